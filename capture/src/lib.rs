@@ -1,0 +1,1 @@
+//! Records a tracefab link into a CTF trace.

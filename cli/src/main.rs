@@ -1,0 +1,3 @@
+//! The `tracefab` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Text, table, waveform and timeline outputs and statistics for CTF traces.

@@ -1,0 +1,1 @@
+//! The tracefab trace core, described in Rust and printed as Verilog.

@@ -1,0 +1,1 @@
+//! A fast reader of Common Trace Format 1.8 and 2 traces.

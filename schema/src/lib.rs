@@ -1,0 +1,1 @@
+//! The tracefab schema and the wire layout derived from it.

@@ -1,0 +1,1 @@
+//! Runs a tracefab core in Verilator.
