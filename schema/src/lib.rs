@@ -1,1 +1,7 @@
 //! The tracefab schema and the wire layout derived from it.
+
+pub mod layout;
+pub mod model;
+
+pub use layout::Layout;
+pub use model::Schema;

@@ -1,0 +1,127 @@
+//! The one owner of IDs, widths and offsets: hardware, metadata and reference encoder all follow a [`Layout`].
+
+mod event_header;
+mod packet;
+mod sizing;
+mod wire;
+
+pub use event_header::{EventHeader, HeaderForm};
+pub use packet::{CRC_BITS, MAGIC, PacketField, PacketLayout, PacketRole};
+pub use sizing::{BufferTooSmall, Capacity, Sizing};
+pub use wire::{CYCLE_PORT, Member, Probe, Scalar, ScalarKind, Wire};
+
+use crate::model::{Event, Firing, HeaderKind, Schema};
+
+/// How a schema's events travel, and the size of the hardware that sends them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layout {
+    pub schema: Schema,
+    /// Sent in every packet. It changes with anything that changes what the bytes mean.
+    pub id: u32,
+    /// Whether records start on byte boundaries, as type 1, type 2 and strings require.
+    pub byte_aligned: bool,
+    /// One for each of [`Schema::domains`]; the index is the CTF stream ID.
+    pub streams: Vec<Stream>,
+    pub event_header: EventHeader,
+    pub packet: PacketLayout,
+    pub sizing: Sizing,
+}
+
+/// The events of one clock domain.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stream {
+    /// CTF's stream event context; may be empty.
+    pub context: Vec<Member>,
+    /// In schema order; may be empty.
+    pub records: Vec<Record>,
+}
+
+/// One event on the wire: the event header, the stream's context, `context`, then `payload`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    /// Index into [`Schema::events`].
+    pub event: usize,
+    pub id: u32,
+    pub context: Vec<Member>,
+    pub payload: Vec<Member>,
+}
+
+impl Stream {
+    /// The structures that follow the event header of `record`.
+    pub fn scopes<'a>(&'a self, record: &'a Record) -> [&'a [Member]; 3] {
+        [&self.context, &record.context, &record.payload]
+    }
+
+    /// Most bits that `record` takes after its event header, without padding at the end.
+    pub fn body_bits(&self, record: &Record) -> u32 {
+        self.scopes(record).into_iter().fold(0, wire::end_of_struct)
+    }
+}
+
+impl Layout {
+    pub fn new(schema: Schema) -> Result<Self, BufferTooSmall> {
+        let domain_fields = schema.domains.iter().flat_map(|domain| &domain.context);
+        let event_fields = schema.events.iter().flat_map(|event| event.context.iter().chain(&event.fields));
+        let byte_aligned =
+            schema.header != HeaderKind::Dense || domain_fields.chain(event_fields).any(|f| wire::has_string(&f.ty));
+        let streams: Vec<_> = (0..schema.domains.len()).map(|domain| stream(&schema, domain, byte_aligned)).collect();
+        let event_header = EventHeader::new(&schema, &streams, byte_aligned);
+        let (sizing, packet) = sizing::choose(&schema, &streams, &event_header, byte_aligned)?;
+        let mut layout = Self { schema, id: 0, byte_aligned, streams, event_header, packet, sizing };
+        layout.id = layout.fingerprint();
+        Ok(layout)
+    }
+
+    /// The schema's entry for `record`.
+    pub fn event(&self, record: &Record) -> &Event {
+        &self.schema.events[record.event]
+    }
+
+    /// The inputs that carry the fields and strobes of one domain, each once, in schema order.
+    pub fn probe_ports(&self, domain: usize) -> Vec<(String, u32)> {
+        let stream = &self.streams[domain];
+        let mut ports = Vec::new();
+        wire::collect_ports(&stream.context, &mut ports);
+        for record in &stream.records {
+            match &self.event(record).firing {
+                Firing::When(strobes) => ports.extend(strobes.iter().map(|strobe| (strobe.port.clone(), 1))),
+                Firing::Change => {}
+                Firing::Software | Firing::TriggerMark => continue,
+            }
+            wire::collect_ports(&record.context, &mut ports);
+            wire::collect_ports(&record.payload, &mut ports);
+        }
+        let mut seen = std::collections::HashSet::from([CYCLE_PORT.to_owned()]);
+        ports.retain(|(name, _)| seen.insert(name.clone()));
+        ports
+    }
+
+    fn fingerprint(&self) -> u32 {
+        let schema = &self.schema;
+        let events: Vec<_> = schema.events.iter().map(|event| (&event.name, &event.matches)).collect();
+        let clocks: Vec<_> = schema.domains.iter().map(|domain| (&domain.name, domain.hz)).collect();
+        let meaning =
+            (&schema.name, clocks, schema.byte_order, events, &self.streams, &self.event_header, &self.packet);
+        crc32fast::hash(format!("{meaning:?}").as_bytes())
+    }
+}
+
+fn stream(schema: &Schema, domain: usize, byte_aligned: bool) -> Stream {
+    let mut context = wire::members(&schema.domains[domain].context, byte_aligned);
+    if schema.domains[domain].counts_cycles {
+        context.insert(0, wire::cycle_count(packet::counter_bits(schema.domains[domain].hz as f64, 30)));
+    }
+    let records = schema.events.iter().enumerate().filter(|(_, event)| event.domain == domain);
+    let records = records.map(|(index, event)| Record {
+        event: index,
+        id: event.id,
+        context: wire::members(&event.context, byte_aligned),
+        payload: wire::members(&event.fields, byte_aligned),
+    });
+    Stream { context, records: records.collect() }
+}
+
+/// Bits needed to hold every value up to `max`; at least one.
+pub fn bits_for(max: u64) -> u32 {
+    (u64::BITS - max.leading_zeros()).max(1)
+}

@@ -1,0 +1,132 @@
+//! The packet header, the packet context and the trailer.
+//!
+//! A packet is its fields, its events, zeros up to a whole buffer word, then a trailer of `trailer_bits`: zeros and,
+//! in the last four bytes, the little-endian CRC-32 of all before them. Each packet begins at the time the one
+//! before it ended, and the first at 0.
+
+use super::wire::{self, Scalar, Wire};
+use super::{bits_for, sizing};
+use crate::model::{ByteOrder, Schema};
+
+/// The first four bytes of every packet, in the trace's byte order.
+pub const MAGIC: u32 = 0xC1FC_1FC1;
+pub const CRC_BITS: u32 = 32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PacketLayout {
+    pub header: Vec<PacketField>,
+    pub context: Vec<PacketField>,
+    /// A packet without its trailer is a whole number of these bits.
+    pub word_bits: u32,
+    pub trailer_bits: u32,
+}
+
+/// A byte-aligned field of whole bytes, at the same place in every packet.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PacketField {
+    pub name: String,
+    pub role: PacketRole,
+    pub offset_bits: u32,
+    pub bits: u32,
+    /// Sizes, times and counters are little-endian in every trace: a narrow core adds to them a byte at a time.
+    pub byte_order: ByteOrder,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PacketRole {
+    Magic,
+    LayoutId,
+    /// Present only with several clock domains.
+    StreamId,
+    /// An array of zero bytes, so that events start on a buffer word. Readers do not print the packet header.
+    Padding,
+    PacketSize,
+    ContentSize,
+    Begin,
+    End,
+    Sequence,
+    /// Events discarded since reset.
+    Discarded,
+    User(Scalar),
+}
+
+impl PacketLayout {
+    pub(super) fn new(schema: &Schema, word_bits: u32, slot_bits: u32) -> Self {
+        use PacketRole::*;
+        let trailer_bits = CRC_BITS.max(sizing::link_word_bits(schema));
+        let size_bits = bits_for(u64::from(slot_bits + trailer_bits)).next_multiple_of(8);
+        let time_bits = time_bits(schema);
+        let native = |name: &str, role, bits| (name.to_owned(), role, bits, schema.byte_order);
+        let little = |name: &str, role, bits| (name.to_owned(), role, bits, ByteOrder::Little);
+
+        let mut header = vec![native("magic", Magic, 32), native("layout", LayoutId, 32)];
+        if schema.domains.len() > 1 {
+            header.push(native("stream_id", StreamId, 8));
+        }
+        let mut context = vec![
+            little("packet_size", PacketSize, size_bits),
+            little("content_size", ContentSize, size_bits),
+            little("timestamp_begin", Begin, time_bits),
+            little("timestamp_end", End, time_bits),
+            little("packet_seq_num", Sequence, counter_bits(sizing::max_packets_per_second(schema), 30)),
+            little("events_discarded", Discarded, counter_bits(max_events_per_second(schema), 7)),
+        ];
+        for field in &schema.packet_context {
+            let Wire::Scalar(scalar) = wire::byte_sized(field) else {
+                unreachable!("a checked schema has only scalars in the packet context")
+            };
+            context.push(native(&field.name, User(scalar.clone()), scalar.bits));
+        }
+        let used: u32 = header.iter().chain(&context).map(|field| field.2).sum();
+        if !used.is_multiple_of(word_bits) {
+            header.push(native("padding", Padding, used.next_multiple_of(word_bits) - used));
+        }
+
+        let mut end = 0;
+        let mut place = |(name, role, bits, byte_order)| {
+            end += bits;
+            PacketField { name, role, offset_bits: end - bits, bits, byte_order }
+        };
+        let header = header.into_iter().map(&mut place).collect();
+        let context = context.into_iter().map(&mut place).collect();
+        Self { header, context, word_bits, trailer_bits }
+    }
+
+    /// The fields of header and context, in order.
+    pub fn fields(&self) -> impl Iterator<Item = &PacketField> {
+        self.header.iter().chain(&self.context)
+    }
+
+    /// The field with `role`, which must be one that every packet has.
+    pub fn field(&self, role: &PacketRole) -> &PacketField {
+        self.fields().find(|field| field.role == *role).expect("every packet has this field")
+    }
+
+    /// Where the first event starts.
+    pub fn events_offset_bits(&self) -> u32 {
+        self.fields().map(|field| field.bits).sum()
+    }
+
+    /// The `packet_size` of a packet with `content_bits`.
+    pub fn packet_bits(&self, content_bits: u32) -> u32 {
+        content_bits.next_multiple_of(self.word_bits) + self.trailer_bits
+    }
+}
+
+pub(super) fn time_bits(schema: &Schema) -> u32 {
+    counter_bits(schema.clock_hz() as f64, 30).max(48)
+}
+
+/// Whole bytes, in bits, for a counter that does not wrap within `days`.
+pub(super) fn counter_bits(per_second: f64, days: u32) -> u32 {
+    bits_for((per_second * f64::from(days) * 86_400.0) as u64).next_multiple_of(8).max(32)
+}
+
+fn max_events_per_second(schema: &Schema) -> f64 {
+    // The recorder's mark fires once in a window, not in every cycle.
+    let events = || schema.events.iter().filter(|event| event.firing != crate::model::Firing::TriggerMark);
+    let per_domain = schema.domains.iter().enumerate();
+    let per_domain =
+        per_domain.map(|(index, domain)| events().filter(|e| e.domain == index).count() as u64 * domain.hz);
+    per_domain.max().unwrap_or(0) as f64
+}

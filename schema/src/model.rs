@@ -1,0 +1,262 @@
+//! What a schema means, once it is checked: no spans, no spellings, no defaults left to fill in but sizes.
+
+use std::time::Duration;
+
+/// A checked schema.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Schema {
+    /// The Verilog module's name, and the prefix of every module inside it.
+    pub name: String,
+    /// The main clock first, then the entries of `[clocks]`. Each is one CTF stream.
+    pub domains: Vec<Domain>,
+    pub header: HeaderKind,
+    pub byte_order: ByteOrder,
+    /// Consecutive cycles in which every event may fire without loss.
+    pub burst: u32,
+    /// Events per clock that the buffer must take; `None` is enough to fill the link.
+    pub rate: Option<f64>,
+    /// Packed trace held on chip for each stream; `None` is 4 KiB, or more if the events need it.
+    pub buffer_bytes: Option<u32>,
+    pub flush: Duration,
+    pub link: Link,
+    /// Whether a host or a CPU can change settings at run time.
+    pub control: bool,
+    /// The port through which firmware writes events, controls the core or drains it.
+    pub cpu_port: Option<BusProtocol>,
+    pub recorder: Option<Recorder>,
+    /// In file order, taps expanded. With a recorder, the last one is the [`Firing::TriggerMark`].
+    pub events: Vec<Event>,
+    /// Sampled when a packet closes. Scalars of at most 64 bits, in the main domain.
+    pub packet_context: Vec<Field>,
+    pub env: Vec<(String, EnvValue)>,
+    pub spans: Vec<Span>,
+}
+
+impl Schema {
+    /// Frequency of the main clock, which timestamps count.
+    pub fn clock_hz(&self) -> u64 {
+        self.domains[0].hz
+    }
+}
+
+/// A clock domain.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Domain {
+    /// `None` for the main clock.
+    pub name: Option<String>,
+    pub hz: u64,
+    /// Fields recorded with every event of the domain.
+    pub context: Vec<Field>,
+    /// Whether every event also records the domain's own cycle count, as the context field `cycle`.
+    pub counts_cycles: bool,
+}
+
+impl Domain {
+    /// `clk` or `<domain>_clk`.
+    pub fn clock_port(&self) -> String {
+        self.prefixed("clk")
+    }
+
+    /// `rst` or `<domain>_rst`.
+    pub fn reset_port(&self) -> String {
+        self.prefixed("rst")
+    }
+
+    /// `name` for the main domain, `<domain>_name` for the others.
+    pub fn prefixed(&self, name: &str) -> String {
+        self.name.as_ref().map_or_else(|| name.to_owned(), |domain| format!("{domain}_{name}"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HeaderKind {
+    Dense,
+    Type1,
+    Type2,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ByteOrder {
+    Little,
+    Big,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Link {
+    /// AXI4-Stream; the width is a power of two from 8 to 512.
+    Stream {
+        width: u32,
+    },
+    Uart {
+        baud: u32,
+    },
+    Jtag {
+        port: JtagPort,
+    },
+    /// Firmware reads the packets through [`Schema::cpu_port`].
+    Cpu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JtagPort {
+    /// The core's own TAP on four pins.
+    Pins,
+    /// The device's port through `JTAGG`.
+    Ecp5,
+    /// The device's port through `BSCANE2`.
+    Series7,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BusProtocol {
+    Axi4Lite,
+    Wishbone,
+}
+
+/// The flight recorder's optional parts and its settings after reset.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recorder {
+    pub armed: bool,
+    /// Arm again once a window has been sent.
+    pub rearm: bool,
+    /// Share of the buffer kept for what follows the trigger, from 0 to 1.
+    pub after: f64,
+    /// Names of the events that trigger.
+    pub trigger: Vec<String>,
+    /// Adds the input `trigger_in`.
+    pub pin: bool,
+    /// Adds a 32-bit counter, so that only the Nth occurrence triggers; N after reset.
+    pub nth: Option<u32>,
+    /// Adds a 32-bit timer that triggers when the triggering events are missing for this many cycles instead.
+    /// The value after reset; 0 is off.
+    pub timeout: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub name: String,
+    /// Unique in the schema.
+    pub id: u32,
+    /// Index into [`Schema::domains`].
+    pub domain: usize,
+    pub firing: Firing,
+    pub context: Vec<Field>,
+    pub fields: Vec<Field>,
+    /// Names of the scalar or wide members of `fields` that have a run-time mask and value.
+    pub matches: Vec<String>,
+    /// As in syslog and LTTng: 0 (emergency) to 14 (debug).
+    pub log_level: Option<u8>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Firing {
+    /// In each cycle in which all of these one-bit inputs have their level. Events may share inputs.
+    When(Vec<Strobe>),
+    /// At edge 0 and whenever a member of `fields` differs from the cycle before.
+    Change,
+    /// When firmware writes it. The ports of its fields are internal to the core.
+    Software,
+    /// When the recorder triggers. It has no fields.
+    TriggerMark,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Strobe {
+    pub port: String,
+    pub level: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    pub name: String,
+    /// The input that carries it. Fields of one domain may share a port of the same width.
+    /// A structure has no port of its own; a dynamic array also has [`Field::length_port`].
+    pub port: String,
+    pub ty: Type,
+    /// `show = "counter"`: timelines draw it as a graph.
+    pub counter: bool,
+}
+
+impl Field {
+    /// The input that says how many elements of a dynamic array are in use.
+    pub fn length_port(&self) -> String {
+        format!("{}_length", self.port)
+    }
+}
+
+/// A field's type. On a port, element 0 of an array and the first byte of a string are in the lowest bits.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    /// 1 to 1,024 bits; enumerations at most 64.
+    Integer {
+        bits: u32,
+        signed: bool,
+        base: u32,
+        labels: Option<Enumeration>,
+    },
+    Bool,
+    /// 32 or 64 bits.
+    Float {
+        bits: u32,
+    },
+    /// Ends at the first zero byte, or after `max_bytes`.
+    String {
+        max_bytes: u32,
+    },
+    /// Elements are neither structures nor dynamic arrays.
+    Array {
+        element: Box<Type>,
+        length: u32,
+    },
+    /// Elements are neither structures nor dynamic arrays. The trace has a field `<name>_length` before it.
+    DynamicArray {
+        element: Box<Type>,
+        max_length: u32,
+    },
+    Struct(Vec<Field>),
+}
+
+impl Type {
+    /// Width of the port that carries a value of this type; for a structure, of all its members.
+    pub fn port_bits(&self) -> u32 {
+        match self {
+            Type::Integer { bits, .. } | Type::Float { bits } => *bits,
+            Type::Bool => 1,
+            Type::String { max_bytes } => 8 * max_bytes,
+            Type::Array { element, length } | Type::DynamicArray { element, max_length: length } => {
+                element.port_bits() * length
+            }
+            Type::Struct(members) => members.iter().map(|member| member.ty.port_bits()).sum(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Enumeration {
+    pub name: String,
+    pub labels: Vec<Label>,
+}
+
+/// A name for the values `first..=last`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Label {
+    pub name: String,
+    pub first: i128,
+    pub last: i128,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum EnvValue {
+    Integer(i64),
+    Text(String),
+}
+
+/// The time from one event to another, for latency statistics and timelines.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Span {
+    pub name: String,
+    pub begin: String,
+    pub end: String,
+    /// A field of both events that pairs them, such as an AXI ID.
+    pub key: Option<String>,
+}
