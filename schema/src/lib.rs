@@ -1,5 +1,6 @@
 //! The tracefab schema and the wire layout derived from it.
 
+pub mod control;
 pub mod layout;
 pub mod model;
 

@@ -1,0 +1,78 @@
+//! Commands: one byte written to one address, in a frame that noise does not produce.
+//!
+//! The core sees a stream of bits, each byte's lowest first, and keeps only the last *word* of them: a data byte, then
+//! one or two address bytes. It compares each new bit with the one a word earlier. When those differences spell a
+//! fixed key of 64 bits, the word that it then holds is a command. So a frame needs no alignment, random bits pass
+//! once in 2^64, and the check costs seven flip-flops.
+
+/// Length of the key.
+pub const KEY_BITS: usize = 64;
+/// Width of the shift register that generates the key; its lowest bit is the next bit of the key.
+pub const KEY_STATE_BITS: u32 = 7;
+/// That register's first state, to which any wrong difference returns it.
+pub const KEY_SEED: u8 = 0b101_1001;
+/// More zero differences than the key ever has in a row: they bring a core in any state back to the seed.
+const QUIET_BITS: usize = 8;
+
+/// The key generator's states, from the seed on. It shifts down, and takes in the XOR of its two lowest bits.
+pub fn key_states() -> impl Iterator<Item = u8> {
+    std::iter::successors(Some(KEY_SEED), |state| Some(state >> 1 | ((state ^ state >> 1) & 1) << (KEY_STATE_BITS - 1)))
+}
+
+/// A write of one byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Command {
+    pub address: u16,
+    pub data: u8,
+}
+
+/// A command that acts once. Its number is its bit at [`Command::PULSE_ADDRESS`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pulse {
+    /// Close the open packets.
+    Flush,
+    /// Record the current value of every `"change"` event.
+    Report,
+    /// Start overwriting the oldest packets and wait for a trigger.
+    Arm,
+    /// Go back to streaming.
+    Disarm,
+    /// Trigger now.
+    Force,
+}
+
+impl Pulse {
+    pub fn command(self) -> Command {
+        Command { address: Command::PULSE_ADDRESS, data: 1 << self as u8 }
+    }
+}
+
+impl Command {
+    /// A write here asks for a reply, and is the only kind that [`super::Status::count`] leaves out.
+    pub const REQUEST_ADDRESS: u16 = 0;
+    pub const PULSE_ADDRESS: u16 = 1;
+    pub const FIRST_SETTING_ADDRESS: u16 = 2;
+
+    /// Asks for a reply with the status.
+    pub const STATUS: Self = Self { address: Self::REQUEST_ADDRESS, data: 0 };
+    /// Asks for a reply with the status and the metadata.
+    pub const DESCRIBE: Self = Self { address: Self::REQUEST_ADDRESS, data: 1 };
+
+    /// The bytes to send to a core with [`super::RegisterMap::address_bytes`] of 1 or 2.
+    pub fn frame(self, address_bytes: usize) -> Vec<u8> {
+        let word_bytes = 1 + address_bytes;
+        let key = key_states().take(KEY_BITS).enumerate().fold(0, |key, (at, state)| key | u64::from(state & 1) << at);
+        let differences = [&[0; QUIET_BITS / 8][..], &key.to_le_bytes()].concat();
+        let [low, high] = self.address.to_le_bytes();
+        let mut frame = [&differences, &[self.data, low, high][..word_bytes]].concat();
+        for at in (0..differences.len()).rev() {
+            frame[at] ^= frame[at + word_bytes];
+        }
+        frame
+    }
+}
+
+/// [`Command::DESCRIBE`] for a core of either address size; each ignores the other's frame.
+pub fn describe_frames() -> Vec<u8> {
+    [Command::DESCRIBE.frame(1), Command::DESCRIBE.frame(2)].concat()
+}

@@ -1,0 +1,99 @@
+//! Replies, which travel between packets and can be found without metadata.
+//!
+//! | Bytes | Content |
+//! |---|---|
+//! | 0 to 3 | [`REPLY_MAGIC`] |
+//! | 4 to 6 | Little-endian: the deflated metadata's length in bits 0 to 19, log2 of the link word's bytes above |
+//! | 7 | Bits 0 to 3: count; 4: armed; 5: triggered; 6: done; 7: the metadata follows |
+//!
+//! Then come the metadata if it was asked for, zeros up to a link word, and the same trailer as a packet's.
+
+use crate::layout::CRC_BITS;
+
+pub const REPLY_MAGIC: [u8; 4] = [0xC2, 0x7F, 0xAB, 0x01];
+/// Bytes before the metadata. The last of them is the status.
+pub const REPLY_PREFIX_BYTES: usize = 8;
+pub const COUNT_BITS: u32 = 4;
+/// Most commands between two replies for which the count is unambiguous.
+pub const MAX_BATCH: usize = (1 << COUNT_BITS) - 1;
+
+const LENGTH_BITS: u32 = 20;
+const WIDEST_WORD_BYTES: usize = 64;
+const LONGEST_METADATA_BYTES: usize = 64 << 20;
+const CRC_BYTES: usize = CRC_BITS as usize / 8;
+
+/// The state of a core. Without a recorder, the flags are false.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Status {
+    /// Writes and pulses accepted since reset, modulo 16.
+    pub count: u8,
+    pub armed: bool,
+    pub triggered: bool,
+    /// The window around the trigger has been sent.
+    pub done: bool,
+}
+
+impl Status {
+    /// How many writes and pulses the core accepted between `earlier` and this status.
+    pub fn accepted_since(self, earlier: Status) -> usize {
+        usize::from(self.count.wrapping_sub(earlier.count)) & MAX_BATCH
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Reply {
+    pub status: Status,
+    /// The core's TSDL, in answer to [`super::Command::DESCRIBE`].
+    pub metadata: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ReplyError {
+    /// Nothing is wrong so far. A damaged length can ask for up to 1 MiB.
+    #[error("the reply is cut off before byte {needed}")]
+    Incomplete { needed: usize },
+    #[error("not an intact reply")]
+    Damaged,
+}
+
+impl Reply {
+    /// The reply at the start of `bytes`, and its length.
+    pub fn parse(bytes: &[u8]) -> Result<(Self, usize), ReplyError> {
+        if bytes.iter().zip(REPLY_MAGIC).any(|(byte, magic)| *byte != magic) {
+            return Err(ReplyError::Damaged);
+        }
+        let &[.., a, b, c, status] =
+            bytes.first_chunk::<REPLY_PREFIX_BYTES>().ok_or(ReplyError::Incomplete { needed: REPLY_PREFIX_BYTES })?;
+        let sizes = u32::from_le_bytes([a, b, c, 0]) as usize;
+        let word_bytes = 1 << (sizes >> LENGTH_BITS);
+        if word_bytes > WIDEST_WORD_BYTES {
+            return Err(ReplyError::Damaged);
+        }
+        let flag = |bit: u32| status >> (COUNT_BITS + bit) & 1 == 1;
+        let end = REPLY_PREFIX_BYTES + if flag(3) { sizes % (1 << LENGTH_BITS) } else { 0 };
+        let needed = end.next_multiple_of(word_bytes) + word_bytes.max(CRC_BYTES);
+        let (checked, crc) = bytes.get(..needed).ok_or(ReplyError::Incomplete { needed })?.split_at(needed - CRC_BYTES);
+        if crc32fast::hash(checked).to_le_bytes() != crc {
+            return Err(ReplyError::Damaged);
+        }
+        let metadata = flag(3).then(|| inflate(&bytes[REPLY_PREFIX_BYTES..end])).transpose()?;
+        let status = Status { count: status & MAX_BATCH as u8, armed: flag(0), triggered: flag(1), done: flag(2) };
+        Ok((Self { status, metadata }, needed))
+    }
+}
+
+fn inflate(deflated: &[u8]) -> Result<String, ReplyError> {
+    let text = miniz_oxide::inflate::decompress_to_vec_with_limit(deflated, LONGEST_METADATA_BYTES);
+    text.ok().and_then(|text| String::from_utf8(text).ok()).ok_or(ReplyError::Damaged)
+}
+
+/// The reply with `metadata`, up to its trailer and with a status byte of zero, for a link word of `word_bytes`.
+/// `None` if the metadata deflates to 1 MiB or more.
+pub fn reply_rom(metadata: &str, word_bytes: usize) -> Option<Vec<u8>> {
+    let deflated = miniz_oxide::deflate::compress_to_vec(metadata.as_bytes(), 10);
+    let length = u32::try_from(deflated.len()).ok().filter(|length| length >> LENGTH_BITS == 0)?;
+    let sizes = length | word_bytes.ilog2() << LENGTH_BITS;
+    let mut rom = [&REPLY_MAGIC[..], &sizes.to_le_bytes(), &deflated].concat();
+    rom.resize(rom.len().next_multiple_of(word_bytes), 0);
+    Some(rom)
+}

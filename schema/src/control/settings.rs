@@ -1,0 +1,249 @@
+//! The settings of a core, where each lies, and how the metadata describes them.
+//!
+//! Settings are packed without gaps from bit 0 of [`Command::FIRST_SETTING_ADDRESS`], lowest bit first. The `env`
+//! entry `tracefab_settings` lists them in that order as `name`, `name:bits` or `name:bits=value after reset`.
+
+use std::fmt;
+
+use super::Command;
+use crate::Layout;
+use crate::layout::bits_for;
+use crate::model::{EnvValue, Firing};
+
+const SETTINGS_KEY: &str = "tracefab_settings";
+const WINDOW_KEY: &str = "tracefab_window_packets";
+const MOST_SETTING_BITS: u32 = 8 * (0x1_0000 - Command::FIRST_SETTING_ADDRESS as u32);
+
+/// A setting. Events and fields go by their names in the schema.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Setting {
+    Running,
+    Enable(String),
+    /// Record the event only when its fields match.
+    Filter(String),
+    /// Trigger when the event fires and its fields match.
+    Trigger(String),
+    /// Arm again once a window has been sent.
+    Rearm,
+    /// Packets kept after the trigger; less than [`RegisterMap::window_packets`].
+    After,
+    /// The occurrence that triggers.
+    Nth,
+    /// Cycles without a triggering event that trigger instead; 0 is off.
+    Timeout,
+    /// An event's field matches when it equals its value in every bit set in its mask.
+    Mask(String, String),
+    Value(String, String),
+}
+
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Setting::Running => write!(f, "running"),
+            Setting::Enable(event) => write!(f, "enable.{event}"),
+            Setting::Filter(event) => write!(f, "filter.{event}"),
+            Setting::Trigger(event) => write!(f, "trigger.{event}"),
+            Setting::Rearm => write!(f, "rearm"),
+            Setting::After => write!(f, "after"),
+            Setting::Nth => write!(f, "nth"),
+            Setting::Timeout => write!(f, "timeout"),
+            Setting::Mask(event, field) => write!(f, "mask.{event}.{field}"),
+            Setting::Value(event, field) => write!(f, "value.{event}.{field}"),
+        }
+    }
+}
+
+impl Setting {
+    fn parse(name: &str) -> Option<Self> {
+        Some(match name.split('.').collect::<Vec<_>>()[..] {
+            ["running"] => Setting::Running,
+            ["enable", event] => Setting::Enable(event.into()),
+            ["filter", event] => Setting::Filter(event.into()),
+            ["trigger", event] => Setting::Trigger(event.into()),
+            ["rearm"] => Setting::Rearm,
+            ["after"] => Setting::After,
+            ["nth"] => Setting::Nth,
+            ["timeout"] => Setting::Timeout,
+            ["mask", event, field] => Setting::Mask(event.into(), field.into()),
+            ["value", event, field] => Setting::Value(event.into(), field.into()),
+            _ => return None,
+        })
+    }
+}
+
+/// Where a setting lies.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Register {
+    pub setting: Setting,
+    /// From bit 0 of [`Command::FIRST_SETTING_ADDRESS`].
+    pub offset_bits: u32,
+    pub bits: u32,
+    pub reset: u32,
+}
+
+/// Every setting of a core.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RegisterMap {
+    pub registers: Vec<Register>,
+    /// Packets in the flight recorder's window; `None` without a recorder.
+    pub window_packets: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the metadata's list of settings has an entry that cannot be used: {0:?}")]
+pub struct BadRegisterMap(String);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SettingError {
+    #[error("the core has no setting {0}")]
+    Unknown(Setting),
+    #[error("the value does not fit the {bits} bits of {setting}")]
+    TooWide { setting: Setting, bits: u32 },
+}
+
+impl RegisterMap {
+    /// The settings of a core. Without `control` they keep their values after reset.
+    pub fn new(layout: &Layout) -> Self {
+        let schema = &layout.schema;
+        let events = || schema.events.iter().filter(|event| event.firing != Firing::TriggerMark);
+        let mut map = Self::default();
+        map.push(Setting::Running, 1, 1);
+        events().for_each(|event| map.push(Setting::Enable(event.name.clone()), 1, 1));
+        for event in events().filter(|event| !event.matches.is_empty()) {
+            map.push(Setting::Filter(event.name.clone()), 1, 0);
+        }
+        if let Some(recorder) = &schema.recorder {
+            for event in events() {
+                map.push(Setting::Trigger(event.name.clone()), 1, recorder.trigger.contains(&event.name).into());
+            }
+            let slots = layout.sizing.slots;
+            map.window_packets = Some(slots);
+            map.push(Setting::Rearm, 1, recorder.rearm.into());
+            let after = (recorder.after * f64::from(slots - 1)).round() as u32;
+            map.push(Setting::After, bits_for(u64::from(slots - 1)), after);
+            recorder.nth.into_iter().for_each(|nth| map.push(Setting::Nth, 32, nth));
+            recorder.timeout.into_iter().for_each(|cycles| map.push(Setting::Timeout, 32, cycles));
+        }
+        for event in events() {
+            for field in event.fields.iter().filter(|field| event.matches.contains(&field.name)) {
+                map.push(Setting::Mask(event.name.clone(), field.name.clone()), field.ty.port_bits(), 0);
+                map.push(Setting::Value(event.name.clone(), field.name.clone()), field.ty.port_bits(), 0);
+            }
+        }
+        map
+    }
+
+    fn push(&mut self, setting: Setting, bits: u32, reset: u32) {
+        self.registers.push(Register { setting, offset_bits: self.bits(), bits, reset });
+    }
+
+    /// The bits of all settings together.
+    pub fn bits(&self) -> u32 {
+        self.registers.last().map_or(0, |last| last.offset_bits + last.bits)
+    }
+
+    /// One more than the highest address.
+    pub fn addresses(&self) -> u32 {
+        u32::from(Command::FIRST_SETTING_ADDRESS) + self.bits().div_ceil(8)
+    }
+
+    /// The size of an address in this core's frames.
+    pub fn address_bytes(&self) -> usize {
+        if self.addresses() <= 0x100 { 1 } else { 2 }
+    }
+
+    /// The bytes that carry `command` to this core.
+    pub fn frame(&self, command: Command) -> Vec<u8> {
+        command.frame(self.address_bytes())
+    }
+
+    pub fn get(&self, setting: &Setting) -> Option<&Register> {
+        self.registers.iter().find(|register| register.setting == *setting)
+    }
+
+    /// The `env` entries for the metadata of a core with `control`.
+    pub fn env(&self) -> Vec<(String, EnvValue)> {
+        let entries = self.registers.iter().map(|Register { setting, bits, reset, .. }| match (bits, reset) {
+            (1, 0) => setting.to_string(),
+            (_, 0) => format!("{setting}:{bits}"),
+            _ => format!("{setting}:{bits}={reset}"),
+        });
+        let settings = (SETTINGS_KEY.to_owned(), EnvValue::Text(entries.collect::<Vec<_>>().join(" ")));
+        let window = self.window_packets.map(|packets| (WINDOW_KEY.to_owned(), EnvValue::Integer(packets.into())));
+        [settings].into_iter().chain(window).collect()
+    }
+
+    /// Reads [`Self::env`] back, given a function that returns an entry as text. `None` for a core without `control`.
+    pub fn from_env(entry: impl Fn(&str) -> Option<String>) -> Result<Option<Self>, BadRegisterMap> {
+        let Some(settings) = entry(SETTINGS_KEY) else { return Ok(None) };
+        let window_packets =
+            entry(WINDOW_KEY).map(|text| text.parse().map_err(|_| BadRegisterMap(text))).transpose()?;
+        let mut map = Self { registers: Vec::new(), window_packets };
+        for text in settings.split(' ') {
+            map.push_entry(text).ok_or_else(|| BadRegisterMap(text.to_owned()))?;
+        }
+        Ok(Some(map))
+    }
+
+    fn push_entry(&mut self, text: &str) -> Option<()> {
+        let (text, reset) = text.split_once('=').unwrap_or((text, "0"));
+        let (name, bits) = text.split_once(':').unwrap_or((text, "1"));
+        let bits = bits.parse().ok().filter(|bits| (1..=MOST_SETTING_BITS - self.bits()).contains(bits))?;
+        let reset = reset.parse().ok().filter(|reset: &u32| bits_for((*reset).into()) <= bits)?;
+        self.push(Setting::parse(name)?, bits, reset);
+        Some(())
+    }
+}
+
+/// A value for every setting of a core.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    map: RegisterMap,
+    bytes: Vec<u8>,
+}
+
+impl Settings {
+    /// The values after reset.
+    pub fn new(map: RegisterMap) -> Self {
+        let mut bytes = vec![0; map.bits().div_ceil(8) as usize];
+        map.registers.iter().for_each(|register| store(&mut bytes, register, &register.reset.to_le_bytes()));
+        Self { map, bytes }
+    }
+
+    pub fn map(&self) -> &RegisterMap {
+        &self.map
+    }
+
+    /// The content of the addresses from [`Command::FIRST_SETTING_ADDRESS`] on.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Gives `setting` the unsigned little-endian `value`, of any length.
+    pub fn set(&mut self, setting: &Setting, value: &[u8]) -> Result<(), SettingError> {
+        let register = self.map.get(setting).ok_or_else(|| SettingError::Unknown(setting.clone()))?;
+        if (register.bits..8 * value.len() as u32).any(|at| bit(value, at)) {
+            return Err(SettingError::TooWide { setting: setting.clone(), bits: register.bits });
+        }
+        store(&mut self.bytes, register, value);
+        Ok(())
+    }
+
+    /// A write to every address, highest first: masks and values land before what uses them, and `running` last.
+    pub fn commands(&self) -> Vec<Command> {
+        let write = |(at, &data): (usize, &u8)| Command { address: Command::FIRST_SETTING_ADDRESS + at as u16, data };
+        self.bytes.iter().enumerate().rev().map(write).collect()
+    }
+}
+
+fn bit(bytes: &[u8], at: u32) -> bool {
+    bytes.get(at as usize / 8).is_some_and(|byte| byte >> (at % 8) & 1 == 1)
+}
+
+fn store(bytes: &mut [u8], register: &Register, value: &[u8]) {
+    for from in 0..register.bits {
+        let to = register.offset_bits + from;
+        let byte = &mut bytes[to as usize / 8];
+        *byte = *byte & !(1 << (to % 8)) | u8::from(bit(value, from)) << (to % 8);
+    }
+}
