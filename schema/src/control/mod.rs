@@ -6,6 +6,7 @@
 //! Writes may be repeated freely. A [`Pulse`] acts each time it arrives, so it travels in a batch of its own.
 
 mod command;
+pub mod cpu;
 pub mod jtag;
 mod reply;
 mod settings;
