@@ -1,0 +1,10 @@
+//! The bytes that a core should send, from its [`Layout`](tracefab_schema::Layout) alone: slow, obviously right, and
+//! sharing no code with the hardware or the decoder.
+
+mod audit;
+mod encoder;
+mod packet;
+
+pub use audit::{Audit, Mismatch, Outcome};
+pub use encoder::encode_trace;
+pub use packet::PacketInfo;

@@ -1,0 +1,113 @@
+//! A Verilog module that saves a core's link as a trace, for users' own testbenches.
+
+use std::fmt::Write;
+
+use tracefab_schema::Layout;
+use tracefab_schema::layout::{MAGIC, PacketRole};
+use tracefab_schema::model::{ByteOrder, Link};
+
+const TEMPLATE: &str = include_str!("sink.v");
+/// Simulators limit the length of a string literal.
+const LITERAL_BYTES: usize = 160;
+
+/// The source of `<name>_sink`, which writes `metadata` and the core's packets to a folder under Verilator or Icarus.
+/// `None` for links that carry nothing until a host polls them.
+pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
+    let schema = &layout.schema;
+    let (ports, receiver) = match schema.link {
+        Link::Stream { width } => stream_receiver(width),
+        Link::Uart { baud } => uart_receiver(baud, schema.clock_hz()),
+        Link::Jtag { .. } | Link::Cpu => return None,
+    };
+    let names = ["clk", "rst"].into_iter().chain(ports.iter().filter_map(|port| port.rsplit(' ').next()));
+    let connections: Vec<_> = names.map(|name| format!(".{name}({name})")).collect();
+    let open = |stream| format!("    files[{stream}] = $fopen({{FOLDER, \"/stream_{stream}\"}}, \"wb\");");
+    let magic = if schema.byte_order == ByteOrder::Little { MAGIC } else { MAGIC.swap_bytes() };
+    let stream_id = if layout.streams.len() > 1 { field(layout, &PacketRole::StreamId) } else { "0".into() };
+    let flush = (schema.flush.as_secs_f64() * schema.clock_hz() as f64).ceil();
+    let parts = [
+        ("@CORE@", schema.name.clone()),
+        ("@FLUSH@", flush.to_string()),
+        ("@CONNECTIONS@", connections.join(",\n//     ")),
+        ("@PORTS@", format!("  {}", ports.join(",\n  "))),
+        ("@STREAMS@", layout.streams.len().to_string()),
+        ("@MAGIC@", format!("{magic:08x}")),
+        ("@LONGEST@", (layout.packet.packet_bits(layout.sizing.slot_bits) / 8).to_string()),
+        ("@SHORTEST@", (layout.packet.events_offset_bits() / 8).to_string()),
+        ("@PACKET_BITS@", field(layout, &PacketRole::PacketSize)),
+        ("@STREAM_ID@", stream_id),
+        ("@OPEN_STREAMS@", (0..layout.streams.len()).map(open).collect::<Vec<_>>().join("\n")),
+        ("@RECEIVER@", receiver),
+        // Last, since the schema's own text could look like a placeholder.
+        ("@METADATA@", write_statements(metadata)),
+    ];
+    Some(parts.iter().fold(TEMPLATE.to_owned(), |text, (placeholder, part)| text.replace(placeholder, part)))
+}
+
+fn stream_receiver(width: u32) -> (Vec<String>, String) {
+    let data = format!("input wire [{}:0] m_axis_tdata", width - 1);
+    let ports = [&data, "input wire m_axis_tvalid", "input wire m_axis_tready"].map(String::from);
+    let receiver = format!(
+        "  always @(posedge clk) begin : receive
+    integer lane;
+    if (rst) take_reset;
+    else if (m_axis_tvalid && m_axis_tready)
+      for (lane = 0; lane < {}; lane = lane + 1) take_byte(m_axis_tdata[8*lane+:8]);
+  end",
+        width / 8
+    );
+    (ports.into(), receiver)
+}
+
+fn uart_receiver(baud: u32, clock_hz: u64) -> (Vec<String>, String) {
+    let receiver = format!(
+        "  localparam [63:0] BAUD = 64'd{baud}, CLOCK = 64'd{clock_hz};
+  reg [63:0] phase = 64'd0;
+  reg [7:0] shifter = 8'd0;
+  integer bits_left = 0;
+
+  // Each bit is sampled in its middle. The start bit falls off the end of the shifter.
+  always @(posedge clk) begin
+    phase = phase + BAUD;
+    if (rst) begin
+      take_reset;
+      bits_left = 0;
+    end else if (bits_left == 0) begin
+      phase = CLOCK / 2 + BAUD;
+      if (!uart_tx) bits_left = 10;
+    end else if (phase >= CLOCK) begin
+      phase = phase - CLOCK;
+      bits_left = bits_left - 1;
+      if (bits_left == 0) take_byte(shifter);
+      shifter = {{uart_tx, shifter[7:1]}};
+    end
+  end"
+    );
+    (vec!["input wire uart_tx".into()], receiver)
+}
+
+/// A 32-bit expression for a little-endian field of the packet.
+fn field(layout: &Layout, role: &PacketRole) -> String {
+    let field = layout.packet.field(role);
+    let bytes = (0..field.bits / 8).rev().map(|index| format!("packet[{}]", field.offset_bits / 8 + index));
+    let padding = (field.bits < 32).then(|| format!("{}'d0", 32 - field.bits));
+    format!("{{{}}}", padding.into_iter().chain(bytes).collect::<Vec<_>>().join(", "))
+}
+
+fn write_statements(text: &str) -> String {
+    let statement = |bytes: &[u8]| {
+        let mut literal = String::new();
+        for byte in bytes {
+            _ = match byte {
+                b'\n' => write!(literal, "\\n"),
+                b'%' => write!(literal, "%%"),
+                b'"' | b'\\' => write!(literal, "\\{}", char::from(*byte)),
+                b' '..=b'~' if *byte != b'`' => write!(literal, "{}", char::from(*byte)),
+                _ => write!(literal, "\\{byte:03o}"),
+            };
+        }
+        format!("    $fwrite(file, \"{literal}\");")
+    };
+    let pieces = text.split_inclusive('\n').flat_map(|line| line.as_bytes().chunks(LITERAL_BYTES));
+    pieces.map(statement).collect::<Vec<_>>().join("\n")
+}
