@@ -1,1 +1,3 @@
 //! The tracefab trace core, described in Rust and printed as Verilog.
+
+pub mod rtl;

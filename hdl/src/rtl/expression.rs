@@ -1,0 +1,69 @@
+//! Prints one expression.
+
+use super::Sig;
+use super::names::Names;
+use super::netlist::{Netlist, Node};
+
+pub(super) struct Expressions<'a> {
+    pub netlist: &'a Netlist,
+    pub names: &'a Names,
+}
+
+impl Expressions<'_> {
+    pub fn text(&self, signal: Sig) -> String {
+        let width = self.netlist.width(signal);
+        match self.netlist.node(signal) {
+            Node::Constant(bits) => literal(bits),
+            Node::Bits { net, lsb } => self.bits(*net, *lsb, width),
+            Node::Concat(parts) => {
+                format!("{{{}}}", parts.iter().rev().map(|part| self.text(*part)).collect::<Vec<_>>().join(", "))
+            }
+            Node::Repeat(bit) => format!("{{{width}{{{}}}}}", self.text(*bit)),
+            Node::Not(value) => format!("{}{}", if width == 1 { "!" } else { "~" }, self.primary(*value)),
+            Node::Reduce(operator, value) => format!("{operator}{}", self.primary(*value)),
+            Node::Bitwise(operator, operands) => {
+                let operator = match *operator {
+                    "&" if width == 1 => "&&",
+                    "|" if width == 1 => "||",
+                    other => other,
+                };
+                operands.iter().map(|operand| self.operand(*operand)).collect::<Vec<_>>().join(&format!(" {operator} "))
+            }
+            Node::Binary(operator, a, b) => format!("{} {operator} {}", self.operand(*a), self.operand(*b)),
+            Node::Mux(condition, then, otherwise) => {
+                format!("{} ? {} : {}", self.operand(*condition), self.operand(*then), self.operand(*otherwise))
+            }
+        }
+    }
+
+    pub fn bits(&self, net: usize, lsb: u32, width: u32) -> String {
+        let name = self.names.net(net);
+        match width {
+            _ if width == self.netlist.nets[net].width => name.to_owned(),
+            1 => format!("{name}[{lsb}]"),
+            _ => format!("{name}[{}:{lsb}]", lsb + width - 1),
+        }
+    }
+
+    /// Brackets everything that has a binary operator: readers need not know Verilog's precedence.
+    fn operand(&self, signal: Sig) -> String {
+        if let Node::Not(_) = self.netlist.node(signal) { self.text(signal) } else { self.primary(signal) }
+    }
+
+    fn primary(&self, signal: Sig) -> String {
+        match self.netlist.node(signal) {
+            Node::Constant(_) | Node::Bits { .. } | Node::Concat(_) | Node::Repeat(_) => self.text(signal),
+            _ => format!("({})", self.text(signal)),
+        }
+    }
+}
+
+fn literal(bits: &[bool]) -> String {
+    let number = |bits: &[bool]| bits.iter().rev().fold(0, |value, bit| value << 1 | u32::from(*bit));
+    let used = &bits[..bits.iter().rposition(|bit| *bit).map_or(0, |top| top + 1)];
+    match bits.len() {
+        1 => format!("1'b{}", number(bits)),
+        width if used.len() <= 16 => format!("{width}'d{}", number(used)),
+        width => format!("{width}'h{}", used.chunks(4).rev().map(|d| format!("{:x}", number(d))).collect::<String>()),
+    }
+}

@@ -1,0 +1,373 @@
+//! Signals and the expressions built from them. Operands have equal widths; nothing is extended silently.
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Range, Sub};
+
+use super::netlist::{self, Node};
+
+/// A value of one or more bits in the design being built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sig(pub(super) u32);
+
+pub(super) fn make(node: Node, width: u32) -> Sig {
+    netlist::with(|netlist| {
+        netlist.nodes.push((node, width));
+        Sig(netlist.nodes.len() as u32 - 1)
+    })
+}
+
+fn from_bits(bits: Vec<bool>) -> Sig {
+    let width = bits.len() as u32;
+    make(Node::Constant(bits), width)
+}
+
+#[track_caller]
+pub fn constant(value: u64, width: u32) -> Sig {
+    assert!(width >= 64 || value >> width == 0, "{value} does not fit in {width} bits");
+    from_bits((0..width).map(|bit| bit < 64 && value >> bit & 1 == 1).collect())
+}
+
+pub fn zeros(width: u32) -> Sig {
+    constant(0, width)
+}
+
+pub fn ones(width: u32) -> Sig {
+    from_bits(vec![true; width as usize])
+}
+
+pub fn low() -> Sig {
+    zeros(1)
+}
+
+pub fn high() -> Sig {
+    ones(1)
+}
+
+/// Joins `parts`, the first in the lowest bits. Parts may be empty.
+pub fn concat(parts: impl IntoIterator<Item = Sig>) -> Sig {
+    let flat = parts.into_iter().filter(|part| part.width() > 0).flat_map(|part| match part.node() {
+        Node::Concat(inner) => inner,
+        _ => vec![part],
+    });
+    let mut joined: Vec<Sig> = Vec::new();
+    for part in flat {
+        match joined.last().and_then(|last| last.merged_with(part)) {
+            Some(merged) => *joined.last_mut().expect("it was just merged") = merged,
+            None => joined.push(part),
+        }
+    }
+    match joined[..] {
+        [] => zeros(0),
+        [only] => only,
+        _ => {
+            let width = joined.iter().map(|part| part.width()).sum();
+            make(Node::Concat(joined), width)
+        }
+    }
+}
+
+/// The AND of one-bit terms; high if there are none.
+#[track_caller]
+pub fn all(terms: impl IntoIterator<Item = Sig>) -> Sig {
+    bitwise("&", 1, terms)
+}
+
+/// The OR of one-bit terms; low if there are none.
+#[track_caller]
+pub fn any(terms: impl IntoIterator<Item = Sig>) -> Sig {
+    bitwise("|", 1, terms)
+}
+
+/// The XOR of one-bit terms.
+#[track_caller]
+pub fn xor_all(terms: impl IntoIterator<Item = Sig>) -> Sig {
+    bitwise("^", 1, terms)
+}
+
+/// The value whose condition holds, or zeros. At most one condition may hold.
+#[track_caller]
+pub fn one_hot_mux(width: u32, options: impl IntoIterator<Item = (Sig, Sig)>) -> Sig {
+    bitwise("|", width, options.into_iter().map(|(condition, value)| value.gated(condition)))
+}
+
+/// `options[index]`; any of them if `index` is past the end.
+#[track_caller]
+pub fn select(index: Sig, options: &[Sig]) -> Sig {
+    if let [only] = options {
+        return *only;
+    }
+    let bit = (options.len() - 1).ilog2();
+    let (below, above) = options.split_at(1 << bit);
+    index.bit(bit).mux(select(index, above), select(index, below))
+}
+
+#[track_caller]
+fn bitwise(operator: &'static str, width: u32, operands: impl IntoIterator<Item = Sig>) -> Sig {
+    let neutral = operator == "&";
+    let mut kept = Vec::new();
+    for operand in operands {
+        assert_eq!(operand.width(), width, "operands of `{operator}` differ in width");
+        match operand.node() {
+            _ if operand.is_all(neutral) => {}
+            _ if operand.is_all(!neutral) && operator != "^" => return operand,
+            Node::Bitwise(inner, operands) if inner == operator => kept.extend(operands),
+            _ => kept.push(operand),
+        }
+    }
+    match kept[..] {
+        [] => from_bits(vec![neutral; width as usize]),
+        [only] => only,
+        _ => make(Node::Bitwise(operator, kept), width),
+    }
+}
+
+impl Sig {
+    pub(super) fn node(self) -> Node {
+        netlist::with(|netlist| netlist.node(self).clone())
+    }
+
+    pub fn width(self) -> u32 {
+        netlist::with(|netlist| netlist.width(self))
+    }
+
+    pub fn is_constant(self) -> bool {
+        netlist::with(|netlist| matches!(netlist.node(self), Node::Constant(_)))
+    }
+
+    /// Whether this is a constant with every bit at `level`.
+    pub fn is_all(self, level: bool) -> bool {
+        netlist::with(|netlist| matches!(netlist.node(self), Node::Constant(bits) if !bits.contains(&!level)))
+    }
+
+    fn merged_with(self, above: Sig) -> Option<Sig> {
+        match (self.node(), above.node()) {
+            (Node::Constant(low), Node::Constant(high)) => Some(from_bits([low, high].concat())),
+            (Node::Bits { net, lsb }, next) if next == (Node::Bits { net, lsb: lsb + self.width() }) => {
+                Some(make(Node::Bits { net, lsb }, self.width() + above.width()))
+            }
+            _ => None,
+        }
+    }
+
+    #[track_caller]
+    pub fn bit(self, index: u32) -> Sig {
+        self.bits(index..index + 1)
+    }
+
+    #[track_caller]
+    pub fn msb(self) -> Sig {
+        self.bit(self.width() - 1)
+    }
+
+    /// Each bit, from the lowest.
+    pub fn each_bit(self) -> impl DoubleEndedIterator<Item = Sig> {
+        (0..self.width()).map(move |index| self.bit(index))
+    }
+
+    /// Runs of `width` bits, from the lowest; the last may be narrower.
+    pub fn chunks(self, width: u32) -> Vec<Sig> {
+        (0..self.width()).step_by(width as usize).map(|lsb| self.bits(lsb..(lsb + width).min(self.width()))).collect()
+    }
+
+    /// The bits from `lsb` up.
+    #[track_caller]
+    pub fn above(self, lsb: u32) -> Sig {
+        self.bits(lsb..self.width())
+    }
+
+    /// The bits in `range`, which may be empty. A sum must be given a name before it is sliced.
+    #[track_caller]
+    pub fn bits(self, range: Range<u32>) -> Sig {
+        assert!(range.start <= range.end && range.end <= self.width(), "bits {range:?} of a {}-bit value", self.width());
+        let width = range.end - range.start;
+        if width == self.width() {
+            return self;
+        }
+        let cut = |part: Sig| part.bits(range.clone());
+        match self.node() {
+            _ if width == 0 => zeros(0),
+            Node::Constant(bits) => from_bits(bits[range.start as usize..range.end as usize].to_vec()),
+            Node::Bits { net, lsb } => make(Node::Bits { net, lsb: lsb + range.start }, width),
+            Node::Concat(parts) => {
+                let mut end = 0;
+                concat(parts.into_iter().filter_map(|part| {
+                    let start = end;
+                    end += part.width();
+                    let overlap = range.start.max(start)..range.end.min(end);
+                    (!overlap.is_empty()).then(|| part.bits(overlap.start - start..overlap.end - start))
+                }))
+            }
+            Node::Repeat(bit) => bit.repeat(width),
+            Node::Not(value) => !cut(value),
+            Node::Bitwise(operator, operands) => bitwise(operator, width, operands.into_iter().map(cut)),
+            Node::Mux(condition, then, otherwise) => condition.mux(cut(then), cut(otherwise)),
+            Node::Reduce(..) | Node::Binary(..) => panic!("Verilog cannot slice a sum: make it a wire first"),
+        }
+    }
+
+    /// Zero-extended or cut to `width`.
+    #[track_caller]
+    pub fn resize(self, width: u32) -> Sig {
+        let kept = self.width().min(width);
+        concat([self.bits(0..kept), zeros(width - kept)])
+    }
+
+    pub fn reversed(self) -> Sig {
+        concat(self.each_bit().rev())
+    }
+
+    /// This one bit, `count` times.
+    #[track_caller]
+    pub fn repeat(self, count: u32) -> Sig {
+        assert_eq!(self.width(), 1, "only one bit can be repeated");
+        match count {
+            _ if count == 0 || self.is_constant() => from_bits(vec![self.is_all(true); count as usize]),
+            1 => self,
+            _ => make(Node::Repeat(self), count),
+        }
+    }
+
+    /// This value while `condition` holds, otherwise zeros.
+    #[track_caller]
+    pub fn gated(self, condition: Sig) -> Sig {
+        condition.repeat(self.width()) & self
+    }
+
+    /// `self ? then : otherwise`.
+    #[track_caller]
+    pub fn mux(self, then: Sig, otherwise: Sig) -> Sig {
+        assert_eq!(self.width(), 1, "a condition is one bit");
+        assert_eq!(then.width(), otherwise.width(), "the arms of a multiplexer differ in width");
+        match () {
+            () if self.is_all(true) || then.node() == otherwise.node() => then,
+            () if self.is_all(false) => otherwise,
+            () if then.width() == 1 && otherwise.is_all(false) => self & then,
+            () if then.width() == 1 && then.is_all(false) => !self & otherwise,
+            () => make(Node::Mux(self, then, otherwise), then.width()),
+        }
+    }
+
+    /// Whether any bit is set.
+    pub fn any(self) -> Sig {
+        self.reduce("|")
+    }
+
+    /// Whether every bit is set.
+    pub fn all(self) -> Sig {
+        self.reduce("&")
+    }
+
+    /// The XOR of all bits.
+    pub fn parity(self) -> Sig {
+        self.reduce("^")
+    }
+
+    fn reduce(self, operator: &'static str) -> Sig {
+        match self.node() {
+            Node::Constant(bits) if operator == "^" => constant(bits.iter().filter(|bit| **bit).count() as u64 % 2, 1),
+            Node::Constant(_) => bitwise(operator, 1, self.each_bit()),
+            _ if self.width() == 1 => self,
+            _ => make(Node::Reduce(operator, self), 1),
+        }
+    }
+
+    #[track_caller]
+    fn binary(self, operator: &'static str, other: Sig, width: u32) -> Sig {
+        assert_eq!(self.width(), other.width(), "operands of `{operator}` differ in width");
+        make(Node::Binary(operator, self, other), width)
+    }
+
+    #[track_caller]
+    pub fn equals(self, other: Sig) -> Sig {
+        match (self.node(), other.node()) {
+            (Node::Constant(a), Node::Constant(b)) => constant(u64::from(a == b), 1),
+            _ => self.binary("==", other, 1),
+        }
+    }
+
+    /// Whether this equals the constant `value`.
+    #[track_caller]
+    pub fn is(self, value: u64) -> Sig {
+        match self.width() {
+            1 if value == 0 => !self,
+            1 if value == 1 => self,
+            _ => self.equals(constant(value, self.width())),
+        }
+    }
+
+    /// Unsigned `self < other`.
+    #[track_caller]
+    pub fn less_than(self, other: Sig) -> Sig {
+        self.binary("<", other, 1)
+    }
+
+    /// Whether this is at least the constant `value`, as plain gates: faster than a carry chain, and never a lint.
+    pub fn at_least(self, value: u64) -> Sig {
+        if self.width() < 64 && value >> self.width() != 0 {
+            return low();
+        }
+        let step = |rest: Sig, (index, bit): (usize, Sig)| {
+            if index < 64 && value >> index & 1 == 1 { bit & rest } else { bit | rest }
+        };
+        self.each_bit().enumerate().fold(high(), step)
+    }
+
+    /// This plus a constant, which may be negative, wrapping.
+    #[track_caller]
+    pub fn plus(self, amount: i64) -> Sig {
+        let magnitude = constant(amount.unsigned_abs(), 64).resize(self.width());
+        if amount < 0 { self - magnitude } else { self + magnitude }
+    }
+}
+
+macro_rules! bitwise_operator {
+    ($trait:ident, $method:ident, $operator:literal) => {
+        impl $trait for Sig {
+            type Output = Sig;
+
+            #[track_caller]
+            fn $method(self, other: Sig) -> Sig {
+                bitwise($operator, self.width(), [self, other])
+            }
+        }
+    };
+}
+bitwise_operator!(BitAnd, bitand, "&");
+bitwise_operator!(BitOr, bitor, "|");
+bitwise_operator!(BitXor, bitxor, "^");
+
+impl Not for Sig {
+    type Output = Sig;
+
+    fn not(self) -> Sig {
+        match self.node() {
+            Node::Constant(bits) => from_bits(bits.into_iter().map(|bit| !bit).collect()),
+            Node::Not(inner) => inner,
+            Node::Binary("==", a, b) => a.binary("!=", b, 1),
+            _ => make(Node::Not(self), self.width()),
+        }
+    }
+}
+
+impl Add for Sig {
+    type Output = Sig;
+
+    /// Wraps at the operands' width.
+    #[track_caller]
+    fn add(self, other: Sig) -> Sig {
+        match () {
+            () if self.width() == other.width() && other.is_all(false) => self,
+            () if self.width() == other.width() && self.is_all(false) => other,
+            () => self.binary("+", other, self.width()),
+        }
+    }
+}
+
+impl Sub for Sig {
+    type Output = Sig;
+
+    /// Wraps at the operands' width.
+    #[track_caller]
+    fn sub(self, other: Sig) -> Sig {
+        if self.width() == other.width() && other.is_all(false) { self } else { self.binary("-", other, self.width()) }
+    }
+}

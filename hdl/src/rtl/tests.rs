@@ -1,0 +1,85 @@
+use super::*;
+
+fn design() -> (Design, Block, Sig) {
+    let design = Design::new("demo", "A demonstration.");
+    let clock = design.clock("clk", "Clock");
+    let clock = clock.with_reset(design.input("rst", 1, clock, "Reset"));
+    let data = design.input("data", 8, clock, "Data");
+    let block = design.block("part", clock, "A part.");
+    (design, block, data)
+}
+
+#[test]
+fn signals_become_ports_and_dead_logic_is_left_out() {
+    let (design, block, data) = design();
+    block.flop("never_read", data);
+    let count = block.state("count", 4, 3);
+    design.output("total", count.when(data.bit(0) & high(), count.plus(1)), "Total");
+    let text = design.finish().text;
+    assert!(text.contains("if (rst) count <= 4'd3;\n    else if (data[0]) count <= count + 4'd1;"), "{text}");
+    assert!(text.contains(".count (part_count)") && text.contains("unused = &{1'b0, data[7:1]};"), "{text}");
+    assert!(!text.contains("never_read"), "{text}");
+}
+
+#[test]
+fn inner_names_give_way_to_ports_and_keywords() {
+    let (design, block, data) = design();
+    design.output("part_time", block.flop("time", data), "Line one\nline two\\");
+    let text = design.finish().text;
+    assert!(text.contains("time_2 <= data;") && text.contains("assign part_time = part_time_2;"), "{text}");
+    assert!(text.contains("// Line one?line two?\n"), "{text}");
+}
+
+#[test]
+#[should_panic(expected = "differ in width")]
+fn widths_must_agree() {
+    let (_, _, data) = design();
+    let _ = data & data.bits(0..4);
+}
+
+#[test]
+#[should_panic(expected = "part.later has no driver")]
+fn a_wire_needs_a_driver() {
+    let (design, block, _) = design();
+    design.output("out", block.forward("later", 1), "");
+    design.finish();
+}
+
+#[test]
+#[should_panic(expected = "later has two drivers")]
+fn a_wire_has_one_driver() {
+    let (_, block, data) = design();
+    let later = block.forward("later", 8);
+    later.drive(data);
+    later.drive(!data);
+}
+
+#[test]
+#[should_panic(expected = "depends on itself")]
+fn loops_are_refused() {
+    let (design, block, data) = design();
+    let later = block.forward("later", 8);
+    later.drive(later ^ data);
+    design.output("out", later, "");
+    design.finish();
+}
+
+#[test]
+#[should_panic(expected = "part.copy reads demo.data from another clock domain")]
+fn crossings_must_be_marked() {
+    let (design, block, data) = design();
+    let other = design.clock("other_clk", "");
+    design.output("out", block.clocked(other).flop("copy", data), "");
+    design.finish();
+}
+
+#[test]
+fn synchronisers_may_cross() {
+    let (design, block, data) = design();
+    let other = design.clock("other_clk", "");
+    design.output("out", block.clocked(other).synchronize("copy", data.bit(0)), "");
+    let verilog = design.finish();
+    assert_eq!(verilog.text.matches("ASYNC_REG").count(), 2);
+    assert_eq!(verilog.crossings, [("u_part".to_owned(), "copy_meta".to_owned())]);
+    assert_eq!(verilog.ports.last().unwrap().clock.as_deref(), Some("other_clk"));
+}
