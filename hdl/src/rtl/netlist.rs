@@ -21,7 +21,10 @@ pub(super) enum Node {
     /// Least significant bit first.
     Constant(Vec<bool>),
     /// A net, from this bit up.
-    Bits { net: usize, lsb: u32 },
+    Bits {
+        net: usize,
+        lsb: u32,
+    },
     /// Least significant part first.
     Concat(Vec<Sig>),
     Repeat(Sig),
@@ -51,7 +54,12 @@ pub(super) enum Driver {
     /// A wire that is used before it is defined.
     Forward(Option<Sig>),
     Register(Register),
-    Read { memory: usize, clock: Clock, enable: Sig, address: Sig },
+    Read {
+        memory: usize,
+        clock: Clock,
+        enable: Sig,
+        address: Sig,
+    },
     /// An output of a vendor primitive, in this clock's domain.
     Primitive(Option<Clock>),
 }

@@ -175,7 +175,8 @@ impl<'a> Module<'a> {
         }));
         out.line(0, ");");
 
-        let is_declared_early = |net: &&usize| direction(**net).is_none() && !matches!(nets[**net].driver, Driver::Wire(_));
+        let is_declared_early =
+            |net: &&usize| direction(**net).is_none() && !matches!(nets[**net].driver, Driver::Wire(_));
         let early = children.iter().flat_map(|child| &child.outputs).chain(self.nets.iter().filter(is_declared_early));
         out.table(early.map(|net| (self.declaration(*net, "") + ";", nets[*net].comment.as_str())));
         for (memory, name) in &self.memories {
@@ -190,7 +191,8 @@ impl<'a> Module<'a> {
             if let Driver::Wire(value) = nets[*net].driver {
                 let is_port = direction(*net).is_some();
                 out.comment(1, if is_port { "" } else { &nets[*net].comment });
-                let target = if is_port { format!("assign {}", self.names.net(*net)) } else { self.declaration(*net, "") };
+                let target =
+                    if is_port { format!("assign {}", self.names.net(*net)) } else { self.declaration(*net, "") };
                 out.line(1, &format!("{target} = {};", self.text(value)));
             }
         }
@@ -206,7 +208,8 @@ impl<'a> Module<'a> {
         let primitives = self.netlist.primitives.iter().filter(|primitive| primitive.block == self.block);
         primitives.filter(is_here).for_each(|primitive| self.print_primitive(out, primitive));
         for child in children {
-            let pins = child.inputs.iter().chain(&child.outputs).map(|net| (child.names.net(*net), self.names.net(*net)));
+            let pins =
+                child.inputs.iter().chain(&child.outputs).map(|net| (child.names.net(*net), self.names.net(*net)));
             out.instance(&format!("{} {}", child.name, child.instance), &pins.collect::<Vec<_>>());
         }
         out.0.truncate(out.0.trim_end().len());
@@ -285,7 +288,8 @@ impl<'a> Module<'a> {
             if let Contents::Fixed(bytes) = &self.netlist.memories[memory].contents {
                 let bits = self.netlist.width(address);
                 out.line(2, &format!("(* rom_style = \"block\" *) case ({})", self.text(address)));
-                let cases = bytes.iter().enumerate().map(|(at, byte)| format!("{bits}'d{at}: {target} <= 8'h{byte:02x};"));
+                let cases =
+                    bytes.iter().enumerate().map(|(at, byte)| format!("{bits}'d{at}: {target} <= 8'h{byte:02x};"));
                 cases.collect::<Vec<_>>().chunks(3).for_each(|cases| out.line(3, &cases.join("  ")));
                 out.line(3, &format!("default: {target} <= 8'h00;"));
                 out.line(2, "endcase");

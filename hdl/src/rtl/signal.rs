@@ -177,7 +177,11 @@ impl Sig {
     /// The bits in `range`, which may be empty. A sum must be given a name before it is sliced.
     #[track_caller]
     pub fn bits(self, range: Range<u32>) -> Sig {
-        assert!(range.start <= range.end && range.end <= self.width(), "bits {range:?} of a {}-bit value", self.width());
+        assert!(
+            range.start <= range.end && range.end <= self.width(),
+            "bits {range:?} of a {}-bit value",
+            self.width()
+        );
         let width = range.end - range.start;
         if width == self.width() {
             return self;

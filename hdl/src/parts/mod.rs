@@ -1,0 +1,7 @@
+//! Circuits that know nothing of tracing: counters, pipelined trees and word streams.
+
+pub mod counter;
+pub mod crc;
+pub mod gray;
+pub mod stream;
+pub mod tree;

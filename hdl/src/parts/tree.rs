@@ -1,0 +1,104 @@
+//! Wide functions cut into pipeline stages. Each returns its result and the number of stages.
+
+use tracefab_schema::layout::bits_for;
+
+use crate::rtl::{Block, Sig, all, any, concat, high, select, xor_all, zeros};
+
+/// The registers of a pipeline that moves in the cycles with `enable`.
+#[derive(Clone, Copy)]
+pub struct Stages {
+    pub block: Block,
+    pub enable: Sig,
+}
+
+impl Stages {
+    /// A pipeline that moves in every cycle.
+    pub fn flowing(block: Block) -> Self {
+        Self { block, enable: high() }
+    }
+
+    pub fn hold(self, name: &str, value: Sig) -> Sig {
+        self.block.hold(name, self.enable, value)
+    }
+
+    /// `value`, `stages` later.
+    pub fn delay(self, name: &str, value: Sig, stages: u32) -> Sig {
+        (1..=stages).fold(value, |value, stage| self.hold(&format!("{name}_d{stage}"), value))
+    }
+
+    /// `value`, `stages` later; zero after reset.
+    pub fn delay_flag(self, name: &str, value: Sig, stages: u32) -> Sig {
+        (1..=stages).fold(value, |value, stage| self.block.hold_flag(&format!("{name}_d{stage}"), self.enable, value))
+    }
+
+    /// The OR of the bits of `terms`, with at most `unregistered` of them left for after the last stage.
+    pub fn any(self, name: &str, mut terms: Sig, unregistered: u32) -> (Sig, u32) {
+        let mut stages = 0;
+        while terms.width() > unregistered {
+            stages += 1;
+            terms = self.hold(&format!("{name}_{stages}"), concat(terms.chunks(16).into_iter().map(Sig::any)));
+        }
+        (terms.any(), stages)
+    }
+
+    /// The sum of `terms`, each a value and the most it can be. The last addition is not registered.
+    pub fn sum(self, name: &str, mut terms: Vec<(Sig, u32)>) -> (Sig, u32) {
+        let mut stages = 0;
+        while terms.len() > 1 {
+            stages += 1;
+            let pairs = terms.chunks(2).enumerate().map(|(pair, terms)| {
+                let most = terms.iter().map(|term| term.1).sum();
+                let width = bits_for(u64::from(most));
+                let name = format!("{name}_{stages}_{pair}");
+                let held = terms.iter().zip(["a", "b"]).map(|(term, side)| self.hold(&format!("{name}{side}"), term.0));
+                (self.block.wire(&name, held.fold(zeros(width), |sum, term| sum + term.resize(width))), most)
+            });
+            terms = pairs.collect();
+        }
+        (terms.first().map_or(zeros(1), |term| term.0), stages)
+    }
+
+    /// How many bits of `bits` are set.
+    pub fn count_ones(self, name: &str, bits: Sig) -> (Sig, u32) {
+        self.sum(name, bits.chunks(4).into_iter().map(|four| (count_few(four), four.width())).collect())
+    }
+
+    /// `options[index]`, four to one in each stage.
+    pub fn select(self, name: &str, mut index: Sig, mut options: Vec<Sig>) -> (Sig, u32) {
+        let (width, mut stages) = (options[0].width(), 0);
+        while options.len() > 1 {
+            stages += 1;
+            let picked = concat(options.chunks(4).map(|four| select(index, four)));
+            options = self.hold(&format!("{name}_{stages}"), picked).chunks(width);
+            index = self.hold(&format!("{name}_{stages}_index"), index.above(index.width().min(2)));
+        }
+        (options[0], stages)
+    }
+
+    /// `value` moved up by `amount` units of `unit` bits, two bits of `amount` in each stage. Bits that leave the top
+    /// come in at the bottom.
+    pub fn rotate(self, name: &str, mut value: Sig, mut amount: Sig, mut unit: u32) -> (Sig, u32) {
+        let mut stages = 0;
+        while amount.width() > 0 {
+            stages += 1;
+            let used = amount.width().min(2);
+            let rotated = |units: u32| {
+                let cut = value.width() - units * unit % value.width();
+                concat([value.above(cut), value.bits(0..cut)])
+            };
+            value = self
+                .hold(&format!("{name}_{stages}"), select(amount, &(0..1 << used).map(rotated).collect::<Vec<_>>()));
+            amount = self.hold(&format!("{name}_{stages}_amount"), amount.above(used));
+            unit <<= used;
+        }
+        (value, stages)
+    }
+}
+
+/// The number of ones among at most four bits, as one gate for each bit of the result.
+fn count_few(few: Sig) -> Sig {
+    let bits: Vec<_> = few.resize(4).each_bit().collect();
+    let pairs = (0..4).flat_map(|a| (0..a).map(move |b| (a, b))).map(|(a, b)| bits[a] & bits[b]);
+    let four = all(bits.clone());
+    concat([xor_all(bits.clone()), any(pairs) & !four, four]).resize(bits_for(u64::from(few.width())))
+}
