@@ -1,5 +1,49 @@
 //! The tracefab trace core, described in Rust and printed as Verilog.
+//!
+//! [`generate`] turns a [`Layout`] into one Verilog-2005 file. [`rtl`] is the layer that the core is described in.
 
 pub mod link;
 pub mod parts;
+pub mod path;
+mod recorder;
 pub mod rtl;
+mod timebase;
+mod top;
+
+pub use rtl::{Direction, Port};
+use tracefab_schema::Layout;
+
+/// A generated core.
+pub struct Core {
+    pub verilog: String,
+    /// The top module's ports, in order.
+    pub ports: Vec<Port>,
+    pub memory_bits: u64,
+}
+
+/// The values that reset gives the core's counters. Tests move them forward to reach carries and long gaps quickly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Start {
+    /// The timestamp of the first edge after reset.
+    pub time: u64,
+    /// Idle cycles that are taken to have passed by then; at most `time`.
+    pub gap: u64,
+    pub discarded: u64,
+    pub sequence: u64,
+}
+
+impl Start {
+    /// The time at which the first packet begins.
+    pub fn first_begin(&self) -> u64 {
+        self.time - self.gap
+    }
+}
+
+pub fn generate(layout: &Layout) -> Core {
+    generate_with(layout, &Start::default())
+}
+
+pub fn generate_with(layout: &Layout, start: &Start) -> Core {
+    let verilog = top::describe(layout, start);
+    Core { verilog: verilog.text, ports: verilog.ports, memory_bits: verilog.memory_bits }
+}

@@ -7,6 +7,10 @@ const DEFAULT_BUFFER_BYTES: u32 = 4096;
 /// A damaged byte costs one packet, so packets stay this short unless single events need more.
 const LONGEST_USUAL_PACKET_BITS: u32 = 4096 * 8;
 const WIDEST_WORD_BITS: u32 = 2048;
+/// Chunks that can enter a packet between its filling up and the packer acting on that.
+const CHUNKS_IN_FLIGHT: u32 = 6;
+/// The same for a serial packer, which also needs the last two bytes of a slot for itself.
+const SERIAL_RESERVE_BITS: u32 = 48;
 
 /// The dimensions of each stream's packer and packet buffer.
 #[derive(Clone, Debug, PartialEq)]
@@ -39,11 +43,6 @@ pub struct Capacity {
     pub bits_per_event: f64,
     /// For JTAG and CPU links, with the host taking a bit in every fourth cycle.
     pub events_per_second: f64,
-}
-
-impl Sizing {
-    /// Chunks that can enter a packet between its filling up and the packer acting on that.
-    pub const CHUNKS_IN_FLIGHT: u32 = 3;
 }
 
 impl Layout {
@@ -99,7 +98,8 @@ pub(super) fn choose(
         if whole_rows { lengths.sum() } else { lengths.max().unwrap_or(0) }
     });
     let longest_job = longest_job.max().unwrap_or(0);
-    let reserve_bits = longest_job + Sizing::CHUNKS_IN_FLIGHT * chunk_bits.min(longest_job);
+    let in_flight = if chunk_bits == 1 { SERIAL_RESERVE_BITS } else { CHUNKS_IN_FLIGHT * chunk_bits.min(longest_job) };
+    let reserve_bits = longest_job + in_flight;
 
     let fields_bits = PacketLayout::new(schema, word_bits, LONGEST_USUAL_PACKET_BITS).events_offset_bits();
     let least_slot = (2 * (fields_bits + reserve_bits)).next_power_of_two();

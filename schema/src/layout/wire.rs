@@ -73,7 +73,7 @@ impl Scalar {
         matches!(self.kind, ScalarKind::Integer { signed: true, .. })
     }
 
-    fn unsigned(probe: Probe) -> Self {
+    pub fn unsigned(probe: Probe) -> Self {
         Self { kind: ScalarKind::Integer { signed: false, base: 10, labels: None }, bits: probe.bits, align: 1, probe }
     }
 }

@@ -1,0 +1,94 @@
+//! Lets rows into the queue, or drops and counts their events.
+
+use tracefab_schema::layout::{PacketRole, bits_for};
+
+use super::lane::Lane;
+use crate::parts::counter::{accumulator, counter};
+use crate::parts::tree::Stages;
+use crate::rtl::{Block, Clock, Sig, concat, constant, high, low, one_hot_mux};
+
+pub struct Inputs<'a> {
+    pub fired: &'a [Sig],
+    pub any_fired: Sig,
+    /// Asks for a row in the next cycle, or as soon as there is room.
+    pub tick: Sig,
+    pub full: Sig,
+    /// The packer has reached the row that marked the overflow.
+    pub resume: Sig,
+}
+
+pub struct Admission {
+    pub push: Sig,
+    pub dropping: Sig,
+    /// The cycle in which tracing resumes.
+    pub resuming: Sig,
+    /// One for each record.
+    pub kept: Vec<Sig>,
+    /// The row marks the start or the end of a loss, and closes the open packet.
+    pub boundary: Sig,
+    pub tick: Sig,
+    /// The first header form that holds the time since the last event.
+    pub form: Sig,
+    /// Events dropped since reset; exact [`Admission::count_stages`] cycles after the last, plus its carries.
+    pub discarded: Sig,
+    pub count_stages: u32,
+}
+
+pub fn build(lane: &Lane, clock: Clock, inputs: &Inputs) -> Admission {
+    let about = "Queues one row for each cycle in which anything fired. A row that meets a full queue only marks the \
+                 start of a loss. Events are then dropped and counted until the queue has drained, so that overload \
+                 gives long runs of events between losses. Reset clears the count.";
+    let b = lane.block("admission", clock, about);
+    let dropping = b.state("dropping", 1, 0).note("Events are being discarded");
+    let resuming = b.flag("resuming", dropping & inputs.resume).note("This row marks the end of a loss");
+    let overflow = b.wire("overflow", inputs.any_fired & inputs.full);
+    dropping.otherwise(dropping.mux(!inputs.resume, overflow));
+
+    let tick = if inputs.tick.is_constant() { low() } else { b.state("tick", 1, 0).note("A heartbeat awaits a row") };
+    let push = b.wire("push", !dropping & (inputs.any_fired | resuming | (tick & !inputs.full)));
+    if !tick.is_constant() {
+        tick.otherwise(inputs.tick | (tick & (dropping | (inputs.full & !inputs.any_fired))));
+    }
+
+    let refused = b.wire("refused", dropping | inputs.full);
+    let fired = concat(inputs.fired.iter().copied());
+    let dropped = b.flag("dropped", fired.gated(refused));
+    let (amount, stages) = Stages::flowing(b).count_ones("dropped_count", dropped);
+    // The sum's stages have no reset, so they count only once they have been filled anew.
+    let amount = b.flag("amount", amount.gated(Stages::flowing(b).delay_flag("count_filled", high(), stages)));
+    let count_bits = lane.layout.packet.field(&PacketRole::Discarded).bits;
+
+    Admission {
+        push,
+        dropping,
+        resuming,
+        kept: b.wire("kept", fired.gated(!refused)).each_bit().collect(),
+        boundary: b.wire("boundary", overflow | resuming),
+        tick,
+        form: if lane.is_main() { form(lane, b, inputs.any_fired & !refused) } else { constant(0, 0) },
+        discarded: accumulator(b, "discarded", count_bits, lane.start.discarded, amount),
+        count_stages: stages + 2,
+    }
+}
+
+/// The number of the form after the last of `outgrown` that is set. Those before it are set too.
+pub fn form_number(outgrown: &[Sig]) -> Sig {
+    let bits = bits_for(outgrown.len() as u64);
+    let is_last = |at: usize| outgrown[at] & !outgrown.get(at + 1).copied().unwrap_or_else(low);
+    one_hot_mux(bits, (0..outgrown.len()).map(|at| (is_last(at), constant(at as u64 + 1, bits))))
+}
+
+/// Counts the cycles since the last recorded event, one ahead, and notes each timestamp width that they outgrow.
+fn form(lane: &Lane, b: Block, recorded: Sig) -> Sig {
+    let forms = &lane.layout.event_header.forms;
+    let widths: Vec<_> = forms[..forms.len() - 1].iter().map(|form| form.timestamp_bits).collect();
+    let just_recorded = b.flag("just_recorded", recorded).note("The gap is 1");
+    let bits = widths.last().map_or(0, |widest| widest + 1);
+    let reset = b.clock.reset.expect("the data path has a reset");
+    let gap = counter(b, "next_gap", bits, &[(reset, lane.start.gap + 1), (just_recorded, 3)], high()).value;
+    let outgrown = widths.iter().map(|width| {
+        let flag = b.state(&format!("gap_over_{width}_bits"), 1, u64::from(lane.start.gap >> width != 0));
+        flag.otherwise(!just_recorded & (flag | gap.bit(*width)))
+    });
+    b.wire("form", form_number(&outgrown.collect::<Vec<_>>()).gated(!just_recorded))
+}

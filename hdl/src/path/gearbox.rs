@@ -1,0 +1,101 @@
+//! Joins chunks of any length into whole buffer words.
+
+use super::frame::in_memory_order;
+use super::packer::Inputs;
+use crate::parts::counter::successor;
+use crate::parts::tree::Stages;
+use crate::rtl::{Sig, concat, constant, high, low, ones, zeros};
+
+/// One cycle's work. The chunk's bits follow some cycles later.
+pub struct Chunk {
+    pub valid: Sig,
+    /// The open packet closes first.
+    pub close: Sig,
+    /// Empty units at the bottom of the chunk.
+    pub skipped: Sig,
+    pub units_less_one: Sig,
+    /// Bits at the end of the job that are not content.
+    pub padding: Sig,
+}
+
+pub struct Words {
+    pub full: Sig,
+    pub write: Sig,
+    pub address: Sig,
+    pub data: Sig,
+    /// A packet has closed; its last word is written no later than in this cycle.
+    pub sealed: Sig,
+    /// Of the packet that closed last.
+    pub content_size: Sig,
+    pub packet_size: Sig,
+    pub last_word: Sig,
+}
+
+/// `bits` belongs to the chunk of `bit_stages` cycles ago. `will_close` is `chunk.close` a cycle early.
+pub fn build(inputs: &Inputs, chunk: &Chunk, will_close: Sig, bits: Sig, bit_stages: u32) -> Words {
+    let (lane, layout) = (inputs.lane, inputs.lane.layout);
+    let about = "Rotates each chunk to its place in the open packet. A word is stored only when something lands \
+                 beyond it, so a cycle never stores two, even as a packet closes. Reset starts an empty packet.";
+    let b = lane.block("gearbox", inputs.clock, about);
+    let (flow, sizing, unit) = (Stages::flowing(b), &layout.sizing, lane.unit_bits);
+    let word_units = sizing.chunk_bits / unit;
+    let (offset_bits, position_bits) = (word_units.ilog2(), (sizing.slot_bits / unit).ilog2());
+    let fields_end = u64::from(layout.packet.events_offset_bits() / unit - 1);
+
+    let (valid, close) = (b.flag("valid", chunk.valid), b.flag("close", chunk.close));
+    let units = b.flop("units", chunk.units_less_one.resize(offset_bits + 1).plus(1).gated(chunk.valid));
+    let lead = b.flop("lead", constant(1, offset_bits) - chunk.skipped);
+    let last = b.state("last", position_bits, fields_end).note("Position of the open packet's last unit");
+    let base = b.wire("base", close.mux(constant(fields_end, position_bits), last));
+    last.otherwise(base + units.resize(position_bits));
+    let limit = u64::from((sizing.slot_bits - sizing.reserve_bits) / unit);
+    let full = b.flag("full", last.at_least(limit) & !(will_close | chunk.close | close));
+
+    let padding = if layout.byte_aligned {
+        let held = b.state("alignment", 3, 0).note("Bits after the last event that are not content");
+        held.when(valid, b.flop("padding", chunk.padding)).when(close, zeros(3))
+    } else {
+        zeros(3)
+    };
+    let size_bits = sizing.slot_bits.ilog2() + 1;
+    let last_bit = concat([ones(unit.ilog2()) & !padding.resize(unit.ilog2()), last]);
+    let content_size = b.hold("content_size", close, last_bit.resize(size_bits).plus(1));
+    let last_word = b.hold("last_word", close, last.above(offset_bits));
+    let before_last_word = concat([zeros(sizing.chunk_bits.ilog2()), last_word]).resize(size_bits);
+    let packet_size =
+        b.flop("packet_size", before_last_word.plus((sizing.chunk_bits + layout.packet.trailer_bits).into()));
+
+    let filled = base.bits(0..offset_bits);
+    let reach = b.wire("reach", filled.resize(offset_bits + 1) + units);
+    let turn = flow.delay("turn", filled + lead, bit_stages - 1);
+    let (rotated, rotate_stages) = flow.rotate("rotated", bits, turn, unit);
+    let stages = bit_stages - 1 + rotate_stages;
+    let filled = flow.delay("filled", filled, stages - 1);
+    let free = concat((0..u64::from(word_units)).map(|at| !filled.at_least(at)));
+    let free = b.flop("free", free).note("The units of the current word that are still empty");
+    let free = concat(free.each_bit().map(|free| free.repeat(unit)));
+    let (valid, close) = (flow.delay_flag("valid", valid, stages), flow.delay_flag("close", close, stages));
+    let spills = flow.delay_flag("spills", reach.msb(), stages);
+
+    let word = b.reg("word", sizing.chunk_bits);
+    let merged = b.wire("merged", word | (rotated & free));
+    word.when(valid, spills.mux(rotated & !free, merged));
+    let holding = b.state("holding", 1, 0).note("`word` has content");
+    holding.when(valid, high()).when(close, low());
+    let first_word = (fields_end + 1) >> offset_bits;
+    let address = b.state("address", position_bits - offset_bits, first_word);
+    address.when(close, constant(first_word, address.width())).when(holding & spills, address.plus(1));
+    let slot = b.state("slot", inputs.slot.width(), 0);
+    slot.when(close, successor(slot, sizing.slots));
+
+    Words {
+        full,
+        write: b.flag("write", holding & (spills | close)),
+        address: b.flop("write_address", concat([address, slot])),
+        data: in_memory_order(lane, b.flop("write_data", merged)),
+        sealed: b.flag("sealed", close),
+        content_size,
+        packet_size,
+        last_word,
+    }
+}

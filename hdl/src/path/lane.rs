@@ -1,0 +1,135 @@
+//! The dimensions of one clock domain's data path.
+
+use tracefab_schema::Layout;
+use tracefab_schema::layout::{HeaderForm, PacketRole, Record, Stream, bits_for};
+use tracefab_schema::model::{Domain, Event};
+
+use super::pieces::{self, Piece};
+use crate::Start;
+use crate::rtl::{Block, Clock, Design, Sig, constant};
+use crate::timebase::Periods;
+
+/// Long enough for the discard count to stay put until a resumed packer has copied it.
+const LEAST_QUEUE_DEPTH: u32 = 64;
+
+/// One domain's way from probes to packets.
+///
+/// The packer sees a piece in a *frame*: the event header ends at bit `body_start`, whatever its form, and the piece
+/// begins there. So a record is one run of the frame's bits, and needs no shifter to be put together.
+pub struct Lane<'a> {
+    pub design: &'a Design,
+    pub layout: &'a Layout,
+    pub start: &'a Start,
+    pub index: usize,
+    pub stream: &'a Stream,
+    pub pieces: Vec<Piece>,
+    pub body_start: u32,
+    pub frame_bits: u32,
+    /// Positions in frames and packets count in units of this many bits.
+    pub unit_bits: u32,
+}
+
+impl<'a> Lane<'a> {
+    pub fn new(design: &'a Design, layout: &'a Layout, start: &'a Start, index: usize) -> Self {
+        let stream = &layout.streams[index];
+        let pieces = pieces::of_stream(stream, layout.byte_aligned);
+        let (header, chunk) = (&layout.event_header, layout.sizing.chunk_bits);
+        let longest_piece = pieces.iter().map(Piece::most_bits).max().unwrap_or(0);
+        // A chunk starts where the header of back-to-back events does, or earlier if the rest still fits in it.
+        let busy = stream.records.iter().map(|record| header.bits(busy_form(layout, record))).max().unwrap_or(0);
+        let in_first_chunk = header.max_bits().min(busy.max(chunk.saturating_sub(longest_piece)));
+        let body_start = in_first_chunk + (header.max_bits() - in_first_chunk).next_multiple_of(chunk);
+        let unit_bits = if layout.byte_aligned && chunk > 1 { 8 } else { 1 };
+        let mut lane = Self { design, layout, start, index, stream, pieces, body_start, frame_bits: 0, unit_bits };
+        let longest_run = if layout.sizing.whole_rows { lane.busy_row_bits() } else { 0 };
+        lane.frame_bits = (body_start + longest_piece).max(longest_run);
+        lane
+    }
+
+    pub fn domain(&self) -> &'a Domain {
+        &self.layout.schema.domains[self.index]
+    }
+
+    pub fn is_main(&self) -> bool {
+        self.index == 0
+    }
+
+    /// Whether the packer takes a bit in a cycle.
+    pub fn is_serial(&self) -> bool {
+        self.layout.sizing.chunk_bits == 1
+    }
+
+    pub fn block(&self, name: &str, clock: Clock, comment: &str) -> Block {
+        self.design.block(&self.domain().prefixed(name), clock, comment)
+    }
+
+    pub fn record_of(&self, piece: &Piece) -> &'a Record {
+        &self.stream.records[piece.record]
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = &'a Event> {
+        self.stream.records.iter().map(|record| self.layout.event(record))
+    }
+
+    pub fn time_bits(&self) -> u32 {
+        self.layout.packet.field(&PacketRole::End).bits
+    }
+
+    /// Width of a position in the frame. It always has room for a chunk's number.
+    pub fn position_bits(&self) -> u32 {
+        bits_for(u64::from(self.frame_bits.max(2 * self.layout.sizing.chunk_bits) / self.unit_bits - 1))
+    }
+
+    /// The position of frame bit `bit`.
+    pub fn position(&self, bit: u32) -> Sig {
+        constant(u64::from(bit / self.unit_bits), self.position_bits())
+    }
+
+    /// The position of the last unit of `piece` with `units` in its tail.
+    pub fn stop(&self, piece: &Piece, units: u32) -> Sig {
+        self.position(self.body_start + piece.bits_with(units) - 1)
+    }
+
+    /// Size of the header before `piece` in an event that follows another at once.
+    pub fn busy_header_bits(&self, piece: &Piece) -> u32 {
+        let header = &self.layout.event_header;
+        if piece.starts_event { header.bits(busy_form(self.layout, self.record_of(piece))) } else { 0 }
+    }
+
+    /// Bits that a cycle in which everything fires puts into a packet, if it follows another such cycle.
+    pub fn busy_row_bits(&self) -> u32 {
+        self.pieces.iter().map(|piece| self.busy_header_bits(piece) + piece.most_bits()).sum()
+    }
+
+    /// The same after any gap.
+    pub fn longest_row_bits(&self) -> u32 {
+        let first_header =
+            self.pieces.iter().filter(|piece| piece.starts_event).map(|p| self.busy_header_bits(p)).min();
+        self.busy_row_bits() + first_header.map_or(0, |bits| self.layout.event_header.max_bits() - bits)
+    }
+
+    /// Rows in the queue. Two are spoken for: the one being packed, and the one that marks an overflow. A `burst` that
+    /// is a power of two still fits in that many if the packer is sure to have started its second row by the end.
+    pub fn queue_depth(&self, periods: &Periods) -> u32 {
+        const START_CYCLES: u32 = 40;
+        const CYCLES_AROUND_PIECE: u32 = 6;
+        const CYCLES_AROUND_FIELDS: u32 = 24;
+        let (burst, sizing) = (self.layout.schema.burst, &self.layout.sizing);
+        let (pieces, fields) = (self.pieces.len() as u32, self.layout.packet.events_offset_bits());
+        let closes = if periods.flush_cycles() < 2 * u64::from(burst) { pieces + 1 } else { 1 };
+        let close_cycles = if self.is_serial() { fields / 8 + CYCLES_AROUND_FIELDS } else { 0 };
+        let row_cycles = self.longest_row_bits() / sizing.chunk_bits + pieces * CYCLES_AROUND_PIECE;
+        let fits_packet = fields + self.longest_row_bits() + sizing.reserve_bits < sizing.slot_bits;
+        let extra = match () {
+            // The packer's progress reaches another domain late, and its clock may be far slower.
+            () if !self.is_main() => 3,
+            () if fits_packet && START_CYCLES + closes * close_cycles + row_cycles <= burst => 0,
+            () => 3,
+        };
+        (burst + extra).next_power_of_two().max(LEAST_QUEUE_DEPTH)
+    }
+}
+
+fn busy_form<'a>(layout: &'a Layout, record: &Record) -> &'a HeaderForm {
+    &layout.event_header.forms[layout.event_header.form_for(record.id, 1)]
+}
