@@ -1,8 +1,15 @@
 //! The tracefab schema and the wire layout derived from it.
 
 pub mod control;
+mod error;
 pub mod layout;
+pub mod limits;
 pub mod model;
+mod parse;
+mod reserved;
 
+pub use error::{Diagnostic, Error};
 pub use layout::Layout;
 pub use model::Schema;
+pub use parse::{load, parse};
+pub use reserved::is_reserved_word;

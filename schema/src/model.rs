@@ -148,6 +148,25 @@ pub struct Event {
     pub log_level: Option<u8>,
 }
 
+/// The name of each [`Event::log_level`], as CTF 2 readers spell it.
+pub const LOG_LEVELS: [&str; 15] = [
+    "emergency",
+    "alert",
+    "critical",
+    "error",
+    "warning",
+    "notice",
+    "info",
+    "debug:system",
+    "debug:program",
+    "debug:process",
+    "debug:module",
+    "debug:unit",
+    "debug:function",
+    "debug:line",
+    "debug",
+];
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Firing {
     /// In each cycle in which all of these one-bit inputs have their level. Events may share inputs.

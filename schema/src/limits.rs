@@ -1,0 +1,32 @@
+//! What a schema may hold. Past any of these it is refused.
+
+use std::ops::RangeInclusive;
+
+pub const FILE_BYTES: usize = 4 << 20;
+pub const NAME_BYTES: usize = 100;
+/// An enumeration's label, or a text in `[env]`.
+pub const TEXT_BYTES: usize = 4096;
+pub const EVENTS: usize = 4096;
+pub const EVENT_ID: u32 = i32::MAX as u32;
+/// The main clock included.
+pub const CLOCKS: usize = 16;
+pub const INTEGER_BITS: u32 = 1024;
+/// The fields of one event, or of one context.
+pub const EVENT_BITS: u32 = 16_384;
+/// The fields of all events, each with its contexts.
+pub const SCHEMA_BITS: u32 = 1 << 20;
+pub const PACKET_CONTEXT_FIELDS: usize = 16;
+/// Structures within structures, and dimensions of an array.
+pub const NESTING: usize = 8;
+/// In one enumeration.
+pub const LABELS: usize = 4096;
+/// The text of all labels, counted once for each field that uses them.
+pub const LABEL_BYTES_IN_USE: usize = 4 << 20;
+pub const CLOCK_HZ: RangeInclusive<u64> = 1_000..=10_000_000_000;
+pub const BURST: RangeInclusive<u32> = 1..=1 << 20;
+pub const RATE: f64 = 1024.0;
+pub const BUFFER_BYTES: RangeInclusive<u32> = 64..=16 << 20;
+pub const FLUSH_NANOSECONDS: RangeInclusive<u64> = 1_000..=60_000_000_000;
+pub const SLOWEST_BAUD: u32 = 300;
+/// Clock cycles in one bit of the UART, at least.
+pub const UART_CYCLES_PER_BIT: u64 = 4;

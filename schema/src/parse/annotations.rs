@@ -1,0 +1,100 @@
+//! `[env]` and `[spans]`: what the metadata tells readers, at no cost in logic.
+
+use super::item::{Item, Table};
+use super::{Result, keys, types};
+use crate::limits;
+use crate::model::{EnvValue, Event, Span, Type};
+
+/// TSDL has no way to write these as the name of an `env` entry.
+const TSDL_ONLY_WORDS: &[&str] = &[
+    "align",
+    "callsite",
+    "char",
+    "clock",
+    "const",
+    "double",
+    "enum",
+    "env",
+    "event",
+    "float",
+    "floating_point",
+    "int",
+    "integer",
+    "long",
+    "short",
+    "signed",
+    "stream",
+    "string",
+    "struct",
+    "trace",
+    "typealias",
+    "typedef",
+    "unsigned",
+    "variant",
+    "void",
+    "_Bool",
+    "_Complex",
+    "_Imaginary",
+];
+
+pub fn env(top: &Table) -> Result<Vec<(String, EnvValue)>> {
+    top.entries_of("env")?.iter().map(|entry| Ok((env_name(entry)?.to_owned(), env_value(entry)?))).collect()
+}
+
+fn env_name<'a>(entry: &Item<'a>) -> Result<&'a str> {
+    let name = entry.key_as_name()?;
+    if name.starts_with("tracefab_") {
+        return Err(entry.key_mistake("names that start with `tracefab_` are tracefab's own", "rename it"));
+    }
+    if TSDL_ONLY_WORDS.contains(&name) {
+        let cause = format!("`{name}` is a keyword of CTF metadata, and cannot name an entry there");
+        return Err(entry.key_mistake(cause, format!("try `{name}_name`")));
+    }
+    Ok(name)
+}
+
+fn env_value(entry: &Item) -> Result<EnvValue> {
+    if let Some(integer) = entry.as_bare_integer() {
+        let too_large = |_| entry.mistake("an integer in [env] has 64 bits with its sign", "put it in quotes");
+        return i64::try_from(integer).map(EnvValue::Integer).map_err(too_large);
+    }
+    let text = entry.spelling().ok_or_else(|| entry.not_a("a text or a number", "\"rev B\""))?;
+    if text.len() > limits::TEXT_BYTES || text.contains('\0') {
+        return Err(
+            entry.mistake(format!("a text has at most {} bytes, none of them zero", limits::TEXT_BYTES), "shorten it")
+        );
+    }
+    Ok(EnvValue::Text(text))
+}
+
+/// The schema's own spans, after those of `of_taps` that they do not replace.
+pub fn spans(top: &Table, events: &[Event], mut of_taps: Vec<Span>) -> Result<Vec<Span>> {
+    let entries = top.entries_of("spans")?;
+    if let Some(entry) = entries.get(limits::EVENTS) {
+        return Err(entry.key_mistake(format!("a schema has at most {} spans", limits::EVENTS), "remove some"));
+    }
+    of_taps.retain(|span| entries.iter().all(|entry| entry.key != span.name));
+    of_taps.into_iter().map(Ok).chain(entries.iter().map(|entry| span(entry, events))).collect()
+}
+
+fn span(entry: &Item, events: &[Event]) -> Result<Span> {
+    let name = entry.key_as_name()?.to_owned();
+    let table = entry.table(keys::SPAN)?;
+    let event = |item: &Item| Ok(&events[item.reference("event", events.iter().map(|event| &*event.name))?]);
+    let end_item = table.require("end", "\"EVENT\"")?;
+    let (begin, end) = (event(table.require("begin", "\"EVENT\"")?)?, event(end_item)?);
+    if begin.name == end.name {
+        return Err(end_item.mistake("a span begins with one event and ends with another", "name a second event"));
+    }
+    let key = table.read("key", |item| key_in(item, begin).and(key_in(item, end)))?;
+    Ok(Span { name, begin: begin.name.clone(), end: end.name.clone(), key })
+}
+
+fn key_in(item: &Item, event: &Event) -> Result<String> {
+    let what = format!("field of `{}` named", event.name);
+    let field = &event.fields[item.reference(&what, event.fields.iter().map(|field| &*field.name))?];
+    if !types::is_scalar(&field.ty) || matches!(field.ty, Type::Float { .. }) {
+        return Err(item.mistake("a span's key is an integer of at most 64 bits", "use a field such as a tag or an ID"));
+    }
+    Ok(field.name.clone())
+}

@@ -1,0 +1,211 @@
+//! `[events]`, and the list that they make together with the taps' events and the trigger's mark.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::fields::{FieldReader, Place};
+use super::item::{Item, Table};
+use super::link::Connections;
+use super::ports::Claim;
+use super::{Result, domains, keys, recorder, taps, types};
+use crate::error::Mistake;
+use crate::limits;
+use crate::model::{Domain, Event, Field, Firing, LOG_LEVELS, Span, Strobe};
+
+#[derive(Clone, Copy, PartialEq)]
+enum On {
+    Valid,
+    Handshake,
+    Change,
+    Software,
+}
+
+/// An event that has no ID yet, unless it asked for one.
+struct Declared {
+    event: Event,
+    span: Range<usize>,
+    id_span: Option<Range<usize>>,
+}
+
+/// All events in the file's order, and the spans that taps bring.
+pub fn read(
+    top: &Table,
+    domains: &[Domain],
+    connections: &Connections,
+    reader: &mut FieldReader,
+) -> Result<(Vec<Event>, Vec<Span>)> {
+    let plain = top.entries_of("events")?.into_iter().map(|entry| (entry, false));
+    let mut entries: Vec<_> = plain.chain(top.entries_of("taps")?.into_iter().map(|entry| (entry, true))).collect();
+    entries.sort_by_key(|(entry, _)| entry.key_span.start);
+    if entries.is_empty() {
+        let place = top.get("events").unwrap_or(&top.item);
+        return Err(
+            place.key_mistake("the schema has no event", "add, say, [events.irq] with `fields = { line = \"u5\" }`")
+        );
+    }
+
+    let mut list = List { declared: Vec::new(), names: HashMap::new(), bits: 0, domains };
+    let mut spans = Vec::new();
+    for (entry, is_tap) in entries {
+        if is_tap {
+            let tap = taps::read(&entry, domains, connections, &mut reader.ports)?;
+            spans.extend(tap.spans);
+            for event in tap.events {
+                list.push(Declared { event, span: entry.key_span.clone(), id_span: None })?;
+            }
+        } else {
+            list.push(event(&entry, domains, connections, reader)?)?;
+        }
+    }
+    if let Some(entry) = recorder::entry(top)? {
+        if let Some(span) = list.names.get(recorder::MARK) {
+            let cause = format!("the recorder marks its trigger with an event named `{}`", recorder::MARK);
+            return Err(Mistake::new(span.clone(), cause, "rename this one"));
+        }
+        let event = bare(recorder::MARK.to_owned(), 0, Firing::TriggerMark);
+        list.push(Declared { event, span: entry.key_span.clone(), id_span: None })?;
+    }
+    Ok((list.numbered()?, spans))
+}
+
+/// An event without fields.
+pub fn bare(name: String, domain: usize, firing: Firing) -> Event {
+    Event { name, id: 0, domain, firing, context: Vec::new(), fields: Vec::new(), matches: Vec::new(), log_level: None }
+}
+
+/// The elements of the `match` in `table`.
+pub fn match_list<'a>(table: &Table<'a>, connections: &Connections) -> Result<Vec<Item<'a>>> {
+    let list = table.list_of("match");
+    match table.get("match") {
+        Some(item) if !list.is_empty() && !connections.control => {
+            Err(item.key_mistake("`match` is set at run time, which needs `control`", "set `control = true` under [link]"))
+        }
+        _ => Ok(list),
+    }
+}
+
+fn event(entry: &Item, domains: &[Domain], connections: &Connections, reader: &mut FieldReader) -> Result<Declared> {
+    let name = entry.key_as_name()?;
+    let table = entry.table(keys::EVENT)?;
+    let domain = domains::chosen_by(&table, domains)?;
+    let kinds =
+        [("valid", On::Valid), ("handshake", On::Handshake), ("change", On::Change), ("software", On::Software)];
+    let on = table.read("on", |item| item.choice(&kinds))?.unwrap_or(On::Valid);
+    let mut strobes = |signals: &[&str]| {
+        let strobes = signals.iter().map(|signal| {
+            let port = format!("{name}_{signal}");
+            reader.ports.claim(&port, Claim { span: entry.key_span.clone(), domain, bits: 1, named: false })?;
+            Ok(Strobe { port, level: true })
+        });
+        strobes.collect::<Result<_>>().map(Firing::When)
+    };
+    let firing = match on {
+        On::Valid => strobes(&["valid"])?,
+        On::Handshake => strobes(&["valid", "ready"])?,
+        On::Change => Firing::Change,
+        On::Software => Firing::Software,
+    };
+
+    let mut event = bare(name.to_owned(), domain, firing);
+    let place = Place { prefix: name, domain };
+    event.context = domains::without_counters(&table.entries_of("context")?, reader, place)?;
+    event.fields = reader.read(&table.entries_of("fields")?, place)?;
+    event.matches = matches(&match_list(&table, connections)?, &event.fields)?;
+    event.id = table.read("id", |item| item.integer(0..=limits::EVENT_ID))?.unwrap_or(0);
+    event.log_level = table.read("log_level", log_level)?;
+    match (on, table.get("on")) {
+        (On::Change, Some(item)) if event.fields.is_empty() => {
+            return Err(item.mistake("this event has no field that could change", "add `fields`, or remove `on`"));
+        }
+        (On::Software, Some(item)) => check_software(&table, item, &event, connections)?,
+        _ => {}
+    }
+    Ok(Declared { event, span: entry.key_span.clone(), id_span: table.get("id").map(Item::span) })
+}
+
+/// The fields that `list` names, in the event's order.
+fn matches(list: &[Item], fields: &[Field]) -> Result<Vec<String>> {
+    let mut chosen = vec![false; fields.len()];
+    for item in list {
+        let index = item.reference("field", fields.iter().map(|field| &*field.name))?;
+        if !types::is_number(&fields[index].ty) {
+            let cause = "only a number can be matched, not an array, a string or a structure";
+            return Err(item.mistake(cause, "declare the bits to match as an integer field"));
+        }
+        chosen[index] = true;
+    }
+    Ok(fields.iter().zip(chosen).filter(|(_, chosen)| *chosen).map(|(field, _)| field.name.clone()).collect())
+}
+
+fn log_level(item: &Item) -> Result<u8> {
+    if item.as_bare_integer().is_some() {
+        return Ok(item.integer(0..=LOG_LEVELS.len() as u32 - 1)? as u8);
+    }
+    let short = [("emerg", 0), ("crit", 2), ("err", 3), ("warn", 4)];
+    item.choice(&LOG_LEVELS.into_iter().zip(0..).chain(short).collect::<Vec<_>>())
+}
+
+fn check_software(table: &Table, on: &Item, event: &Event, connections: &Connections) -> Result<()> {
+    if connections.cpu_port.is_none() {
+        return Err(on.mistake("firmware has no port to write this event to", "add [cpu] with `bus = \"axi4-lite\"`"));
+    }
+    table.forbid(&["context"], "a software event")?;
+    if event.domain != 0 {
+        table.forbid(&["clock"], "a software event, which is in the main domain")?;
+    }
+    for (entry, field) in table.entries_of("fields")?.iter().zip(&event.fields) {
+        if !types::is_number(&field.ty) {
+            return Err(entry.mistake("a software event's fields are numbers", "declare each number as a field"));
+        }
+        entry.table_or_value(keys::FIELD)?.forbid(&["port"], "a software event")?;
+    }
+    Ok(())
+}
+
+struct List<'d> {
+    declared: Vec<Declared>,
+    names: HashMap<String, Range<usize>>,
+    bits: u32,
+    domains: &'d [Domain],
+}
+
+impl List<'_> {
+    fn push(&mut self, declared: Declared) -> Result<()> {
+        let Declared { event, span, .. } = &declared;
+        let refuse = |cause: String, suggestion| Mistake::new(span.clone(), cause, suggestion);
+        if let Some(first) = self.names.insert(event.name.clone(), span.clone()) {
+            return Err(
+                refuse(format!("two events would be named `{}`", event.name), "rename one").first_used_at(first)
+            );
+        }
+        if self.declared.len() == limits::EVENTS {
+            return Err(refuse(format!("a schema has at most {} events", limits::EVENTS), "use a second core"));
+        }
+        let fields = self.domains[event.domain].context.iter().chain(&event.context).chain(&event.fields);
+        self.bits += fields.map(|field| field.ty.port_bits()).sum::<u32>();
+        if self.bits > limits::SCHEMA_BITS {
+            let cause = format!("with this event, the fields of all events exceed {} bits", limits::SCHEMA_BITS);
+            return Err(refuse(cause, "use a second core"));
+        }
+        self.declared.push(declared);
+        Ok(())
+    }
+
+    /// Events that give no `id` take the lowest free ones, in order.
+    fn numbered(self) -> Result<Vec<Event>> {
+        let mut taken = HashMap::new();
+        for Declared { event, id_span, .. } in &self.declared {
+            let Some(span) = id_span else { continue };
+            if let Some(first) = taken.insert(event.id, span.clone()) {
+                let cause = format!("two events have the ID {}", event.id);
+                return Err(Mistake::new(span.clone(), cause, "change or remove one `id`").first_used_at(first));
+            }
+        }
+        let mut free = (0..).filter(|id| !taken.contains_key(id));
+        let numbered = self.declared.into_iter().map(|Declared { event, id_span, .. }| {
+            let id = if id_span.is_some() { None } else { free.next() };
+            Event { id: id.unwrap_or(event.id), ..event }
+        });
+        Ok(numbered.collect())
+    }
+}

@@ -1,0 +1,40 @@
+//! The keys that each table of a schema takes.
+
+pub const TOP: &[&str] = &[
+    "name",
+    "clock",
+    "header",
+    "byte_order",
+    "burst",
+    "rate",
+    "buffer",
+    "flush",
+    "recorder",
+    "link",
+    "cpu",
+    "clocks",
+    "enums",
+    "events",
+    "taps",
+    "context",
+    "packet_context",
+    "env",
+    "spans",
+];
+pub const LINK: &[&str] = &["kind", "width", "baud", "port", "control"];
+pub const CPU: &[&str] = &["bus", "control"];
+pub const RECORDER: &[&str] = &["armed", "rearm", "after", "trigger", "pin", "nth", "timeout"];
+pub const CLOCK: &[&str] = &["frequency", "cycle_count", "context"];
+pub const EVENT: &[&str] = &["fields", "on", "clock", "match", "id", "context", "log_level"];
+pub const FIELD: &[&str] = &["type", "base", "enum", "show", "port", "fields"];
+pub const TAP: &[&str] =
+    &["bus", "clock", "address_width", "data_width", "id_width", "dest_width", "user_width", "add", "omit", "match"];
+pub const SPAN: &[&str] = &["begin", "end", "key"];
+
+/// Each table's keys, and how a message names the table.
+pub const HOMES: &[(&[&str], &str)] = &[
+    (TOP, "at the top of the file, before the first [table]"),
+    (LINK, "under [link]"),
+    (RECORDER, "under [recorder]"),
+    (EVENT, "under [events.NAME]"),
+];

@@ -1,0 +1,108 @@
+//! `[link]` and `[cpu]`: how the trace leaves the chip, and who controls the core.
+
+use super::item::{Item, Table};
+use super::{Result, keys, units};
+use crate::limits;
+use crate::model::{BusProtocol, JtagPort, Link};
+
+const DEFAULT_BAUD: u32 = 115_200;
+
+#[derive(Clone, Copy)]
+pub struct Connections {
+    pub link: Link,
+    pub cpu_port: Option<BusProtocol>,
+    pub control: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Stream,
+    Uart,
+    Jtag,
+    Cpu,
+}
+
+pub fn read(top: &Table, clock_hz: u64) -> Result<Connections> {
+    let link_table = top.read("link", |item| item.table_or_value(keys::LINK))?;
+    let cpu_table = top.read("cpu", |item| item.table_or_value(keys::CPU))?;
+    let buses = [
+        ("axi4-lite", BusProtocol::Axi4Lite),
+        ("axi-lite", BusProtocol::Axi4Lite),
+        ("wishbone", BusProtocol::Wishbone),
+    ];
+    let cpu_port = cpu_table.as_ref().map(|cpu| cpu.require("bus", "\"axi4-lite\"")?.choice(&buses)).transpose()?;
+    let link = link_table.as_ref().map_or(Ok(Link::Stream { width: 8 }), |table| link(table, clock_hz, cpu_port))?;
+
+    let by_link = link_table.as_ref().and_then(|table| table.get("control"));
+    let by_cpu = cpu_table.as_ref().and_then(|table| table.get("control"));
+    if let (Some(by_link), Some(by_cpu)) = (by_link, by_cpu)
+        && by_link.flag()? != by_cpu.flag()?
+    {
+        let suggestion = "keep one: link and CPU port share one set of settings";
+        return Err(by_cpu.mistake("[cpu] and [link] disagree on `control`", suggestion).first_used_at(by_link.span()));
+    }
+    let is_stream = matches!(link, Link::Stream { .. });
+    let control = by_link.or(by_cpu).map_or(Ok(!is_stream), Item::flag)?;
+    Ok(Connections { link, cpu_port, control })
+}
+
+fn link(table: &Table, clock_hz: u64, cpu_port: Option<BusProtocol>) -> Result<Link> {
+    let kinds = [("stream", Kind::Stream), ("uart", Kind::Uart), ("jtag", Kind::Jtag), ("cpu", Kind::Cpu)];
+    match table.read("kind", |item| item.choice(&kinds))?.unwrap_or(Kind::Stream) {
+        Kind::Stream => {
+            if let Some((item, kind)) = table.get("baud").zip(Some("uart")).or(table.get("port").zip(Some("jtag"))) {
+                let cause = format!("`{}` does not apply to a stream link", item.key);
+                return Err(item.key_mistake(cause, format!("set `kind = \"{kind}\"`, or remove it")));
+            }
+            Ok(Link::Stream { width: table.read("width", stream_width)?.unwrap_or(8) })
+        }
+        Kind::Uart => {
+            table.forbid(&["width", "port"], "a UART")?;
+            Ok(Link::Uart { baud: baud(table, clock_hz)? })
+        }
+        Kind::Jtag => {
+            table.forbid(&["width", "baud"], "a JTAG link")?;
+            use JtagPort::*;
+            let ports = [
+                ("pins", Pins),
+                ("ecp5", Ecp5),
+                ("7-series", Series7),
+                ("series7", Series7),
+                ("JTAGG", Ecp5),
+                ("BSCANE2", Series7),
+            ];
+            Ok(Link::Jtag { port: table.read("port", |item| item.choice(&ports))?.unwrap_or(Pins) })
+        }
+        Kind::Cpu => {
+            table.forbid(&["width", "baud", "port"], "a link that the CPU reads")?;
+            let kind = table.get("kind").unwrap_or(&table.item);
+            let no_port = || kind.mistake("there is no CPU port to read from", "add [cpu] with `bus = \"axi4-lite\"`");
+            cpu_port.map(|_| Link::Cpu).ok_or_else(no_port)
+        }
+    }
+}
+
+fn stream_width(item: &Item) -> Result<u32> {
+    let width = item.integer(8..=512)?;
+    if !width.is_power_of_two() {
+        let suggestion = format!("use {} or {}", width.next_power_of_two() / 2, width.next_power_of_two());
+        return Err(item.mistake("a stream's width is a power of two from 8 to 512", suggestion));
+    }
+    Ok(width)
+}
+
+fn baud(table: &Table, clock_hz: u64) -> Result<u32> {
+    let baud = table.read("baud", |item| item.quantity(units::BAUD))?.unwrap_or(DEFAULT_BAUD.into()).round();
+    let item = table.get("baud").or(table.get("kind")).unwrap_or(&table.item);
+    let fastest = clock_hz / limits::UART_CYCLES_PER_BIT;
+    if baud < limits::SLOWEST_BAUD.into() {
+        let cause = format!("a UART runs at {} baud or more", limits::SLOWEST_BAUD);
+        return Err(item.mistake(cause, "the rate is in bits per second, as in `baud = 3_000_000`"));
+    }
+    if baud > fastest as f64 {
+        let cycles = limits::UART_CYCLES_PER_BIT;
+        let cause = format!("a clock of {clock_hz} Hz cannot make {baud} baud: a bit takes at least {cycles} cycles");
+        return Err(item.mistake(cause, format!("set `baud` to {fastest} or less, or use a faster clock")));
+    }
+    Ok(baud as u32)
+}

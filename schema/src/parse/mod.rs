@@ -1,0 +1,162 @@
+//! TOML text to a checked [`Schema`] and its [`Layout`].
+
+mod annotations;
+mod buses;
+mod domains;
+mod enums;
+mod events;
+mod fields;
+mod item;
+mod keys;
+mod link;
+mod ports;
+mod recorder;
+mod taps;
+mod types;
+mod units;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::Duration;
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use self::fields::FieldReader;
+use self::item::{Item, Table};
+use self::ports::Ports;
+use crate::error::{Error, Mistake};
+use crate::model::{ByteOrder, HeaderKind, Schema};
+use crate::{Layout, is_reserved_word, limits};
+
+type Result<T> = std::result::Result<T, Mistake>;
+
+const DEFAULT_BURST: u32 = 256;
+const DEFAULT_FLUSH: Duration = Duration::from_millis(20);
+
+/// Reads and checks the schema in the file `path`.
+pub fn load(path: impl AsRef<Path>) -> std::result::Result<Layout, Error> {
+    let path = path.as_ref();
+    let text = File::open(path).and_then(|file| io::read_to_string(file.take(limits::FILE_BYTES as u64 + 1)));
+    parse(&text.map_err(|source| Error::Read { path: path.to_owned(), source })?, &path.to_string_lossy())
+}
+
+/// Checks the schema in `text`. Only messages use `file_name`.
+pub fn parse(text: &str, file_name: &str) -> std::result::Result<Layout, Error> {
+    if text.len() > limits::FILE_BYTES {
+        let cause = format!("it is longer than {} MiB", limits::FILE_BYTES >> 20);
+        return Err(Error::Read { path: file_name.into(), source: io::Error::new(io::ErrorKind::FileTooLarge, cause) });
+    }
+    layout(text).map_err(|mistake| mistake.locate(text, file_name))
+}
+
+fn layout(text: &str) -> Result<Layout> {
+    let document = DeTable::parse(text).map_err(|error| syntax_mistake(&error, text))?;
+    let document = Spanned::new(document.span(), DeValue::Table(document.into_inner()));
+    let top = Item::root(&document).table(keys::TOP)?;
+    Layout::new(schema(&top)?).map_err(|too_small| {
+        let suggestion = format!("set `buffer = \"{} KiB\"`, or leave it out", too_small.needed_bytes.div_ceil(1024));
+        top.get("buffer").unwrap_or(&top.item).mistake(too_small.to_string(), suggestion)
+    })
+}
+
+fn syntax_mistake(error: &toml::de::Error, text: &str) -> Mistake {
+    let span = error.span().unwrap_or(0..0);
+    let line_start = text.get(..span.start).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
+    let line = text[line_start..].lines().next().unwrap_or("");
+    let suggestion = if error.message().contains("duplicate") {
+        "remove or rename one of the two"
+    } else if line.contains(['\u{2018}', '\u{2019}', '\u{201c}', '\u{201d}']) {
+        "replace the curly quotes with straight ones"
+    } else if line.contains("//") {
+        "a comment starts with `#`"
+    } else {
+        "a line is `key = value` or `[table]`; words and units go in quotes, as in `clock = \"100 MHz\"`"
+    };
+    Mistake::new(span, format!("this is not TOML: {}", error.message()), suggestion)
+}
+
+fn schema(top: &Table) -> Result<Schema> {
+    let name_item = require_at_top(top, "name", "\"soc_trace\"")?;
+    let name = module_name(name_item)?;
+    let clock_hz = domains::frequency(require_at_top(top, "clock", units::HERTZ.example)?)?;
+    let connections = link::read(top, clock_hz)?;
+    let recorder_entry = recorder::entry(top)?;
+
+    let ports = Ports::new(name, &connections, recorder_entry.is_some());
+    let mut reader = FieldReader::new(ports, top.entries_of("enums")?.iter().map(enums::read).collect::<Result<_>>()?);
+    let mut domains = domains::read(top, clock_hz, &mut reader)?;
+    reader.ports.check_module_name(name_item.span())?;
+    let packet_context = domains::packet_context(top, &mut reader)?;
+    let (events, spans_of_taps) = events::read(top, &domains, &connections, &mut reader)?;
+    for (index, domain) in domains.iter_mut().enumerate() {
+        // With no event to record it, a context would only be unused inputs.
+        if events.iter().all(|event| event.domain != index) {
+            domain.context.clear();
+            domain.counts_cycles = false;
+        }
+    }
+
+    let headers = [("dense", HeaderKind::Dense), ("type1", HeaderKind::Type1), ("type2", HeaderKind::Type2)];
+    use ByteOrder::{Big, Little};
+    let orders =
+        [("le", Little), ("be", Big), ("little", Little), ("big", Big), ("little-endian", Little), ("big-endian", Big)];
+    Ok(Schema {
+        name: name.to_owned(),
+        header: top.read("header", |item| item.choice(&headers))?.unwrap_or(HeaderKind::Dense),
+        byte_order: top.read("byte_order", |item| item.choice(&orders))?.unwrap_or(Little),
+        burst: top.read("burst", |item| item.integer(limits::BURST))?.unwrap_or(DEFAULT_BURST),
+        rate: top.read("rate", rate)?,
+        buffer_bytes: top.read("buffer", buffer_bytes)?,
+        flush: top.read("flush", flush)?.unwrap_or(DEFAULT_FLUSH),
+        link: connections.link,
+        control: connections.control,
+        cpu_port: connections.cpu_port,
+        recorder: recorder_entry.map(|entry| recorder::read(entry, &events, &connections, clock_hz)).transpose()?,
+        env: annotations::env(top)?,
+        spans: annotations::spans(top, &events, spans_of_taps)?,
+        domains,
+        events,
+        packet_context,
+    })
+}
+
+/// A key written below a `[table]` header lands in that table, so say where it must stand.
+fn require_at_top<'t, 'a>(top: &'t Table<'a>, key: &str, example: &str) -> Result<&'t Item<'a>> {
+    top.require(key, &format!("{example}` before the first `[table]"))
+}
+
+fn module_name<'a>(item: &Item<'a>) -> Result<&'a str> {
+    let name = item.name()?;
+    if is_reserved_word(name) {
+        let cause = format!("`{name}` is a reserved word in Verilog, SystemVerilog or C++, and cannot name a module");
+        return Err(item.mistake(cause, format!("try \"{name}_trace\"")));
+    }
+    Ok(name)
+}
+
+fn rate(item: &Item) -> Result<f64> {
+    let rate = item.quantity(units::PLAIN)?;
+    if rate <= 0.0 || rate > limits::RATE {
+        return Err(item.not_a(&format!("a number of events per clock, above 0 and at most {}", limits::RATE), 1));
+    }
+    Ok(rate)
+}
+
+fn buffer_bytes(item: &Item) -> Result<u32> {
+    let bytes = item.quantity(units::BYTES)?.round() as u32;
+    if !limits::BUFFER_BYTES.contains(&bytes) {
+        let (least, most) = (limits::BUFFER_BYTES.start(), limits::BUFFER_BYTES.end() >> 20);
+        return Err(item.not_a(&format!("a size from {least} bytes to {most} MiB"), units::BYTES.example));
+    }
+    Ok(bytes)
+}
+
+fn flush(item: &Item) -> Result<Duration> {
+    let nanoseconds = item.quantity(units::NANOSECONDS)?.round() as u64;
+    if !limits::FLUSH_NANOSECONDS.contains(&nanoseconds) {
+        return Err(item.not_a("a time from \"1 us\" to \"60 s\"", units::NANOSECONDS.example));
+    }
+    Ok(Duration::from_nanos(nanoseconds))
+}

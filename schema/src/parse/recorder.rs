@@ -1,0 +1,81 @@
+//! `recorder`: the flight recorder and its trigger.
+
+use super::item::{Item, Table};
+use super::link::Connections;
+use super::{Result, keys, units};
+use crate::model::{Event, Firing, Recorder};
+
+/// The name of the event that marks the trigger in the trace.
+pub const MARK: &str = "trigger";
+
+/// The `recorder` entry, unless it is absent or `false`.
+pub fn entry<'t, 'a>(top: &'t Table<'a>) -> Result<Option<&'t Item<'a>>> {
+    let Some(item) = top.get("recorder") else { return Ok(None) };
+    Ok((item.is_table() || item.flag()?).then_some(item))
+}
+
+pub fn read(item: &Item, events: &[Event], connections: &Connections, clock_hz: u64) -> Result<Recorder> {
+    let mut recorder = Recorder {
+        armed: !connections.control,
+        rearm: false,
+        after: 0.5,
+        trigger: Vec::new(),
+        pin: false,
+        nth: None,
+        timeout: None,
+    };
+    if item.is_table() {
+        read_settings(&item.table(keys::RECORDER)?, &mut recorder, events, clock_hz)?;
+    }
+    let can_trigger = recorder.pin || !recorder.trigger.is_empty();
+    if !(connections.control || recorder.armed && can_trigger) {
+        let cause = "without `control`, the recorder must be armed from reset and have a trigger";
+        let suggestion = "write `recorder = { trigger = [\"EVENT\"] }`, or set `control = true` under [link]";
+        return Err(item.key_mistake(cause, suggestion));
+    }
+    Ok(recorder)
+}
+
+fn read_settings(table: &Table, recorder: &mut Recorder, events: &[Event], clock_hz: u64) -> Result<()> {
+    recorder.armed = table.read("armed", Item::flag)?.unwrap_or(recorder.armed);
+    recorder.rearm = table.read("rearm", Item::flag)?.unwrap_or(recorder.rearm);
+    recorder.pin = table.read("pin", Item::flag)?.unwrap_or(recorder.pin);
+    recorder.after = table.read("after", share)?.unwrap_or(recorder.after);
+    recorder.nth = table.read("nth", |item| item.integer(1..=u32::MAX))?;
+    recorder.timeout = table.read("timeout", |item| cycles(item, clock_hz))?;
+
+    let names = || events.iter().filter(|event| event.firing != Firing::TriggerMark).map(|event| &*event.name);
+    let mut chosen =
+        table.list_of("trigger").iter().map(|item| item.reference("event", names())).collect::<Result<Vec<_>>>()?;
+    chosen.sort_unstable();
+    chosen.dedup();
+    recorder.trigger = chosen.into_iter().map(|index| events[index].name.clone()).collect();
+    match table.get("timeout") {
+        Some(item) if recorder.armed && recorder.timeout != Some(0) && recorder.trigger.is_empty() => {
+            Err(item.key_mistake("`timeout` has no event to wait for", "name it in `trigger`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn share(item: &Item) -> Result<f64> {
+    // Rounded, so that "35%" and 0.35 are the same number.
+    let share = (item.quantity(units::SHARE)? * 1e6).round() / 1e6;
+    if (0.0..=1.0).contains(&share) { Ok(share) } else { Err(item.not_a("a share from \"0%\" to \"100%\"", "\"25%\"")) }
+}
+
+/// A number of cycles, or a time.
+fn cycles(item: &Item, clock_hz: u64) -> Result<u32> {
+    if item.quantity(units::PLAIN).is_ok() {
+        return item.integer(0..=u32::MAX);
+    }
+    let cycles = (item.quantity(units::NANOSECONDS)? * clock_hz as f64 / 1e9).round();
+    if !(1.0..=u32::MAX.into()).contains(&cycles) {
+        let longest = f64::from(u32::MAX) / clock_hz as f64;
+        return Err(item.mistake(
+            format!("a timeout is 1 to {} cycles", u32::MAX),
+            format!("keep it between one cycle and {longest:.1} s"),
+        ));
+    }
+    Ok(cycles as u32)
+}
