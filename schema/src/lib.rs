@@ -12,4 +12,4 @@ pub use error::{Diagnostic, Error};
 pub use layout::Layout;
 pub use model::Schema;
 pub use parse::{load, parse};
-pub use reserved::is_reserved_word;
+pub use reserved::{is_reserved_word, is_tsdl_keyword};

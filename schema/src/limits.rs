@@ -15,6 +15,8 @@ pub const INTEGER_BITS: u32 = 1024;
 pub const EVENT_BITS: u32 = 16_384;
 /// The fields of all events, each with its contexts.
 pub const SCHEMA_BITS: u32 = 1 << 20;
+/// The fields that all `match` lists name.
+pub const MATCH_BITS: u32 = 1 << 17;
 pub const PACKET_CONTEXT_FIELDS: usize = 16;
 /// Structures within structures, and dimensions of an array.
 pub const NESTING: usize = 8;

@@ -41,3 +41,11 @@ pub fn is_reserved_word(word: &str) -> bool {
         LazyLock::new(|| VERILOG.split_whitespace().chain(CPP.split_whitespace()).collect());
     WORDS.contains(word)
 }
+
+/// Whether `word` is a keyword of CTF 1.8's metadata language.
+pub fn is_tsdl_keyword(word: &str) -> bool {
+    const KEYWORDS: &str = "align callsite char clock const double enum env event float floating_point int integer long
+        short signed stream string struct trace typealias typedef unsigned variant void _Bool _Complex _Imaginary";
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split_whitespace().collect());
+    WORDS.contains(word)
+}

@@ -2,40 +2,8 @@
 
 use super::item::{Item, Table};
 use super::{Result, keys, types};
-use crate::limits;
 use crate::model::{EnvValue, Event, Span, Type};
-
-/// TSDL has no way to write these as the name of an `env` entry.
-const TSDL_ONLY_WORDS: &[&str] = &[
-    "align",
-    "callsite",
-    "char",
-    "clock",
-    "const",
-    "double",
-    "enum",
-    "env",
-    "event",
-    "float",
-    "floating_point",
-    "int",
-    "integer",
-    "long",
-    "short",
-    "signed",
-    "stream",
-    "string",
-    "struct",
-    "trace",
-    "typealias",
-    "typedef",
-    "unsigned",
-    "variant",
-    "void",
-    "_Bool",
-    "_Complex",
-    "_Imaginary",
-];
+use crate::{is_tsdl_keyword, limits};
 
 pub fn env(top: &Table) -> Result<Vec<(String, EnvValue)>> {
     top.entries_of("env")?.iter().map(|entry| Ok((env_name(entry)?.to_owned(), env_value(entry)?))).collect()
@@ -46,7 +14,7 @@ fn env_name<'a>(entry: &Item<'a>) -> Result<&'a str> {
     if name.starts_with("tracefab_") {
         return Err(entry.key_mistake("names that start with `tracefab_` are tracefab's own", "rename it"));
     }
-    if TSDL_ONLY_WORDS.contains(&name) {
+    if is_tsdl_keyword(name) {
         let cause = format!("`{name}` is a keyword of CTF metadata, and cannot name an entry there");
         return Err(entry.key_mistake(cause, format!("try `{name}_name`")));
     }

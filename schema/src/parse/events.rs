@@ -44,7 +44,7 @@ pub fn read(
         );
     }
 
-    let mut list = List { declared: Vec::new(), names: HashMap::new(), bits: 0, domains };
+    let mut list = List { declared: Vec::new(), names: HashMap::new(), bits: 0, match_bits: 0, domains };
     let mut spans = Vec::new();
     for (entry, is_tap) in entries {
         if is_tap {
@@ -78,7 +78,8 @@ pub fn match_list<'a>(table: &Table<'a>, connections: &Connections) -> Result<Ve
     let list = table.list_of("match");
     match table.get("match") {
         Some(item) if !list.is_empty() && !connections.control => {
-            Err(item.key_mistake("`match` is set at run time, which needs `control`", "set `control = true` under [link]"))
+            Err(item
+                .key_mistake("`match` is set at run time, which needs `control`", "set `control = true` under [link]"))
         }
         _ => Ok(list),
     }
@@ -166,6 +167,7 @@ struct List<'d> {
     declared: Vec<Declared>,
     names: HashMap<String, Range<usize>>,
     bits: u32,
+    match_bits: u32,
     domains: &'d [Domain],
 }
 
@@ -186,6 +188,12 @@ impl List<'_> {
         if self.bits > limits::SCHEMA_BITS {
             let cause = format!("with this event, the fields of all events exceed {} bits", limits::SCHEMA_BITS);
             return Err(refuse(cause, "use a second core"));
+        }
+        let matched = event.fields.iter().filter(|field| event.matches.contains(&field.name));
+        self.match_bits += matched.map(|field| field.ty.port_bits()).sum::<u32>();
+        if self.match_bits > limits::MATCH_BITS {
+            let cause = format!("with this event, the fields under `match` exceed {} bits", limits::MATCH_BITS);
+            return Err(refuse(cause, "match fewer fields"));
         }
         self.declared.push(declared);
         Ok(())

@@ -36,7 +36,9 @@ pub fn read(item: &Item) -> Result<Type> {
             false => Type::Array { element, length },
             true if depth == 0 => Type::DynamicArray { element, max_length: length },
             true => {
-                return Err(item.mistake("only an array's first dimension can be dynamic", "write, say, \"u8[..4][2]\""));
+                return Err(
+                    item.mistake("only an array's first dimension can be dynamic", "write, say, \"u8[..4][2]\"")
+                );
             }
         };
     }

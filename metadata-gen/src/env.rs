@@ -1,0 +1,37 @@
+//! The trace's environment: what tracefab's own tools need beyond CTF, then the schema's entries.
+
+use tracefab_schema::Layout;
+use tracefab_schema::control::RegisterMap;
+use tracefab_schema::model::{EnvValue, Firing};
+
+/// Changes whenever the framing of packets or the meaning of these entries does.
+const FORMAT: i64 = 1;
+
+pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
+    let schema = &layout.schema;
+    let entry = |name: &str, value| (format!("tracefab_{name}"), value);
+    let mut entries = vec![
+        entry("name", EnvValue::Text(schema.name.clone())),
+        entry("format", EnvValue::Integer(FORMAT)),
+        entry("layout", EnvValue::Integer(layout.id.into())),
+        entry("crc", EnvValue::Text("crc32".to_owned())),
+    ];
+    let mut add_list = |name: &str, words: Vec<String>| {
+        entries.extend((!words.is_empty()).then(|| entry(name, EnvValue::Text(words.join(" ")))));
+    };
+    let states = schema.events.iter().filter(|event| event.firing == Firing::Change);
+    add_list("states", states.map(|event| event.name.clone()).collect());
+    let counters = schema.events.iter().flat_map(|event| {
+        event.fields.iter().filter(|field| field.counter).map(|field| format!("{}.{}", event.name, field.name))
+    });
+    add_list("counters", counters.collect());
+    for span in &schema.spans {
+        let words = [&span.begin, &span.end].into_iter().chain(&span.key);
+        add_list(&format!("span_{}", span.name), words.cloned().collect());
+    }
+    if schema.control {
+        entries.extend(RegisterMap::new(layout).env());
+    }
+    entries.extend(schema.env.iter().cloned());
+    entries
+}
