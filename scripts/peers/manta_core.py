@@ -17,6 +17,6 @@ analyser = {
     "triggers": ["bus_valid EQ 1"],
 }
 uart = {"port": "unused", "baudrate": 3_000_000, "clock_freq": 100_000_000}
-config = out / "manta.json"
+config = out / "manta.yaml"  # JSON is YAML.
 config.write_text(json.dumps({"cores": {"la": analyser}, "uart": uart}))
 Manta.from_config(str(config)).generate_verilog(str(out / "manta.v"))

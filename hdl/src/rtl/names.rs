@@ -13,9 +13,7 @@ impl Names {
     pub fn claim(&mut self, wanted: &str) -> String {
         let numbered = (2..).map(|number| format!("{wanted}_{number}"));
         let mut candidates = std::iter::once(wanted.to_owned()).chain(numbered);
-        let is_free = |name: &String| {
-            !["time", "begin", "end", "event", "wait"].contains(&name.as_str()) && self.taken.insert(name.clone())
-        };
+        let is_free = |name: &String| !tracefab_schema::is_reserved_word(name) && self.taken.insert(name.clone());
         candidates.find(is_free).expect("the candidates never end")
     }
 
