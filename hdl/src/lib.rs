@@ -2,6 +2,7 @@
 //!
 //! [`generate`] turns a [`Layout`] into one Verilog-2005 file. [`rtl`] is the layer that the core is described in.
 
+mod control;
 pub mod link;
 pub mod parts;
 pub mod path;

@@ -21,7 +21,7 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let has_pin = schema.recorder.as_ref().is_some_and(|recorder| recorder.pin);
     let pin = if has_pin { design.async_input("trigger_in", 1, "Triggers the recorder while high") } else { low() };
 
-    let timebase = Timebase::new(&design, clocks[0], &lanes[0], start, if schema.control { 12_288 } else { 0 });
+    let timebase = Timebase::new(&design, clocks[0], &lanes[0], start, Host::longest_reply_bits(layout));
     let link_reset = timebase.rst | timebase.clock.reset.expect("the data path has a reset");
     let host = Host::new(&design, layout, clocks[0].with_reset(link_reset));
     for (index, _) in schema.events.iter().enumerate().filter(|(_, event)| event.firing == Firing::Software) {

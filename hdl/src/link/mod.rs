@@ -1,12 +1,25 @@
 //! The host's end of the core: the link, and the settings and software events that arrive over it.
 
+mod cpu;
+mod gather;
+mod jtag;
+mod uart;
+
+pub use cpu::c_header;
+pub use jtag::openocd_config;
 use tracefab_schema::Layout;
-use tracefab_schema::control::{Pulse, RegisterMap, Setting};
+use tracefab_schema::control::{Pulse, RegisterMap, Setting, reply_rom};
+use tracefab_schema::layout::CRC_BITS;
 use tracefab_schema::model::Link;
 
+use self::cpu::CpuPort;
+use self::jtag::Jtag;
+use self::uart::Divider;
+use crate::control::settings::Registers;
+use crate::control::{check, reply};
 use crate::parts::crc;
 use crate::parts::stream::Stream;
-use crate::rtl::{Clock, Design, Sig, constant, low};
+use crate::rtl::{Clock, Design, Sig, concat};
 
 /// The flight recorder's state; all low without one.
 #[derive(Clone, Copy)]
@@ -16,50 +29,122 @@ pub struct RecorderStatus {
     pub done: Sig,
 }
 
+impl RecorderStatus {
+    /// In the order of a reply and of the CPU port.
+    fn flags(self) -> Sig {
+        concat([self.armed, self.triggered, self.done])
+    }
+}
+
+/// The link, as far as it is built before there are packets to send.
+enum Port {
+    Stream,
+    Uart(Divider),
+    Jtag(Jtag),
+    Cpu,
+}
+
 /// What the data path sees of the host. Everything is a register in the main clock domain, or a constant.
 pub struct Host<'a> {
     design: &'a Design,
     layout: &'a Layout,
     clock: Clock,
-    registers: RegisterMap,
+    port: Port,
+    cpu: Option<CpuPort<'a>>,
+    registers: Registers,
 }
 
 impl<'a> Host<'a> {
     pub fn new(design: &'a Design, layout: &'a Layout, clock: Clock) -> Self {
-        Self { design, layout, clock, registers: RegisterMap::new(layout) }
+        let (schema, map) = (&layout.schema, RegisterMap::new(layout));
+        let port = match schema.link {
+            Link::Stream { .. } => Port::Stream,
+            Link::Uart { baud } => Port::Uart(Divider::new(schema.clock_hz(), baud)),
+            Link::Jtag { port } => Port::Jtag(Jtag::new(design, clock, port)),
+            Link::Cpu => Port::Cpu,
+        };
+        let cpu = schema.cpu_port.map(|protocol| CpuPort::new(design, clock, layout, protocol));
+        let mut sources = Vec::new();
+        if schema.control {
+            match &port {
+                Port::Uart(divider) => {
+                    let line = design.async_input("uart_rx", 1, "Commands from the host; tie it high if unused");
+                    let bits = uart::receive(design, clock, *divider, line);
+                    sources.push(("host", check::commands(design, clock, &map, bits)));
+                }
+                Port::Jtag(jtag) => sources.push(("host", jtag.commands(design, &map))),
+                Port::Stream | Port::Cpu => {}
+            }
+            sources.extend(cpu.as_ref().map(|cpu| ("cpu", cpu.commands(&map))));
+        }
+        Self { design, layout, clock, port, cpu, registers: Registers::new(design, clock, &map, &sources) }
+    }
+
+    /// How long a reply can keep packets off the link; 0 without replies.
+    pub fn longest_reply_bits(layout: &Layout) -> u64 {
+        stored_reply(layout).map_or(0, |rom| 8 * rom.len() as u64 + u64::from(CRC_BITS))
     }
 
     /// The value of a setting that this layout has.
     pub fn setting(&self, setting: &Setting) -> Sig {
-        let register = self.registers.registers.iter().find(|register| register.setting == *setting);
-        let register = register.expect("the layout has this setting");
-        constant(u64::from(register.reset), register.bits)
+        self.registers.setting(setting)
     }
 
     /// High for one cycle when the command arrives.
-    pub fn pulse(&self, _pulse: Pulse) -> Sig {
-        low()
+    pub fn pulse(&self, pulse: Pulse) -> Sig {
+        self.registers.pulse(pulse)
     }
 
     /// The strobe of software event `event`, an index into the schema's events, and the value of each of its ports.
-    pub fn software_event(&self, _event: usize) -> (Sig, Vec<(String, Sig)>) {
-        panic!("this link has no software events")
+    pub fn software_event(&self, event: usize) -> (Sig, Vec<(String, Sig)>) {
+        self.cpu.as_ref().expect("a checked schema has software events only with a CPU port").event(event)
     }
 
     /// Sends each domain's `packets`, which are link words without a trailer, and adds the link's ports.
-    pub fn connect(self, packets: Vec<Stream>, _status: RecorderStatus) {
+    pub fn connect(self, packets: Vec<Stream>, status: RecorderStatus) {
         let Self { design, clock, .. } = self;
-        let Link::Stream { width } = self.layout.schema.link else { panic!("only the stream link is described") };
-        let arbiter = design.block("arbiter", clock, "Takes whole packets from each source in turn.");
-        let mut merged = Stream::interleave(arbiter, &packets);
-        if packets.len() > 1 {
-            merged = merged.narrowed(arbiter, "out", width);
+        let out = crc::append(design, clock, self.merge(packets, status));
+        match &self.port {
+            Port::Stream => axi_stream(design, clock, out),
+            Port::Uart(divider) => {
+                design.output("uart_tx", uart::transmit(design, clock, *divider, out), "The trace, as 8N1 bytes");
+            }
+            Port::Jtag(jtag) => jtag.send(out),
+            Port::Cpu => {}
         }
-        let about = "Registers the AXI4-Stream, so that no path runs from tready into the core. Reset drops tvalid.";
-        let out = crc::append(design, clock, merged).isolated(design.block("axis", clock, about));
-        design.output("m_axis_tdata", out.data, "Packets; the first byte is in bits 7:0");
-        design.output("m_axis_tvalid", out.valid, "A word is on offer");
-        out.ready.drive(design.input("m_axis_tready", 1, clock, "The sink takes it; may stay low for any time"));
-        design.output("m_axis_tlast", out.last, "The last word of a packet");
+        if let Some(cpu) = &self.cpu {
+            cpu.serve_reads(status, matches!(self.port, Port::Cpu).then_some(out));
+        }
     }
+
+    /// Packets and replies as one stream: of bits for a UART, otherwise of link words.
+    fn merge(&self, packets: Vec<Stream>, status: RecorderStatus) -> Stream {
+        let arbiter = |name| self.design.block(name, self.clock, "Takes whole packets from each source in turn.");
+        let width = if matches!(self.port, Port::Uart(_)) { 1 } else { self.layout.sizing.link_bits };
+        let b = arbiter("arbiter");
+        let mut merged = Stream::interleave(b, &packets);
+        if packets.len() > 1 || merged.data.width() != width {
+            merged = merged.narrowed(b, "out", width);
+        }
+        let Some((rom, (request, count))) = stored_reply(self.layout).zip(self.registers.requests()) else {
+            return merged;
+        };
+        let replies = reply::replies(self.design, self.clock, &rom, width, request, concat([count, status.flags()]));
+        Stream::interleave(arbiter("reply_arbiter"), &[merged, replies])
+    }
+}
+
+/// The ROM of a core that sends replies. A stream link carries only packets.
+fn stored_reply(layout: &Layout) -> Option<Vec<u8>> {
+    let has_replies = layout.schema.control && !matches!(layout.schema.link, Link::Stream { .. });
+    has_replies.then(|| reply_rom(&tracefab_metadata_gen::tsdl(layout)))
+}
+
+fn axi_stream(design: &Design, clock: Clock, words: Stream) {
+    let about = "Registers the AXI4-Stream, so that no path runs from tready into the core. Reset drops tvalid.";
+    let out = words.isolated(design.block("axis", clock, about));
+    design.output("m_axis_tdata", out.data, "Packets; the first byte is in bits 7:0");
+    design.output("m_axis_tvalid", out.valid, "A word is on offer");
+    out.ready.drive(design.input("m_axis_tready", 1, clock, "The sink takes it; may stay low for any time"));
+    design.output("m_axis_tlast", out.last, "The last word of a packet");
 }

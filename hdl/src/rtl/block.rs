@@ -130,9 +130,12 @@ impl Block {
         self.add_memory(name, width, depth, Contents::Unwritten)
     }
 
-    /// A read-only memory of bytes.
-    pub fn rom(self, name: &str, bytes: &[u8]) -> Memory {
-        self.add_memory(name, 8, bytes.len() as u32, Contents::Fixed(bytes.to_vec()))
+    /// A read-only memory of `bytes`, cut into words of 1, 2, 4 or 8 bits from the lowest.
+    pub fn rom(self, name: &str, bytes: &[u8], width: u32) -> Memory {
+        let cut =
+            |byte: &u8| (0..8).step_by(width as usize).map(|lsb| byte >> lsb & 0xFF >> (8 - width)).collect::<Vec<_>>();
+        let words: Vec<_> = bytes.iter().flat_map(cut).collect();
+        self.add_memory(name, width, words.len() as u32, Contents::Fixed(words))
     }
 
     fn add_memory(self, name: &str, width: u32, depth: u32, contents: Contents) -> Memory {

@@ -9,6 +9,8 @@ use super::netlist::{Contents, Driver, MemoryInfo, Netlist, Node, Primitive, Reg
 use super::{Clock, Sig};
 
 const COLUMNS: usize = 116;
+/// Addresses that hold the same word share a `case` item, within runs this long.
+const ROM_WORDS_PER_RUN: usize = 256;
 
 pub(super) fn file(netlist: &Netlist, live: &[bool], ports: Vec<Port>) -> Verilog {
     let mut modules: Vec<_> = (0..netlist.blocks.len()).map(|block| Module::new(netlist, block)).collect();
@@ -285,13 +287,18 @@ impl<'a> Module<'a> {
             let Driver::Read { memory, clock, enable, address } = self.netlist.nets[*net].driver else { continue };
             let target = self.names.net(*net);
             open(out, clock, enable);
-            if let Contents::Fixed(bytes) = &self.netlist.memories[memory].contents {
-                let bits = self.netlist.width(address);
+            if let Contents::Fixed(words) = &self.netlist.memories[memory].contents {
+                let (bits, width) = (self.netlist.width(address), self.netlist.nets[*net].width);
                 out.line(2, &format!("(* rom_style = \"block\" *) case ({})", self.text(address)));
-                let cases =
-                    bytes.iter().enumerate().map(|(at, byte)| format!("{bits}'d{at}: {target} <= 8'h{byte:02x};"));
-                cases.collect::<Vec<_>>().chunks(3).for_each(|cases| out.line(3, &cases.join("  ")));
-                out.line(3, &format!("default: {target} <= 8'h00;"));
+                let listed: Vec<_> = words.iter().enumerate().collect();
+                for run in listed.chunks(ROM_WORDS_PER_RUN) {
+                    for value in run.iter().map(|(_, word)| **word).filter(|word| *word != 0).collect::<BTreeSet<_>>() {
+                        let holders = run.iter().filter(|(_, word)| **word == value);
+                        let addresses: Vec<_> = holders.map(|(at, _)| format!("{bits}'d{at}")).collect();
+                        out.line(3, &format!("{}: {target} <= {width}'d{value};", addresses.join(", ")));
+                    }
+                }
+                out.line(3, &format!("default: {target} <= {width}'d0;"));
                 out.line(2, "endcase");
             } else {
                 out.line(2, &format!("{target} <= {}[{}];", self.memories[&memory], self.text(address)));

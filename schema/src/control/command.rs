@@ -42,6 +42,12 @@ pub enum Pulse {
 }
 
 impl Pulse {
+    pub const ALL: [Self; 5] = [Self::Flush, Self::Report, Self::Arm, Self::Disarm, Self::Force];
+
+    pub fn name(self) -> &'static str {
+        ["flush", "report", "arm", "disarm", "force"][self as usize]
+    }
+
     pub fn command(self) -> Command {
         Command { address: Command::PULSE_ADDRESS, data: 1 << self as u8 }
     }

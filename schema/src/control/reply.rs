@@ -3,10 +3,10 @@
 //! | Bytes | Content |
 //! |---|---|
 //! | 0 to 3 | [`REPLY_MAGIC`] |
-//! | 4 to 6 | Little-endian: the deflated metadata's length in bits 0 to 19, log2 of the link word's bytes above |
+//! | 4 to 6 | The deflated metadata's length, little-endian |
 //! | 7 | Bits 0 to 3: count; 4: armed; 5: triggered; 6: done; 7: the metadata follows |
 //!
-//! Then come the metadata if it was asked for, zeros up to a link word, and the same trailer as a packet's.
+//! Then come the metadata if it was asked for, and the little-endian CRC-32 of all before it.
 
 use crate::layout::CRC_BITS;
 
@@ -17,8 +17,6 @@ pub const COUNT_BITS: u32 = 4;
 /// Most commands between two replies for which the count is unambiguous.
 pub const MAX_BATCH: usize = (1 << COUNT_BITS) - 1;
 
-const LENGTH_BITS: u32 = 20;
-const WIDEST_WORD_BYTES: usize = 64;
 const LONGEST_METADATA_BYTES: usize = 64 << 20;
 const CRC_BYTES: usize = CRC_BITS as usize / 8;
 
@@ -49,7 +47,7 @@ pub struct Reply {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReplyError {
-    /// Nothing is wrong so far. A damaged length can ask for up to 1 MiB.
+    /// Nothing is wrong so far. A damaged length can ask for up to 16 MiB.
     #[error("the reply is cut off before byte {needed}")]
     Incomplete { needed: usize },
     #[error("not an intact reply")]
@@ -64,15 +62,11 @@ impl Reply {
         }
         let &[.., a, b, c, status] =
             bytes.first_chunk::<REPLY_PREFIX_BYTES>().ok_or(ReplyError::Incomplete { needed: REPLY_PREFIX_BYTES })?;
-        let sizes = u32::from_le_bytes([a, b, c, 0]) as usize;
-        let word_bytes = 1 << (sizes >> LENGTH_BITS);
-        if word_bytes > WIDEST_WORD_BYTES {
-            return Err(ReplyError::Damaged);
-        }
+        let length = u32::from_le_bytes([a, b, c, 0]) as usize;
         let flag = |bit: u32| status >> (COUNT_BITS + bit) & 1 == 1;
-        let end = REPLY_PREFIX_BYTES + if flag(3) { sizes % (1 << LENGTH_BITS) } else { 0 };
-        let needed = end.next_multiple_of(word_bytes) + word_bytes.max(CRC_BYTES);
-        let (checked, crc) = bytes.get(..needed).ok_or(ReplyError::Incomplete { needed })?.split_at(needed - CRC_BYTES);
+        let end = REPLY_PREFIX_BYTES + if flag(3) { length } else { 0 };
+        let needed = end + CRC_BYTES;
+        let (checked, crc) = bytes.get(..needed).ok_or(ReplyError::Incomplete { needed })?.split_at(end);
         if crc32fast::hash(checked).to_le_bytes() != crc {
             return Err(ReplyError::Damaged);
         }
@@ -87,13 +81,9 @@ fn inflate(deflated: &[u8]) -> Result<String, ReplyError> {
     text.ok().and_then(|text| String::from_utf8(text).ok()).ok_or(ReplyError::Damaged)
 }
 
-/// The reply with `metadata`, up to its trailer and with a status byte of zero, for a link word of `word_bytes`.
-/// `None` if the metadata deflates to 1 MiB or more.
-pub fn reply_rom(metadata: &str, word_bytes: usize) -> Option<Vec<u8>> {
+/// The reply with `metadata`, without its CRC and with a status byte of zero.
+pub fn reply_rom(metadata: &str) -> Vec<u8> {
     let deflated = miniz_oxide::deflate::compress_to_vec(metadata.as_bytes(), 10);
-    let length = u32::try_from(deflated.len()).ok().filter(|length| length >> LENGTH_BITS == 0)?;
-    let sizes = length | word_bytes.ilog2() << LENGTH_BITS;
-    let mut rom = [&REPLY_MAGIC[..], &sizes.to_le_bytes(), &deflated].concat();
-    rom.resize(rom.len().next_multiple_of(word_bytes), 0);
-    Some(rom)
+    assert!(deflated.len() >> 24 == 0, "the limits of a schema keep its metadata far shorter");
+    [&REPLY_MAGIC[..], &(deflated.len() as u32).to_le_bytes(), &deflated].concat()
 }

@@ -1,0 +1,90 @@
+//! An 8N1 UART that moves one bit at a time, so that it needs no shift registers.
+
+use tracefab_schema::layout::bits_for;
+
+use crate::control::Bits;
+use crate::parts::stream::Stream;
+use crate::rtl::{Block, Clock, Design, Sig, constant, high, low};
+
+/// `cycles` of the clock last as long as `bits` bits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Divider {
+    cycles: u64,
+    bits: u64,
+}
+
+impl Divider {
+    const TOLERANCE: f64 = 0.001;
+
+    /// The simplest fraction that is within 0.1% of the rate.
+    pub fn new(clock_hz: u64, baud: u32) -> Self {
+        let exact = clock_hz as f64 / f64::from(baud);
+        let mut fractions = (1..).map(|bits| Self { cycles: (exact * bits as f64).round() as u64, bits });
+        let is_close = |near: &Self| (near.cycles as f64 / near.bits as f64 / exact - 1.0).abs() <= Self::TOLERANCE;
+        fractions.find(is_close).expect("a denominator of 500 is always close enough")
+    }
+
+    /// A register that is high for one cycle in each bit. While `held`, the first such cycle is `delay` away,
+    /// in units of `1 / self.bits` cycles.
+    fn ticks(self, b: Block, held: Sig, delay: u64) -> Sig {
+        let width = bits_for((self.cycles - self.bits - 1).max(delay)) + 1;
+        let wrapped = |value: u64| constant(value & ((1 << width) - 1), width);
+        let wait = b.reg("wait_left", width).note("Time to the next bit; negative for one cycle in each");
+        let change = wait.msb().mux(wrapped(self.cycles - self.bits), wrapped(self.bits.wrapping_neg()));
+        wait.when(held, constant(delay, width)).otherwise(wait + change);
+        b.wire("tick", wait.msb())
+    }
+}
+
+/// Sends `bits`, which must not pause inside a byte, and returns the line.
+pub fn transmit(design: &Design, clock: Clock, divider: Divider, bits: Stream) -> Sig {
+    const STOP: u64 = 0;
+    const START: u64 = 1;
+    const FIRST_DATA: u64 = 8;
+    let b = design.block("uart_out", clock, "Sends 8N1 bytes, a bit at a time. Reset leaves the line high.");
+    let tick = divider.ticks(b, clock.reset.expect("the main clock has a reset"), 0);
+
+    let next = b.state("next_bit", 4, STOP).note("0: the stop bit; 1: the start bit; 8 to 15: data");
+    let in_data = b.wire("in_data", next.msb());
+    let starts = b.wire("starts", next.bit(0) & bits.valid);
+    next.when(tick, in_data.mux(increment(next), starts.mux(constant(FIRST_DATA, 4), constant(START, 4))));
+    bits.ready.drive(tick & in_data);
+    b.state("line", 1, 1).when(tick, in_data.mux(bits.data, !starts))
+}
+
+/// The data bits that arrive on `line`. Start and stop bits are not checked: commands carry their own check.
+pub fn receive(design: &Design, clock: Clock, divider: Divider, line: Sig) -> Bits {
+    let b = design.block("uart_in", clock, "Samples the middle of each data bit. Reset abandons the byte.");
+    let level = b.synchronize("level", line);
+    let before = b.flop("level_before", level);
+    let idle = b.state("idle", 1, 1);
+
+    // Aim at the middle of the start bit. The edge is seen half a cycle late on average, and `before` makes up for
+    // one of the two cycles from there to the first tick.
+    let half_bit = (divider.cycles.saturating_sub(3 * divider.bits)) / 2;
+    let tick = divider.ticks(b, idle, half_bit);
+    let taken = b.reg("taken", 4).note("15 before the start bit's middle, then the data bits taken");
+    taken.when(idle, constant(15, 4)).when(tick, increment(taken));
+    let valid = b.wire("valid", tick & !taken.msb());
+    idle.when(idle & before & !level, low()).when(valid & taken.bits(0..3).all(), high());
+    Bits { valid, value: before }
+}
+
+/// `value + 1` as plain gates, which merge with the logic around them as a carry chain does not.
+fn increment(value: Sig) -> Sig {
+    crate::rtl::concat((0..value.width()).map(|at| value.bit(at) ^ value.bits(0..at).all()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dividers_are_the_simplest_close_fraction() {
+        let divider = |cycles, bits| Divider { cycles, bits };
+        assert_eq!(Divider::new(12_000_000, 3_000_000), divider(4, 1));
+        assert_eq!(Divider::new(100_000_000, 3_000_000), divider(100, 3));
+        assert_eq!(Divider::new(100_000_000, 115_200), divider(868, 1));
+        assert_eq!(Divider::new(148_500_000, 3_000_000), divider(99, 2));
+    }
+}
