@@ -2,6 +2,7 @@
 //!
 //! [`generate`] turns a [`Layout`] into one Verilog-2005 file. [`rtl`] is the layer that the core is described in.
 
+mod constraints;
 mod control;
 pub mod link;
 pub mod parts;
@@ -11,6 +12,7 @@ pub mod rtl;
 mod timebase;
 mod top;
 
+pub use constraints::Constraints;
 pub use rtl::{Direction, Port};
 use tracefab_schema::Layout;
 
@@ -20,6 +22,8 @@ pub struct Core {
     /// The top module's ports, in order.
     pub ports: Vec<Port>,
     pub memory_bits: u64,
+    /// Timing constraints, for a core in which anything crosses between clock domains.
+    pub constraints: Option<Constraints>,
 }
 
 /// The values that reset gives the core's counters. Tests move them forward to reach carries and long gaps quickly.
@@ -46,5 +50,6 @@ pub fn generate(layout: &Layout) -> Core {
 
 pub fn generate_with(layout: &Layout, start: &Start) -> Core {
     let verilog = top::describe(layout, start);
-    Core { verilog: verilog.text, ports: verilog.ports, memory_bits: verilog.memory_bits }
+    let constraints = Constraints::new(&layout.schema, &verilog.crossings);
+    Core { verilog: verilog.text, ports: verilog.ports, memory_bits: verilog.memory_bits, constraints }
 }

@@ -57,9 +57,8 @@ impl Selection {
         let header = &lane.layout.event_header;
         let starts = header.forms.iter().map(|form| lane.position(lane.body_start - header.bits(form)));
         let has_later_pieces = lane.pieces.iter().any(|piece| !piece.starts_event);
-        let no_header = if has_later_pieces { !self.forms.any() } else { low() };
-        let options = self.forms.each_bit().zip(starts).chain([(no_header, lane.position(lane.body_start))]);
-        one_hot_mux(lane.position_bits(), options)
+        let no_header = has_later_pieces.then(|| (!self.forms.any(), lane.position(lane.body_start)));
+        one_hot_mux(lane.position_bits(), self.forms.each_bit().zip(starts).chain(no_header))
     }
 }
 

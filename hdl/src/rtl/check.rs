@@ -1,7 +1,7 @@
 //! Whole-design checks: drivers, combinational loops and clock domains.
 
-use super::Sig;
 use super::netlist::{Contents, Driver, Netlist};
+use super::{Crossing, Sig};
 
 /// Marks the ports and every net that an output depends on, and checks that each has a driver.
 pub(super) fn live_nets(netlist: &Netlist) -> Vec<bool> {
@@ -52,6 +52,27 @@ pub(super) fn clock_domains(netlist: &Netlist, live: &[bool]) -> Vec<Vec<usize>>
         }
     }
     domains.found.into_iter().map(Option::unwrap_or_default).collect()
+}
+
+/// Every path into a register from outside its domain.
+pub(super) fn crossings(netlist: &Netlist, live: &[bool], domains: &[Vec<usize>]) -> Vec<Crossing<usize>> {
+    let mut crossings = Vec::new();
+    for to in (0..live.len()).filter(|net| live[*net]) {
+        let Driver::Register(register) = &netlist.nets[to].driver else { continue };
+        crossings.extend(register.preset.map(|_| Crossing::Preset(to)));
+        let mut unvisited: Vec<_> =
+            register.updates.iter().filter(|_| register.crosses).map(|update| update.1).collect();
+        while let Some(value) = unvisited.pop() {
+            netlist.visit(value, &mut |from, _, _| match netlist.nets[from].driver {
+                _ if domains[from] == domains[to] => {}
+                Driver::Wire(value) | Driver::Forward(Some(value)) => unvisited.push(value),
+                Driver::Register(_) | Driver::Read { .. } => crossings.push(Crossing::Sampled { from, to }),
+                _ => crossings.push(Crossing::Input(to)),
+            });
+        }
+    }
+    crossings.dedup();
+    crossings
 }
 
 struct Domains<'a> {

@@ -29,8 +29,38 @@ pub struct Verilog {
     pub text: String,
     pub ports: Vec<Port>,
     pub memory_bits: u64,
-    /// Instance and name of each register that samples another clock domain.
-    pub crossings: Vec<(String, String)>,
+    pub crossings: Vec<Crossing<RegisterPath>>,
+}
+
+/// A register that something outside its clock domain drives.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Crossing<R> {
+    Sampled {
+        from: R,
+        to: R,
+    },
+    /// Its data is an asynchronous input.
+    Input(R),
+    /// It is set without a clock.
+    Preset(R),
+}
+
+impl<R: Copy> Crossing<R> {
+    pub(super) fn map<T>(&self, convert: impl Fn(R) -> T) -> Crossing<T> {
+        match *self {
+            Crossing::Sampled { from, to } => Crossing::Sampled { from: convert(from), to: convert(to) },
+            Crossing::Input(register) => Crossing::Input(convert(register)),
+            Crossing::Preset(register) => Crossing::Preset(convert(register)),
+        }
+    }
+}
+
+/// A register, as timing constraints name it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RegisterPath {
+    pub instance: String,
+    pub name: String,
+    pub bits: u32,
 }
 
 impl Design {
@@ -83,6 +113,6 @@ impl Design {
             Some(Port { name: net.name.clone(), bits: net.width, direction, comment: net.comment.clone(), clock })
         };
         let ports = netlist.nets.iter().enumerate().filter_map(port).collect();
-        print::file(&netlist, &live, ports)
+        print::file(&netlist, &live, ports, &check::crossings(&netlist, &live, &domains))
     }
 }

@@ -17,5 +17,5 @@ mod signal;
 mod tests;
 
 pub use block::{Block, Clock, Memory};
-pub use design::{Design, Direction, Port, Verilog};
+pub use design::{Crossing, Design, Direction, Port, RegisterPath, Verilog};
 pub use signal::{Sig, all, any, concat, constant, high, low, one_hot_mux, ones, select, xor_all, zeros};

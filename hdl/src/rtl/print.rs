@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::design::{Port, Verilog};
+use super::design::{Crossing, Port, RegisterPath, Verilog};
 use super::expression::Expressions;
 use super::names::Names;
 use super::netlist::{Contents, Driver, MemoryInfo, Netlist, Node, Primitive, Register, TOP};
@@ -12,7 +12,7 @@ const COLUMNS: usize = 116;
 /// Addresses that hold the same word share a `case` item, within runs this long.
 const ROM_WORDS_PER_RUN: usize = 256;
 
-pub(super) fn file(netlist: &Netlist, live: &[bool], ports: Vec<Port>) -> Verilog {
+pub(super) fn file(netlist: &Netlist, live: &[bool], ports: Vec<Port>, crossings: &[Crossing<usize>]) -> Verilog {
     let mut modules: Vec<_> = (0..netlist.blocks.len()).map(|block| Module::new(netlist, block)).collect();
     for net in (0..live.len()).filter(|net| live[*net]) {
         let module = &mut modules[netlist.nets[net].block];
@@ -42,10 +42,12 @@ pub(super) fn file(netlist: &Netlist, live: &[bool], ports: Vec<Port>) -> Verilo
     out.raw("\n`default_nettype wire\n/* verilator lint_restore */\n");
 
     let memories = blocks.iter().flat_map(|block| block.memories.keys()).map(|memory| &netlist.memories[*memory]);
-    let crossings = blocks.iter().flat_map(|block| {
-        let crossing = block.registers().filter(|(_, register)| register.crosses || register.preset.is_some());
-        crossing.map(|(net, _)| (block.instance.clone(), block.names.net(net).to_owned()))
-    });
+    let path = |net: usize| {
+        let module = &modules[netlist.nets[net].block];
+        let (instance, name) = (module.instance.clone(), module.names.net(net).to_owned());
+        RegisterPath { instance, name, bits: netlist.nets[net].width }
+    };
+    let crossings = crossings.iter().map(|crossing| crossing.map(path));
     Verilog {
         text: out.0,
         ports,

@@ -77,9 +77,10 @@ fn crossings_must_be_marked() {
 fn synchronisers_may_cross() {
     let (design, block, data) = design();
     let other = design.clock("other_clk", "");
-    design.output("out", block.clocked(other).synchronize("copy", data.bit(0)), "");
+    design.output("out", block.clocked(other).synchronize("copy", block.flop("source", data.bit(0))), "");
     let verilog = design.finish();
     assert_eq!(verilog.text.matches("ASYNC_REG").count(), 2);
-    assert_eq!(verilog.crossings, [("u_part".to_owned(), "copy_meta".to_owned())]);
+    let register = |name: &str| RegisterPath { instance: "u_part".into(), name: name.into(), bits: 1 };
+    assert_eq!(verilog.crossings, [Crossing::Sampled { from: register("source"), to: register("copy_meta") }]);
     assert_eq!(verilog.ports.last().unwrap().clock.as_deref(), Some("other_clk"));
 }
