@@ -2,7 +2,7 @@
 
 use tracefab_schema::Layout;
 use tracefab_schema::control::RegisterMap;
-use tracefab_schema::model::{EnvValue, Firing};
+use tracefab_schema::model::{EnvValue, Firing, Link};
 
 /// Changes whenever the framing of packets or the meaning of these entries does.
 const FORMAT: i64 = 1;
@@ -31,6 +31,11 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     }
     if schema.control {
         entries.extend(RegisterMap::new(layout).env());
+    } else if schema.recorder.is_some() {
+        entries.push(entry("window_packets", EnvValue::Integer(layout.sizing.slots.into())));
+    }
+    if let Link::Uart { baud } = schema.link {
+        entries.push(entry("baud", EnvValue::Integer(baud.into())));
     }
     entries.extend(schema.env.iter().cloned());
     entries

@@ -79,7 +79,7 @@ pub fn match_list<'a>(table: &Table<'a>, connections: &Connections) -> Result<Ve
     match table.get("match") {
         Some(item) if !list.is_empty() && !connections.control => {
             Err(item
-                .key_mistake("`match` is set at run time, which needs `control`", "set `control = true` under [link]"))
+                .key_mistake("`match` is set at run time, which needs `control`", connections.how_to_get_control()))
         }
         _ => Ok(list),
     }

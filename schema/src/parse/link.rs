@@ -14,6 +14,17 @@ pub struct Connections {
     pub control: bool,
 }
 
+impl Connections {
+    /// What to do about a feature that needs `control`.
+    pub fn how_to_get_control(&self) -> &'static str {
+        match (self.link, self.cpu_port) {
+            (Link::Stream { .. }, None) => "use a \"uart\" or \"jtag\" link, or add a [cpu] port with `control = true`",
+            (Link::Stream { .. } | Link::Cpu, Some(_)) => "set `control = true` under [cpu]",
+            _ => "set `control = true` under [link]",
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Kind {
     Stream,
@@ -43,7 +54,13 @@ pub fn read(top: &Table, clock_hz: u64) -> Result<Connections> {
     }
     let is_stream = matches!(link, Link::Stream { .. });
     let control = by_link.or(by_cpu).map_or(Ok(!is_stream), Item::flag)?;
-    Ok(Connections { link, cpu_port, control })
+    let connections = Connections { link, cpu_port, control };
+    match by_link {
+        Some(item) if control && is_stream && cpu_port.is_none() => {
+            Err(item.mistake("a stream only sends, so no command can reach the core", connections.how_to_get_control()))
+        }
+        _ => Ok(connections),
+    }
 }
 
 fn link(table: &Table, clock_hz: u64, cpu_port: Option<BusProtocol>) -> Result<Link> {

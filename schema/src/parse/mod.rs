@@ -27,7 +27,7 @@ use self::fields::FieldReader;
 use self::item::{Item, Table};
 use self::ports::Ports;
 use crate::error::{Error, Mistake};
-use crate::model::{ByteOrder, HeaderKind, Schema};
+use crate::model::{ByteOrder, Event, HeaderKind, Schema};
 use crate::{Layout, is_reserved_word, limits};
 
 type Result<T> = std::result::Result<T, Mistake>;
@@ -107,7 +107,7 @@ fn schema(top: &Table) -> Result<Schema> {
         header: top.read("header", |item| item.choice(&headers))?.unwrap_or(HeaderKind::Dense),
         byte_order: top.read("byte_order", |item| item.choice(&orders))?.unwrap_or(Little),
         burst: top.read("burst", |item| item.integer(limits::BURST))?.unwrap_or(DEFAULT_BURST),
-        rate: top.read("rate", rate)?,
+        rate: top.read("rate", |item| rate(item, &events))?,
         buffer_bytes: top.read("buffer", buffer_bytes)?,
         flush: top.read("flush", flush)?.unwrap_or(DEFAULT_FLUSH),
         link: connections.link,
@@ -136,10 +136,15 @@ fn module_name<'a>(item: &Item<'a>) -> Result<&'a str> {
     Ok(name)
 }
 
-fn rate(item: &Item) -> Result<f64> {
+fn rate(item: &Item, events: &[Event]) -> Result<f64> {
     let rate = item.quantity(units::PLAIN)?;
     if rate <= 0.0 || rate > limits::RATE {
         return Err(item.not_a(&format!("a number of events per clock, above 0 and at most {}", limits::RATE), 1));
+    }
+    let in_domain = |domain| events.iter().filter(|event| event.domain == domain).count();
+    if rate > 1.0 && (0..limits::CLOCKS).any(|domain| in_domain(domain) > limits::EVENTS_PACKED_AT_ONCE) {
+        let cause = format!("a `rate` above 1 allows at most {} events in a clock domain", limits::EVENTS_PACKED_AT_ONCE);
+        return Err(item.mistake(cause, "set `rate = 1`; `burst` still keeps events that fire together"));
     }
     Ok(rate)
 }

@@ -40,12 +40,8 @@ impl Ports {
             Link::Jtag { .. } | Link::Cpu => &[],
         };
         let of_recorder: &[&str] = if has_recorder { &["armed", "triggered", "trigger_in"] } else { &[] };
-        let takes_commands =
-            matches!(connections, Connections { link: Link::Stream { .. }, cpu_port: None, control: true });
-        let of_commands: &[&str] =
-            if takes_commands { &["s_axis_tdata", "s_axis_tvalid", "s_axis_tready"] } else { &[] };
         let owners =
-            of_link.iter().chain(of_recorder).chain(of_commands).map(|name| (name.to_string(), Owner::Core)).collect();
+            of_link.iter().chain(of_recorder).map(|name| (name.to_string(), Owner::Core)).collect();
         let cpu_prefix = connections.cpu_port.map(|bus| match bus {
             BusProtocol::Axi4Lite => "s_axi_",
             BusProtocol::Wishbone => "wb_",
