@@ -1,5 +1,8 @@
 //! The `tracefab` command: argument parsing and messages. Each subcommand is a module of its own.
 
+mod completions;
+mod generate;
+mod init;
 mod status;
 
 use std::process::ExitCode;
@@ -17,10 +20,18 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Init(init::Args),
+    Generate(generate::Args),
+    Completions(completions::Args),
+}
 
 fn run(command: Command) -> anyhow::Result<Status> {
-    match command {}
+    match command {
+        Command::Init(args) => init::run(args),
+        Command::Generate(args) => generate::run(args),
+        Command::Completions(args) => completions::run(args),
+    }
 }
 
 fn main() -> ExitCode {

@@ -13,3 +13,6 @@ pub use layout::Layout;
 pub use model::Schema;
 pub use parse::{load, parse};
 pub use reserved::{is_reserved_word, is_tsdl_keyword};
+
+/// A commented schema to start from.
+pub const STARTER: &str = include_str!("starter.toml");

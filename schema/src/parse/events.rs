@@ -78,8 +78,7 @@ pub fn match_list<'a>(table: &Table<'a>, connections: &Connections) -> Result<Ve
     let list = table.list_of("match");
     match table.get("match") {
         Some(item) if !list.is_empty() && !connections.control => {
-            Err(item
-                .key_mistake("`match` is set at run time, which needs `control`", connections.how_to_get_control()))
+            Err(item.key_mistake("`match` is set at run time, which needs `control`", connections.how_to_get_control()))
         }
         _ => Ok(list),
     }

@@ -143,7 +143,8 @@ fn rate(item: &Item, events: &[Event]) -> Result<f64> {
     }
     let in_domain = |domain| events.iter().filter(|event| event.domain == domain).count();
     if rate > 1.0 && (0..limits::CLOCKS).any(|domain| in_domain(domain) > limits::EVENTS_PACKED_AT_ONCE) {
-        let cause = format!("a `rate` above 1 allows at most {} events in a clock domain", limits::EVENTS_PACKED_AT_ONCE);
+        let cause =
+            format!("a `rate` above 1 allows at most {} events in a clock domain", limits::EVENTS_PACKED_AT_ONCE);
         return Err(item.mistake(cause, "set `rate = 1`; `burst` still keeps events that fire together"));
     }
     Ok(rate)

@@ -40,8 +40,7 @@ impl Ports {
             Link::Jtag { .. } | Link::Cpu => &[],
         };
         let of_recorder: &[&str] = if has_recorder { &["armed", "triggered", "trigger_in"] } else { &[] };
-        let owners =
-            of_link.iter().chain(of_recorder).map(|name| (name.to_string(), Owner::Core)).collect();
+        let owners = of_link.iter().chain(of_recorder).map(|name| (name.to_string(), Owner::Core)).collect();
         let cpu_prefix = connections.cpu_port.map(|bus| match bus {
             BusProtocol::Axi4Lite => "s_axi_",
             BusProtocol::Wishbone => "wb_",

@@ -30,7 +30,8 @@ pub fn read(item: &Item, events: &[Event], connections: &Connections, clock_hz: 
     let can_trigger = recorder.pin || !recorder.trigger.is_empty();
     if !(connections.control || recorder.armed && can_trigger) {
         let cause = "without `control`, the recorder must be armed from reset and have a trigger";
-        let suggestion = format!("write `recorder = {{ trigger = [\"EVENT\"] }}`, or {}", connections.how_to_get_control());
+        let suggestion =
+            format!("write `recorder = {{ trigger = [\"EVENT\"] }}`, or {}", connections.how_to_get_control());
         return Err(item.key_mistake(cause, suggestion));
     }
     Ok(recorder)

@@ -1,0 +1,50 @@
+//! What `generate` tells the user.
+
+use std::fmt::{self, Display, Formatter};
+
+use tracefab_hdl::Direction;
+use tracefab_schema::model::Link;
+
+use crate::Bundle;
+
+impl Display for Bundle {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Files")?;
+        let width = self.files.iter().map(|file| file.name.len()).max().unwrap_or(0);
+        self.files.iter().try_for_each(|file| writeln!(f, "  {:width$}  {}", file.name, file.purpose))?;
+
+        writeln!(f, "\nPorts of {}", self.layout.schema.name)?;
+        let width = self.ports.iter().map(|port| port.name.len()).max().unwrap_or(0);
+        for port in &self.ports {
+            let direction = if port.direction == Direction::Input { "input" } else { "output" };
+            let range = if port.bits > 1 { format!("[{}:0]", port.bits - 1) } else { String::new() };
+            writeln!(f, "  {direction:6} {range:>8} {:width$}  {}", port.name, port.comment)?;
+        }
+
+        let (sizing, capacity) = (&self.layout.sizing, self.layout.capacity());
+        let link = match self.layout.schema.link {
+            Link::Stream { width } => format!("{width}-bit AXI4-Stream"),
+            Link::Uart { baud } => format!("UART at {} baud", grouped(baud.into())),
+            Link::Jtag { .. } => "JTAG, with TCK at a quarter of the clock".to_owned(),
+            Link::Cpu => "CPU port, reading a bit in every fourth cycle".to_owned(),
+        };
+        let (kibibytes, packet_bytes) = (self.memory_bits as f64 / 8192.0, grouped((sizing.slot_bits / 8).into()));
+        writeln!(f, "\nMemory  {} bits ({kibibytes:.1} KiB) of block RAM", grouped(self.memory_bits))?;
+        writeln!(f, "Buffer  {} packets of {packet_bytes} bytes for each clock domain", sizing.slots)?;
+        writeln!(f, "Link    {link}")?;
+        writeln!(
+            f,
+            "Rate    {} events per second sustained, at {:.1} bits per event (all events equally frequent)",
+            grouped(capacity.events_per_second as u64),
+            capacity.bits_per_event
+        )
+    }
+}
+
+/// `number` with commas between its thousands.
+fn grouped(number: u64) -> String {
+    match number / 1000 {
+        0 => number.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
+    }
+}
