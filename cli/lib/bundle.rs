@@ -36,6 +36,8 @@ impl Bundle {
             (format!("{name}.v"), Some(core.verilog), "the core"),
             ("metadata".to_owned(), Some(metadata), "describes its trace"),
             (format!("{name}_sink.v"), sink, "saves the trace in a testbench"),
+            (format!("{name}.h"), tracefab_hdl::link::c_header(&layout), "for firmware"),
+            ("openocd.cfg".to_owned(), tracefab_hdl::link::openocd_config(&layout), "declares its JTAG port"),
         ];
         let files = files.into_iter().filter_map(|(name, text, purpose)| Some(File { name, text: text?, purpose }));
         Self { files: files.collect(), ports: core.ports, memory_bits: core.memory_bits, layout }
