@@ -68,13 +68,11 @@ impl Writer<'_> {
 
     fn packet_fields(&self, fields: &[PacketField]) -> Value {
         structure(fields.iter().map(|field| {
-            let plain = |bits| fixed_length("unsigned-integer", bits, 8, field.byte_order);
-            let playing = |role| with_role(plain(field.bits), role);
+            let playing = |role| with_role(fixed_length("unsigned-integer", field.bits, 8, field.byte_order), role);
             let mut class = match &field.role {
                 PacketRole::Magic => playing("packet-magic-number"),
                 PacketRole::LayoutId => playing("data-stream-id"),
                 PacketRole::StreamId => playing("data-stream-class-id"),
-                PacketRole::Padding => static_array(plain(8), field.bits / 8),
                 PacketRole::PacketSize => playing("packet-total-length"),
                 PacketRole::ContentSize => playing("packet-content-length"),
                 PacketRole::Begin => playing("default-clock-timestamp"),
@@ -83,9 +81,7 @@ impl Writer<'_> {
                 PacketRole::Discarded => playing("discarded-event-record-counter-snapshot"),
                 PacketRole::User(scalar) => self.scalar(scalar),
             };
-            if field.role != PacketRole::Padding {
-                class["alignment"] = json!(packet_field_align(self.layout, field));
-            }
+            class["alignment"] = json!(packet_field_align(self.layout, field));
             (packet_field_name(field), class)
         }))
     }

@@ -10,7 +10,7 @@ use super::picker::{Job, Picker};
 use super::probes::{Probes, Unpacker};
 use super::queue::Queue;
 use crate::parts::counter::counter;
-use crate::rtl::{Block, Clock, Sig, concat, constant, high, low, one_hot_mux, zeros};
+use crate::rtl::{Block, Clock, Sig, concat, constant, high, low, one_hot_mux};
 
 pub struct Inputs<'a> {
     pub lane: &'a Lane<'a>,
@@ -87,7 +87,6 @@ impl Inputs<'_> {
             PacketRole::Magic => MAGIC,
             PacketRole::LayoutId => self.lane.layout.id,
             PacketRole::StreamId => self.lane.index as u32,
-            PacketRole::Padding => return Some(zeros(field.bits)),
             PacketRole::User(scalar) => {
                 let value = b.hold(&field.name, close, self.context.get(&scalar.probe));
                 let extension = if scalar.is_signed() { value.msb() } else { low() };

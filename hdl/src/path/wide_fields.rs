@@ -28,7 +28,8 @@ pub fn build(inputs: &Inputs, words: &Words, time: Sig, time_is_ready: Sig) -> P
     let discarded = b.state("discarded", inputs.discarded.width(), lane.start.discarded);
     inputs.note_crossing(discarded.when(words.sealed & inputs.closer.closed_loss, inputs.discarded));
 
-    let bytes = packet.fields().flat_map(|field| {
+    let mut bytes = Vec::new();
+    for field in packet.fields() {
         let value = inputs.plain_field(b, field, time_is_ready).unwrap_or(match field.role {
             PacketRole::PacketSize => words.packet_size,
             PacketRole::ContentSize => words.content_size,
@@ -37,8 +38,9 @@ pub fn build(inputs: &Inputs, words: &Words, time: Sig, time_is_ready: Sig) -> P
             PacketRole::Sequence => sequence,
             _ => discarded,
         });
-        stored_bytes(field, value)
-    });
+        bytes.resize(field.offset_bits as usize / 8, zeros(8));
+        bytes.extend(stored_bytes(field, value));
+    }
     let fields = b.wire("fields", concat(bytes)).chunks(packet.word_bits);
 
     let step = b.wire("step", !words.write);

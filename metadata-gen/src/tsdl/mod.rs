@@ -86,9 +86,6 @@ impl<'l> Writer<'l> {
             let align = Some(packet_field_align(self.layout, field)).filter(|align| *align > 8 || little_endian);
             let plain = Integer { little_endian, align: align.unwrap_or(1), ..Integer::unsigned(field.bits) };
             let ty = match &field.role {
-                PacketRole::Padding => {
-                    return format!("{} padding[{}];", self.types.integer(Integer::unsigned(8)), field.bits / 8);
-                }
                 PacketRole::Begin | PacketRole::End => self.types.integer(Integer { counts_time: true, ..plain }),
                 PacketRole::User(scalar) => self.types.scalar(scalar, plain.align),
                 _ => self.types.integer(plain),

@@ -21,7 +21,7 @@ pub struct PacketLayout {
     pub trailer_bits: u32,
 }
 
-/// A byte-aligned field of whole bytes, at the same place in every packet.
+/// A byte-aligned field of whole bytes, at the same place in every packet. Gaps between fields hold zeros.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PacketField {
     pub name: String,
@@ -38,8 +38,6 @@ pub enum PacketRole {
     LayoutId,
     /// Present only with several clock domains.
     StreamId,
-    /// An array of zero bytes, so that events start on a buffer word. Readers do not print the packet header.
-    Padding,
     PacketSize,
     ContentSize,
     Begin,
@@ -77,18 +75,16 @@ impl PacketLayout {
             };
             context.push(native(&field.name, User(scalar.clone()), scalar.bits));
         }
-        let used: u32 = header.iter().chain(&context).map(|field| field.2).sum();
-        if !used.is_multiple_of(word_bits) {
-            header.push(native("padding", Padding, used.next_multiple_of(word_bits) - used));
-        }
-
         let mut end = 0;
         let mut place = |(name, role, bits, byte_order)| {
             end += bits;
             PacketField { name, role, offset_bits: end - bits, bits, byte_order }
         };
         let header = header.into_iter().map(&mut place).collect();
-        let context = context.into_iter().map(&mut place).collect();
+        let mut context: Vec<_> = context.into_iter().map(&mut place).collect();
+        if !end.is_multiple_of(word_bits) {
+            stretch(&mut context, end.next_multiple_of(word_bits) - end);
+        }
         Self { header, context, word_bits, trailer_bits }
     }
 
@@ -104,13 +100,41 @@ impl PacketLayout {
 
     /// Where the first event starts.
     pub fn events_offset_bits(&self) -> u32 {
-        self.fields().map(|field| field.bits).sum()
+        self.context.last().map_or(0, |last| last.offset_bits + last.bits)
     }
 
     /// The `packet_size` of a packet with `content_bits`.
     pub fn packet_bits(&self, content_bits: u32) -> u32 {
         content_bits.next_multiple_of(self.word_bits) + self.trailer_bits
     }
+}
+
+/// Makes `context` end `slack` bits later so that events start on a buffer word.
+///
+/// Babeltrace warns of a padding field in the header and prints one in the context. So the two sizes move to the end
+/// and grow, and what they cannot take up goes into gaps that CTF can describe as alignment.
+fn stretch(context: &mut [PacketField], mut slack: u32) {
+    let mut at = context[0].offset_bits;
+    context.rotate_left(2);
+    let (others, sizes) = context.split_at_mut(context.len() - 2);
+    let spare: u32 = sizes.iter().map(|size| 64 - size.bits).sum();
+    // A structure starts on its widest alignment, so the first field's place limits that of the others.
+    let mut widest_log = 16;
+    for (index, field) in others.iter_mut().enumerate() {
+        let gaps = (3..=widest_log).map(|log| at.next_multiple_of(1 << log) - at);
+        let gap = gaps.filter(|gap| slack > spare && *gap <= slack).max().unwrap_or(0);
+        field.offset_bits = at + gap;
+        (at, slack) = (field.offset_bits + field.bits, slack - gap);
+        if index == 0 {
+            widest_log = field.offset_bits.trailing_zeros();
+        }
+    }
+    for size in sizes {
+        let growth = slack.min(64 - size.bits);
+        (size.offset_bits, size.bits) = (at, size.bits + growth);
+        (at, slack) = (at + size.bits, slack - growth);
+    }
+    assert_eq!(slack, 0, "each gap about halves the slack, and four are enough for the widest word");
 }
 
 pub(super) fn time_bits(schema: &Schema) -> u32 {

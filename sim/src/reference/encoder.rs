@@ -68,7 +68,6 @@ impl<'a> Packet<'a> {
                 PacketRole::Magic => MAGIC.into(),
                 PacketRole::LayoutId => layout.id.into(),
                 PacketRole::StreamId => info.stream as u64,
-                PacketRole::Padding => continue,
                 PacketRole::PacketSize => packet_bits.into(),
                 PacketRole::ContentSize => content_bits.into(),
                 PacketRole::Begin => info.begin,

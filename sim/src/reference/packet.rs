@@ -36,7 +36,7 @@ impl PacketInfo {
                 PacketRole::End => info.end = value,
                 PacketRole::Sequence => info.sequence = value,
                 PacketRole::Discarded => info.discarded = value,
-                PacketRole::Magic | PacketRole::LayoutId | PacketRole::Padding | PacketRole::User(_) => {}
+                PacketRole::Magic | PacketRole::LayoutId | PacketRole::User(_) => {}
             }
         }
         Some(info)
