@@ -7,6 +7,7 @@ mod bench;
 pub mod host;
 mod probes;
 pub mod reference;
+mod setup;
 mod sink;
 pub mod stimulus;
 pub mod verilator;
@@ -14,5 +15,6 @@ mod watcher;
 
 pub use bench::{Bench, Reset};
 pub use probes::{Port, Probes};
+pub use setup::{flush_cycles, longest_silence};
 pub use sink::sink_module;
 pub use watcher::{Fired, replay};

@@ -24,10 +24,9 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
     let open = |stream| format!("    files[{stream}] = $fopen({{FOLDER, \"/stream_{stream}\"}}, \"wb\");");
     let magic = if schema.byte_order == ByteOrder::Little { MAGIC } else { MAGIC.swap_bytes() };
     let stream_id = if layout.streams.len() > 1 { field(layout, &PacketRole::StreamId) } else { "0".into() };
-    let flush = (schema.flush.as_secs_f64() * schema.clock_hz() as f64).ceil();
     let parts = [
         ("@CORE@", schema.name.clone()),
-        ("@FLUSH@", flush.to_string()),
+        ("@FLUSH@", crate::flush_cycles(schema).to_string()),
         ("@CONNECTIONS@", connections.join(",\n//     ")),
         ("@PORTS@", format!("  {}", ports.join(",\n  "))),
         ("@STREAMS@", layout.streams.len().to_string()),

@@ -1,14 +1,19 @@
 //! The far end of a core's link.
 
+mod cpu;
 mod jtag;
 mod stream;
 mod uart;
 
+pub use cpu::CpuHost;
 pub use jtag::{JtagHost, JtagPins};
 pub use stream::{BackPressure, StreamHost};
 pub use uart::UartHost;
 
-use crate::verilator::Instance;
+use tracefab_schema::Schema;
+use tracefab_schema::model::{BusProtocol, Link};
+
+use crate::verilator::{Error, Instance};
 
 /// Drives and samples a core's link pins.
 pub trait Host {
@@ -20,4 +25,50 @@ pub trait Host {
 
     /// The bytes received and not yet removed by the caller.
     fn received(&mut self) -> &mut Vec<u8>;
+}
+
+/// The host for whichever link a schema has.
+pub enum LinkHost {
+    Stream(StreamHost),
+    Uart(UartHost),
+    Jtag(JtagHost),
+    Cpu(CpuHost),
+}
+
+impl LinkHost {
+    /// Only a stream has `back_pressure`.
+    pub fn new(schema: &Schema, core: &Instance, back_pressure: BackPressure, seed: u64) -> Result<Self, Error> {
+        Ok(match schema.link {
+            Link::Stream { .. } => Self::Stream(StreamHost::new(core, back_pressure, seed)?),
+            Link::Uart { baud } => Self::Uart(UartHost::new(core, schema.clock_hz() as f64 / f64::from(baud))?),
+            Link::Jtag { .. } => Self::Jtag(JtagHost::new(core)?),
+            Link::Cpu => Self::Cpu(CpuHost::new(core, schema.cpu_port.unwrap_or(BusProtocol::Wishbone))?),
+        })
+    }
+}
+
+macro_rules! with_host {
+    ($link:expr, $host:ident => $call:expr) => {
+        match $link {
+            LinkHost::Stream($host) => $call,
+            LinkHost::Uart($host) => $call,
+            LinkHost::Jtag($host) => $call,
+            LinkHost::Cpu($host) => $call,
+        }
+    };
+}
+
+impl Host for LinkHost {
+    #[inline]
+    fn tick(&mut self, core: &mut Instance) {
+        with_host!(self, host => host.tick(core));
+    }
+
+    fn reset(&mut self, core: &mut Instance) {
+        with_host!(self, host => host.reset(core));
+    }
+
+    fn received(&mut self) -> &mut Vec<u8> {
+        with_host!(self, host => host.received())
+    }
 }

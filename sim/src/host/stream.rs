@@ -34,7 +34,7 @@ pub struct StreamHost {
     refused: Option<(Vec<u8>, bool)>,
     /// Words that the core changed or withdrew before they were taken, which the protocol forbids.
     pub withdrawn_words: u64,
-    /// Words taken with `tlast`.
+    /// Words taken with `tlast` since reset.
     pub packets: u64,
     /// Bytes taken since the last word with `tlast`.
     pub open_bytes: usize,
@@ -91,7 +91,7 @@ impl Host for StreamHost {
     }
 
     fn reset(&mut self, _: &mut Instance) {
-        (self.refused, self.open_bytes) = (None, 0);
+        (self.refused, self.packets, self.open_bytes) = (None, 0, 0);
     }
 
     fn received(&mut self) -> &mut Vec<u8> {

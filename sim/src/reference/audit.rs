@@ -69,9 +69,13 @@ impl<'a> Audit<'a> {
         }
     }
 
-    /// The events that no packet has recorded or counted yet, the oldest of each domain first.
-    pub fn pending(&self) -> impl Iterator<Item = &Fired> {
-        self.streams.iter().flat_map(|stream| &stream.pending)
+    /// How many events no packet has recorded or counted yet.
+    pub fn pending(&self) -> usize {
+        self.streams.iter().map(|stream| stream.pending.len()).sum()
+    }
+
+    pub fn oldest_pending(&self) -> Option<&Fired> {
+        self.streams.iter().filter_map(|stream| stream.pending.front()).min_by_key(|event| event.time)
     }
 
     /// Checks the packet at the start of `bytes`, unless some of it is yet to come. User fields in the packet context

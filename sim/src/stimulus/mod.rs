@@ -61,6 +61,6 @@ impl Strobes {
 }
 
 /// Whether `record` fires from the probe inputs, rather than from inside the core.
-fn is_probed(layout: &Layout, domain: usize, record: usize) -> bool {
+pub(crate) fn is_probed(layout: &Layout, domain: usize, record: usize) -> bool {
     matches!(layout.event(&layout.streams[domain].records[record]).firing, Firing::When(_) | Firing::Change)
 }

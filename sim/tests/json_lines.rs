@@ -1,0 +1,110 @@
+//! Stimulus files as people type them, and the message for each kind of mistake.
+
+use tracefab_schema::Layout;
+use tracefab_sim::replay;
+use tracefab_sim::stimulus::Script;
+
+const SCHEMA: &str = r#"
+name = "typed"
+clock = "1 MHz"
+enums.state = ["idle", "busy"]
+events.irq.fields = { line = "u5", delta = "i8", on = "bool" }
+events.fsm = { on = "change", fields = { state = { type = "u2", enum = "state" }, count = "u4" } }
+events.rich.fields = { wide = "i72", gain = "f32", name = "string[3]", bytes = "u4[..3]", pair = { fields = { x = "u1[2]" } } }
+events.a.fields = { level = { type = "u4", port = "level" } }
+events.b.fields = { level = { type = "u4", port = "level" } }
+"#;
+const CLEAN: &str = r#"{"cycle": 7, "event": "irq", "fields": {"line": 26, "delta": -2, "on": true}}
+{"cycle": 1000, "event": "fsm", "fields": {"state": 1}}
+"#;
+
+fn layout() -> Layout {
+    tracefab_schema::parse(SCHEMA, "typed.toml").unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Each event's cycle, name and inputs.
+fn fired(file: impl AsRef<[u8]>) -> Vec<String> {
+    let layout = layout();
+    let mut script = Script::parse(&layout, file.as_ref()).unwrap_or_else(|error| panic!("{error}")).remove(0);
+    let describe = |event: tracefab_sim::Fired| {
+        let (name, inputs) = (&layout.schema.events[event.record].name, format!("{:?}", event.probes));
+        let own = inputs.split(' ').filter_map(|input| input.strip_prefix(name)?.strip_prefix('_'));
+        format!("{} {name} {}", event.time, own.collect::<Vec<_>>().join(" "))
+    };
+    replay(&layout, 0, &mut script).into_iter().map(describe).collect()
+}
+
+#[test]
+fn a_clean_file_fires_its_lines_after_the_first_report_of_each_change_event() {
+    let expected = ["0 fsm state=00 count=00", "7 irq valid=01 line=1a delta=fe on=01", "1000 fsm state=01 count=00"];
+    assert_eq!(fired(CLEAN), expected);
+}
+
+#[test]
+fn other_spellings_give_the_same() {
+    let utf16 = [0xFEFF].into_iter().chain(CLEAN.encode_utf16()).flat_map(u16::to_le_bytes);
+    assert_eq!(fired(utf16.collect::<Vec<_>>()), fired(CLEAN));
+    for file in [
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
+        format!("# a note\n\n  // another\n{}\n\n", CLEAN.replace("}}\n", "},}, \n")),
+        format!("[\n{}]", CLEAN.replace('\n', ",\n")),
+        CLEAN.lines().rev().collect::<Vec<_>>().join("\n"),
+        CLEAN.replace('"', "'"),
+        CLEAN.replace("\"cycle\"", "cycle").replace("26", "0x1A").replace("1000", "1e3").replace("true", "1"),
+        CLEAN
+            .replace("26", "\"0b1_1010\"")
+            .replace("-2", "\"-0x2\"")
+            .replace(": 1}", ": \"busy\"}")
+            .replace('7', "7.0"),
+    ] {
+        assert_eq!(fired(&file), fired(CLEAN), "{file}");
+    }
+}
+
+#[test]
+fn every_type_reaches_its_port() {
+    let line = r#"{"cycle": 1, "event": "rich", "fields":
+        {"wide": -18446744073709551618, "gain": 1.5, "name": "ok", "bytes": [1, 2], "pair": {"x": [0, 1]}}}"#;
+    let inputs = "valid=01 wide=fefffffffffffffffe gain=3fc00000 name=006b6f bytes_length=02 bytes=0021 pair_x=02";
+    assert_eq!(fired(line.replace('\n', ""))[1], format!("1 rich {inputs}"));
+}
+
+#[test]
+fn a_field_left_out_is_zero_but_in_a_change_event() {
+    let more = r#"{"cycle": 8, "event": "irq"}
+        {"cycle": 1001, "event": "fsm", "fields": {"count": 3}}"#;
+    let fired = fired(format!("{CLEAN}{more}"));
+    assert_eq!([&fired[2], &fired[4]], ["8 irq valid=01 line=00 delta=00 on=00", "1001 fsm state=01 count=03"]);
+}
+
+#[test]
+fn a_mistake_gets_its_line_and_its_cause() {
+    let line = |event, fields| format!(r#"{{"cycle": 9, "event": "{event}", "fields": {{{fields}}}}}"#);
+    for (text, cause) in [
+        ("{\"cycle\": 9".into(), "one whole object"),
+        (r#"{"event": "irq"}"#.into(), "\"cycle\" is missing"),
+        (r#"{"cycle": -1, "event": "irq"}"#.into(), "whole number from 0, not -1"),
+        (r#"{"cycle": 1.5, "event": "irq"}"#.into(), "whole number from 0, not 1.5"),
+        (r#"{"cycle": 7, "event": "irq"}"#.into(), "line 1 already fires this event"),
+        (r#"{"cycle": 9, "event": "irq", "feilds": {}}"#.into(), "unknown key \"feilds\""),
+        (line("iqr", ""), "no event \"iqr\"; it has \"irq\", \"fsm\""),
+        (line("irq", "lien: 1"), "unknown field \"lien\"; expected \"line\""),
+        (line("irq", "line: 1, line: 2"), "appears twice"),
+        (line("irq", "line: 32"), "field `line`: 32 does not fit in u5"),
+        (line("irq", "line: -1"), "-1 does not fit in u5"),
+        (line("irq", "delta: 128"), "128 does not fit in i8"),
+        (line("irq", "delta: -129"), "-129 does not fit in i8"),
+        (line("irq", "on: 2"), "neither true nor false"),
+        (line("fsm", "state: 'bsy'"), "one of \"idle\", \"busy\""),
+        (line("rich", "wide: 1e20"), "is not an integer"),
+        (line("rich", "gain: 1e39"), "does not fit in f32"),
+        (line("rich", "name: 'long'"), "4 bytes, and the field holds 3"),
+        (line("rich", "bytes: [1, 2, 3, 4]"), "4 elements, and the field holds 3"),
+        (line("rich", "pair: {x: [1]}"), "field `pair`: field `x`: the list has 1 elements"),
+        (line("a", "level: 1") + "\n" + &line("b", "level: 2"), "line 3 gives the input `level` another value"),
+    ] {
+        let file = format!("{CLEAN}{text}");
+        let error = Script::parse(&layout(), file.as_bytes()).err().unwrap_or_else(|| panic!("accepted {text}"));
+        assert!(error.line == file.lines().count() && error.cause.contains(cause), "{text}: {error}");
+    }
+}

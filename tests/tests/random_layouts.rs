@@ -1,0 +1,43 @@
+//! Random schemas through the reference encoder and the readers, with no hardware.
+
+use fastrand::Rng;
+use proptest::prelude::*;
+use tracefab_schema::Layout;
+use tracefab_sim::reference::{Outcome, encode_trace};
+use tracefab_sim::stimulus::Random;
+use tracefab_sim::{Probes, replay};
+use tracefab_tests::readers::Expected;
+use tracefab_tests::schemas::{any_link, schema};
+use tracefab_tests::seeded;
+
+/// `count` events in each domain, with gaps either side of every timestamp width, and the streams that hold them.
+fn encode(layout: &Layout, seed: u64, count: usize) -> (Expected<'_>, Vec<Vec<u8>>) {
+    let mut rng = Rng::with_seed(seed);
+    let widths: Vec<_> = layout.event_header.forms.iter().map(|form| form.timestamp_bits.min(40)).collect();
+    let fire = |domain: usize| {
+        let (records, mut cycle) = (layout.streams[domain].records.len(), 0);
+        let next = |_| {
+            let edge = 1 << widths[rng.usize(..widths.len())];
+            cycle += [0, 1, rng.u64(..edge), edge - 1, edge, edge + 1][rng.usize(..6)];
+            (cycle, rng.usize(..records))
+        };
+        let schedule: Vec<_> = (0..if records > 0 { count } else { 0 }).map(next).collect();
+        replay(layout, domain, &mut Random::new(layout, domain, seed, schedule).awkward())
+    };
+    let domains: Vec<_> = (0..layout.streams.len()).map(fire).collect();
+    let main_probes = domains[0].first().map_or_else(|| Probes::new(layout, 0), |event| event.probes.clone());
+    let streams = domains.iter().map(|events| encode_trace(layout, events, &main_probes).concat()).collect();
+    let recorded = domains.into_iter().flatten().map(|event| Outcome { timestamp: Some(event.time), event });
+    (Expected::new(layout, &recorded.collect::<Vec<_>>(), &main_probes), streams)
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn babeltrace_reads_the_stimulus(schema in schema(any_link(), 0..=2), seed in any::<u64>().no_shrink()) {
+        let layout = schema.layout();
+        let (expected, streams) = encode(&layout, seed, 60);
+        expected.assert_read_from(&streams);
+    }
+}
