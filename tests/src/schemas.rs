@@ -162,7 +162,8 @@ fn scalar() -> impl Strategy<Value = String> {
         3 => integer(1..=9),
         3 => integer(1..=64),
         2 => select(&["bool", "f32", "f64", "u64", "i64"][..]).prop_map(|name| format!("\"{name}\"")),
-        1 => (integer(1..=64), select(&[2, 8, 16][..])).prop_map(|(ty, base)| format!("{{ type = {ty}, base = {base} }}")),
+        // Babeltrace 2.0 and 2.1 print every hexadecimal number of 61 to 63 bits as 0.
+        1 => (integer(1..=60), select(&[2, 8, 16][..])).prop_map(|(ty, base)| format!("{{ type = {ty}, base = {base} }}")),
         1 => (select(&[('u', "state"), ('i', "level")][..]), 2..=64)
             .prop_map(|((sign, name), bits)| format!("{{ type = \"{sign}{bits}\", enum = \"{name}\" }}")),
     ]

@@ -23,6 +23,11 @@ pub(super) enum Json {
 }
 
 impl Json {
+    /// Reads JSON5, which allows hexadecimal numbers, single quotes, bare keys, comments and trailing commas.
+    pub fn parse(text: &str) -> Result<Self, json5::Error> {
+        json5::from_str(&quote_long_numbers(text))
+    }
+
     /// Text may be decimal, or start with `0x`, `0o` or `0b`, and may have `_` between digits.
     pub fn integer(&self) -> Option<BigInt> {
         match self {
@@ -109,6 +114,25 @@ impl Json {
     }
 }
 
+/// The parser would round an integer above 64 bits to a float, so it is handed such numbers as text.
+fn quote_long_numbers(text: &str) -> String {
+    const ALWAYS_EXACT_DIGITS: usize = 18;
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || "+-._".contains(c);
+    let (mut result, mut quote, mut is_escaped) = (String::with_capacity(text.len()), None, false);
+    for piece in text.split_inclusive(|c| !is_in_word(c)) {
+        let (word, end) = piece.split_at(piece.trim_end_matches(|c| !is_in_word(c)).len());
+        let is_number = word.starts_with(|c: char| c.is_ascii_digit() || c == '-');
+        let marks = if quote.is_none() && is_number && word.len() > ALWAYS_EXACT_DIGITS { "\"" } else { "" };
+        result.extend([marks, word, marks, end]);
+        let is_literal = is_escaped && word.is_empty();
+        is_escaped = end == "\\" && !is_literal;
+        if !is_literal && matches!(end, "\"" | "'") && quote.is_none_or(|open| open == end) {
+            quote = quote.xor(Some(end));
+        }
+    }
+    result
+}
+
 /// The first few of `names`, for a message.
 pub(super) fn list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
     const SHOWN: usize = 12;
@@ -160,8 +184,6 @@ impl<'de> Visitor<'de> for JsonVisitor {
         visit_bool(bool) => Bool,
         visit_i64(i64) => Integer,
         visit_u64(u64) => Integer,
-        visit_i128(i128) => Integer,
-        visit_u128(u128) => Integer,
         visit_f64(f64) => Float,
         visit_str(&str) => Text,
     }

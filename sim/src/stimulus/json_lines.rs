@@ -123,7 +123,7 @@ impl<'a> Parser<'a> {
 
     fn step(&self, line: usize, text: &str) -> Result<(usize, Step), String> {
         let schema = &self.layout.schema;
-        let entries = match json5::from_str(text) {
+        let entries = match Json::parse(text) {
             Ok(Json::Object(entries)) => entries,
             Ok(other) => return Err(format!("{other} is not an object such as {EXAMPLE}")),
             Err(error) => {
