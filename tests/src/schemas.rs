@@ -118,7 +118,9 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
         })
     };
     let plain = event(vec(scalar(), 0..4).boxed(), Just(Vec::new()).boxed());
-    let rich = event(vec(field(), 0..=FIELD_NAMES.len()).boxed(), rarely(vec(field(), 1..3)).boxed());
+    // An event's own context holds no dynamic array.
+    let fixed = field().prop_map(|field| field.replace("..", ""));
+    let rich = event(vec(field(), 0..=FIELD_NAMES.len()).boxed(), rarely(vec(fixed, 1..3)).boxed());
     let small = event(vec(integer(1..=9), 0..2).boxed(), Just(Vec::new()).boxed());
     prop_oneof![3 => vec(plain, 1..6), 4 => vec(rich, 1..5), 1 => vec(small, 30..40)]
 }
