@@ -1,0 +1,282 @@
+//! Decoded events, a few thousand at a time.
+
+use std::sync::Arc;
+
+use crate::metadata::{FieldType, Scope};
+use crate::plan::{Words, unpack_span};
+use crate::stream::source::Source;
+use crate::{Class, Members, Notice, PacketInfo, Stream, Timestamp, Trace, Value};
+
+/// A run of decoded events, with the notices that fall among them.
+pub struct Batch<'t> {
+    pub(crate) trace: &'t Trace,
+    pub(crate) records: Vec<Record>,
+    pub(crate) words: Words,
+    pub(crate) packets: Vec<PacketEntry>,
+    /// Each with the number of events that come before it.
+    pub(crate) notices: Vec<(usize, Notice)>,
+    pub(crate) previous: Option<Timestamp>,
+    /// Tells this filling of the batch from every other by the same reader.
+    pub(crate) serial: u64,
+    /// Bytes of strings and BLOBs that the events refer to.
+    pub(crate) bytes: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Record {
+    pub cycles: u64,
+    pub class: u32,
+    pub packet: u32,
+    pub first_word: u32,
+    pub end_word: u32,
+}
+
+pub(crate) struct PacketEntry {
+    pub source: Arc<Source>,
+    pub offset: usize,
+    pub stream: usize,
+    pub info: PacketInfo,
+    pub context: std::ops::Range<usize>,
+}
+
+/// An event or a notice.
+#[derive(Clone, Copy)]
+pub enum Item<'a> {
+    /// An event.
+    Event(Event<'a>),
+    /// A loss, damage or an oddity.
+    Notice(&'a Notice),
+}
+
+/// A decoded event.
+#[derive(Clone, Copy)]
+pub struct Event<'a> {
+    batch: &'a Batch<'a>,
+    record: &'a Record,
+}
+
+/// The packet that an event came in.
+#[derive(Clone, Copy)]
+pub struct Packet<'a> {
+    batch: &'a Batch<'a>,
+    index: usize,
+}
+
+impl<'t> Batch<'t> {
+    pub(crate) fn new(trace: &'t Trace) -> Self {
+        let (records, words, packets, notices) = Default::default();
+        Self { trace, records, words, packets, notices, previous: None, serial: 0, bytes: 0 }
+    }
+
+    pub(crate) fn restart(&mut self, serial: u64) {
+        self.records.clear();
+        self.words.truncate(0);
+        self.packets.clear();
+        self.notices.clear();
+        self.serial = serial;
+        self.bytes = 0;
+    }
+
+    /// Whether a batch meant for `events` events should be handed over.
+    pub(crate) fn is_full(&self, events: usize) -> bool {
+        self.records.len() >= events
+            || self.words.len() >= events * Self::WORDS_PER_EVENT
+            || self.bytes >= events * Self::BYTES_PER_EVENT
+            || self.notices.len() >= events
+            || self.packets.len() >= events
+    }
+
+    pub(crate) const WORDS_PER_EVENT: usize = 16;
+    pub(crate) const BYTES_PER_EVENT: usize = 128;
+
+    pub(crate) fn has_items(&self) -> bool {
+        !self.records.is_empty() || !self.notices.is_empty()
+    }
+
+    pub(crate) fn notify(&mut self, notice: Notice) {
+        self.notices.push((self.records.len(), notice));
+    }
+
+    /// The time of the last event so far that has one.
+    pub(crate) fn last_timestamp(&self) -> Option<Timestamp> {
+        self.events().rev().find_map(|event| event.timestamp()).or(self.previous)
+    }
+
+    /// The item that follows the given numbers of events and notices, which are advanced.
+    pub(crate) fn next_item(&self, (events, notices): &mut (usize, usize)) -> Option<Item<'_>> {
+        if let Some((_, notice)) = self.notices.get(*notices).filter(|(position, _)| position <= events) {
+            *notices += 1;
+            return Some(Item::Notice(notice));
+        }
+        let record = self.records.get(*events)?;
+        *events += 1;
+        Some(Item::Event(Event { batch: self, record }))
+    }
+
+    /// The trace that the events belong to.
+    pub fn trace(&self) -> &'t Trace {
+        self.trace
+    }
+
+    /// The events.
+    #[inline]
+    pub fn events(&self) -> impl ExactSizeIterator<Item = Event<'_>> + DoubleEndedIterator + Clone {
+        self.records.iter().map(|record| Event { batch: self, record })
+    }
+
+    /// The notices.
+    pub fn notices(&self) -> impl ExactSizeIterator<Item = &Notice> {
+        self.notices.iter().map(|(_, notice)| notice)
+    }
+
+    /// The events and the notices together, in order.
+    pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        let mut position = (0, 0);
+        std::iter::from_fn(move || self.next_item(&mut position))
+    }
+
+    /// The packets that the events came in, in the order of [`Packet::index`].
+    pub fn packets(&self) -> impl ExactSizeIterator<Item = Packet<'_>> {
+        (0..self.packets.len()).map(|index| Packet { batch: self, index })
+    }
+
+    /// The time of the last event before this batch. Always `None` in [`Trace::fold`].
+    pub fn previous_timestamp(&self) -> Option<Timestamp> {
+        self.previous
+    }
+}
+
+impl<'a> Event<'a> {
+    /// The index of its class in [`Trace::classes`]: the key for whatever is prepared once per class.
+    #[inline]
+    pub fn class_index(self) -> usize {
+        self.record.class as usize
+    }
+
+    /// Its class.
+    #[inline]
+    pub fn class(self) -> &'a Class {
+        &self.batch.trace.classes()[self.class_index()]
+    }
+
+    /// The name of its class.
+    pub fn name(self) -> &'a str {
+        self.class().name()
+    }
+
+    /// The value of its stream's clock; 0 if there is no clock.
+    #[inline]
+    pub fn cycles(self) -> u64 {
+        self.record.cycles
+    }
+
+    /// Its time, if its stream has a clock.
+    #[inline]
+    pub fn timestamp(self) -> Option<Timestamp> {
+        Timestamp::on(self.class().clock(), Some(self.record.cycles))
+    }
+
+    /// The packet it came in.
+    #[inline]
+    pub fn packet(self) -> Packet<'a> {
+        Packet { batch: self.batch, index: self.record.packet as usize }
+    }
+
+    /// Its common context, specific context and payload, flattened depth first.
+    /// [`Kind`](crate::metadata::Kind) says which words each type of field takes.
+    #[inline]
+    pub fn words(self) -> &'a [u64] {
+        self.batch.words.slice(self.record.first_word as usize..self.record.end_word as usize)
+    }
+
+    /// The bytes of a string or BLOB, from its word.
+    ///
+    /// # Panics
+    /// May panic if `word` is not the word of a string or BLOB of this event.
+    #[inline]
+    pub fn bytes(self, word: u64) -> &'a [u8] {
+        self.packet().bytes(word)
+    }
+
+    /// The members of the common context, the specific context or the payload, if the event has that scope.
+    pub fn scope(self, scope: Scope) -> Option<Members<'a>> {
+        self.scopes().find_map(|(other, members)| (other == scope).then_some(members))
+    }
+
+    /// The fields of all its scopes, in the order they are stored.
+    pub fn fields(self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        self.scopes().flat_map(|(_, members)| members)
+    }
+
+    /// The field of this name in the payload, or failing that in a context.
+    pub fn field(self, name: &str) -> Option<Value<'a>> {
+        self.fields().filter(|(other, _)| *other == name).last().map(|(_, value)| value)
+    }
+
+    fn scopes(self) -> impl Iterator<Item = (Scope, Members<'a>)> {
+        let mut words = self.words();
+        let data = self.packet().data();
+        self.class().scopes().map(move |(scope, ty)| (scope, Members::take(ty, &mut words, data)))
+    }
+}
+
+impl<'a> Packet<'a> {
+    #[inline]
+    fn entry(self) -> &'a PacketEntry {
+        &self.batch.packets[self.index]
+    }
+
+    #[inline]
+    fn data(self) -> &'a [u8] {
+        &self.entry().source[self.entry().offset..]
+    }
+
+    /// Its position in [`Batch::packets`]. A packet that spans batches has an index in each.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.index
+    }
+
+    /// The index of its stream in [`Trace::streams`].
+    #[inline]
+    pub fn stream_index(self) -> usize {
+        self.entry().stream
+    }
+
+    /// Its stream.
+    pub fn stream(self) -> &'a Stream {
+        &self.batch.trace.streams()[self.stream_index()]
+    }
+
+    /// The byte of its file at which it starts.
+    pub fn offset(self) -> u64 {
+        self.entry().offset as u64
+    }
+
+    /// Its sizes, times and counters.
+    pub fn info(self) -> &'a PacketInfo {
+        &self.entry().info
+    }
+
+    /// The type of its context.
+    pub fn context_type(self) -> Option<&'a FieldType> {
+        self.stream().class().packet_context.as_ref()
+    }
+
+    /// Its context, flattened as in [`Event::words`].
+    #[inline]
+    pub fn context_words(self) -> &'a [u64] {
+        self.batch.words.slice(self.entry().context.clone())
+    }
+
+    /// The members of its context, those with a role included.
+    pub fn context(self) -> Option<Members<'a>> {
+        Some(Members::take(self.context_type()?, &mut self.context_words(), self.data()))
+    }
+
+    /// The bytes of a string or BLOB, from its word. See [`Event::bytes`].
+    #[inline]
+    pub fn bytes(self, word: u64) -> &'a [u8] {
+        &self.data()[unpack_span(word)]
+    }
+}

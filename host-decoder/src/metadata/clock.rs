@@ -1,0 +1,69 @@
+//! Clocks, and the conversion of their cycles to time.
+
+use super::Attributes;
+
+const GIGA: u64 = 1_000_000_000;
+
+/// A clock that timestamps count.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clock {
+    /// Its name in TSDL, or its ID in CTF 2.
+    pub name: String,
+    /// What it is.
+    pub description: Option<String>,
+    /// Cycles per second; never 0.
+    pub frequency: u64,
+    /// Whole seconds from the origin to cycle 0.
+    pub offset_seconds: i64,
+    /// Further cycles from the origin to cycle 0; less than the frequency.
+    pub offset_cycles: u64,
+    /// Whether the origin is known to be the Unix epoch.
+    pub unix_epoch: bool,
+    /// Its CTF 2 attributes.
+    pub attributes: Attributes,
+    offset_nanoseconds: i64,
+}
+
+impl Clock {
+    pub(crate) fn new(name: String, frequency: u64, seconds: i128, cycles: i128) -> Result<Self, String> {
+        if frequency == 0 {
+            return Err("a clock's frequency cannot be 0".into());
+        }
+        let too_far = || format!("the offset of clock `{name}` does not fit in 64 bits of nanoseconds");
+        let offset_seconds = i64::try_from(seconds + cycles.div_euclid(frequency.into())).map_err(|_| too_far())?;
+        let offset_cycles = cycles.rem_euclid(frequency.into()) as u64;
+        let offset_nanoseconds = (offset_seconds.checked_mul(GIGA as i64))
+            .and_then(|whole| whole.checked_add(span(frequency, offset_cycles)))
+            .ok_or_else(too_far)?;
+        let (description, unix_epoch, attributes) = (None, false, None);
+        Ok(Self {
+            name,
+            description,
+            frequency,
+            offset_seconds,
+            offset_cycles,
+            unix_epoch,
+            attributes,
+            offset_nanoseconds,
+        })
+    }
+
+    /// Nanoseconds from the origin, rounded as Babeltrace rounds them. Saturates after the year 2262.
+    #[inline]
+    pub fn nanoseconds(&self, cycles: u64) -> i64 {
+        self.offset_nanoseconds.saturating_add(span(self.frequency, cycles))
+    }
+
+    /// Picoseconds from the origin, exact but for rounding down.
+    pub fn picoseconds(&self, cycles: u64) -> i128 {
+        const TERA: i128 = 1_000_000_000_000;
+        let cycles = i128::from(cycles) + i128::from(self.offset_cycles);
+        i128::from(self.offset_seconds) * TERA + cycles * TERA / i128::from(self.frequency)
+    }
+}
+
+/// Double precision, because printed times must equal Babeltrace's to the last digit.
+#[inline]
+fn span(frequency: u64, cycles: u64) -> i64 {
+    if frequency == GIGA { cycles.min(i64::MAX as u64) as i64 } else { (1e9 * cycles as f64 / frequency as f64) as i64 }
+}

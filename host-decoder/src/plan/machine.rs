@@ -1,0 +1,251 @@
+//! Executes operations on a packet's bytes.
+
+use super::{Count, Op, Plan, Register, Words, pack_span, unpack_span};
+use crate::metadata::{ByteOrder, Role};
+use crate::{Fault, limits};
+
+/// The clock's next value, given its low bits: it has wrapped at most once. A full 64 bits may also step back.
+#[inline(always)]
+pub(crate) fn advance_clock(clock: u64, low_bits: u64, mask: u64) -> u64 {
+    clock.wrapping_add(low_bits.wrapping_sub(clock) & mask)
+}
+
+pub(crate) struct Machine {
+    pub clock: u64,
+    pub uuid: Option<[u8; 16]>,
+    /// Why the last call returned `None`. It is kept here so that results fit in registers.
+    pub fault: Fault,
+    slots: Vec<u64>,
+    /// Value and size; a size of 0 if the field has not been met.
+    registers: [(u64, u32); Register::COUNT],
+    order: Option<ByteOrder>,
+    variable_size: u32,
+    values_left: u64,
+    /// Bytes of strings and BLOBs in the current event.
+    bytes: usize,
+}
+
+impl Machine {
+    pub fn new(plan: &Plan) -> Self {
+        Self {
+            clock: 0,
+            uuid: None,
+            bytes: 0,
+            fault: Fault::CutOff,
+            slots: vec![0; plan.slots],
+            registers: Default::default(),
+            order: None,
+            variable_size: 0,
+            values_left: 0,
+        }
+    }
+
+    pub fn start_packet(&mut self) {
+        (self.clock, self.uuid, self.order, self.registers) = Default::default();
+        self.start_event();
+    }
+
+    #[inline]
+    pub fn start_event(&mut self) {
+        self.bytes = 0;
+        self.values_left = limits::EVENT_VALUES as u64;
+    }
+
+    /// How much the current event holds beyond its words: its strings' bytes, and its elements, which may be empty.
+    #[inline]
+    pub fn weight(&self) -> usize {
+        self.bytes + limits::EVENT_VALUES - self.values_left as usize
+    }
+
+    /// The value and size of the latest field for `register`, which is then forgotten.
+    pub fn take(&mut self, register: Register) -> Option<(u64, u32)> {
+        Some(std::mem::take(&mut self.registers[register.index()])).filter(|&(_, size)| size > 0)
+    }
+
+    #[cold]
+    fn fail<T>(&mut self, fault: Fault) -> Option<T> {
+        self.fault = fault;
+        None
+    }
+
+    /// Decodes from bit `position` of `data` to no further than bit `end`, which is within `data`.
+    /// Returns the position after the last field.
+    pub fn run(&mut self, ops: &[Op], data: &[u8], mut position: u64, end: u64, words: &mut Words) -> Option<u64> {
+        for op in ops {
+            match op {
+                Op::Run(run) => {
+                    let start = run.start(position);
+                    position = start + run.bits();
+                    if position > end {
+                        return self.fail(Fault::PastContent);
+                    }
+                    run.read(data, start, words);
+                }
+                Op::Save { back, slot } => self.slots[*slot] = *words.back(*back),
+                Op::NullTerminated { unit } => {
+                    let start = position.div_ceil(8) as usize;
+                    let room = data.get(start..(end / 8) as usize).unwrap_or_default();
+                    let Some(length) = find_null(room, *unit) else { return self.fail(Fault::PastContent) };
+                    self.push_span(start, length, words)?;
+                    position = (start + length + unit) as u64 * 8;
+                }
+                Op::Bytes { count, unit } => {
+                    let (start, count) = (position.div_ceil(8), self.count(*count));
+                    if start.saturating_add(count) > end / 8 {
+                        return self.fail(Fault::PastContent);
+                    }
+                    let room = &data[start as usize..(start + count) as usize];
+                    let length = if *unit == 0 { None } else { find_null(room, *unit) };
+                    self.push_span(start as usize, length.unwrap_or(room.len()), words)?;
+                    position = (start + count) * 8;
+                }
+                Op::Array { count, element } => position = self.array(*count, element, data, position, end, words)?,
+                _ => position = self.run_rare(op, data, position, end, words)?,
+            }
+        }
+        Some(position)
+    }
+
+    /// Kept apart so that the loop of `run` stays small.
+    #[inline(never)]
+    fn run_rare(&mut self, op: &Op, data: &[u8], position: u64, end: u64, words: &mut Words) -> Option<u64> {
+        match *op {
+            Op::Note { back, register, size } => {
+                let size = if size == 0 { self.variable_size } else { size };
+                let mask = u64::MAX >> (64 - size);
+                let word = *words.back(back) & mask;
+                self.registers[register.index()] = (word, size);
+                if matches!(register, Register::Role(Role::Timestamp)) {
+                    self.clock = advance_clock(self.clock, word, mask);
+                }
+            }
+            Op::Reverse { back, size, signed } => {
+                let word = words.back(back);
+                let (top, spare) = (word.reverse_bits(), 64 - size);
+                *word = if signed { (top as i64 >> spare) as u64 } else { top >> spare };
+            }
+            Op::Order(order) => {
+                if self.order.replace(order).is_some_and(|last| last != order) && !position.is_multiple_of(8) {
+                    return self.fail(Fault::ByteOrderChange);
+                }
+            }
+            Op::Uuid { blob: true } => self.uuid = data[unpack_span(*words.back(1))].try_into().ok(),
+            Op::Uuid { blob: false } => self.uuid = Some(std::array::from_fn(|index| *words.back(16 - index) as u8)),
+            Op::VariableInteger { signed } => return self.variable_integer(signed, data, position, end, words),
+            Op::Optional { ref choices, ref content } => {
+                let is_present = choices.choose(self.slots[choices.slot]).is_some();
+                words.push(is_present.into());
+                if is_present {
+                    return self.run(content, data, position, end, words);
+                }
+            }
+            Op::Variant { ref choices, ref options } => {
+                let selector = self.slots[choices.slot];
+                let Some(option) = choices.choose(selector) else { return self.fail(Fault::Selector(selector)) };
+                words.push(option as u64);
+                return self.run(&options[option], data, position, end, words);
+            }
+            Op::Run(_) | Op::Save { .. } | Op::NullTerminated { .. } | Op::Bytes { .. } | Op::Array { .. } => {
+                unreachable!("`run` handles the common operations")
+            }
+        }
+        Some(position)
+    }
+
+    #[inline]
+    fn count(&self, count: Count) -> u64 {
+        match count {
+            Count::Static(count) => count,
+            Count::Slot(slot) => self.slots[slot],
+        }
+    }
+
+    #[inline]
+    fn push_span(&mut self, start: usize, length: usize, words: &mut Words) -> Option<()> {
+        self.bytes += length;
+        if self.bytes > limits::EVENT_BYTES {
+            return self.fail(Fault::TooLarge);
+        }
+        words.push(pack_span(start, length));
+        Some(())
+    }
+
+    #[inline]
+    fn spend(&mut self, values: u64) -> Option<()> {
+        let Some(left) = self.values_left.checked_sub(values) else { return self.fail(Fault::TooLarge) };
+        self.values_left = left;
+        Some(())
+    }
+
+    fn array(
+        &mut self,
+        count: Count,
+        element: &[Op],
+        data: &[u8],
+        mut position: u64,
+        end: u64,
+        words: &mut Words,
+    ) -> Option<u64> {
+        let length = self.count(count);
+        if matches!(count, Count::Slot(_)) {
+            words.push(length);
+        }
+        if let ([Op::Run(run)], 1..) = (element, length) {
+            let start = run.start(position);
+            let after = (length - 1).saturating_mul(run.stride()).saturating_add(start + run.bits());
+            if after > end {
+                return self.fail(Fault::PastContent);
+            }
+            self.spend(length.saturating_mul(run.count().max(1) as u64))?;
+            run.read_repeated(data, start, length, words);
+            return Some(after);
+        }
+        self.spend(length)?;
+        if element.is_empty() {
+            return Some(position);
+        }
+        for _ in 0..length {
+            let (words_before, left_before) = (words.len(), self.values_left);
+            position = self.run(element, data, position, end, words)?;
+            // Inner arrays have paid for their words, and the element for its first.
+            self.spend(((words.len() - words_before) as u64).saturating_sub(left_before - self.values_left + 1))?;
+        }
+        Some(position)
+    }
+
+    fn variable_integer(
+        &mut self,
+        signed: bool,
+        data: &[u8],
+        position: u64,
+        end: u64,
+        words: &mut Words,
+    ) -> Option<u64> {
+        const MAX_BYTES: usize = 10;
+        let start = position.div_ceil(8) as usize;
+        let room = data.get(start..(end / 8) as usize).unwrap_or_default();
+        let Some(last) = room.iter().take(MAX_BYTES).position(|byte| byte & 0x80 == 0) else {
+            return self.fail(if room.len() >= MAX_BYTES { Fault::Oversized } else { Fault::PastContent });
+        };
+        let size = 7 * (last as u32 + 1);
+        let value = room[..=last].iter().rfold(0, |value, byte| value << 7 | i128::from(byte & 0x7f));
+        let word = if signed {
+            i64::try_from(value << (128 - size) >> (128 - size)).map(|value| value as u64)
+        } else {
+            u64::try_from(value)
+        };
+        let Ok(word) = word else { return self.fail(Fault::Oversized) };
+        words.push(word);
+        self.variable_size = size.min(64);
+        Some((start + last + 1) as u64 * 8)
+    }
+}
+
+/// The offset of the first code unit that is zero.
+#[inline]
+fn find_null(bytes: &[u8], unit: usize) -> Option<usize> {
+    if unit == 1 {
+        return memchr::memchr(0, bytes);
+    }
+    bytes.chunks_exact(unit).position(|unit| unit.iter().all(|&byte| byte == 0)).map(|index| index * unit)
+}

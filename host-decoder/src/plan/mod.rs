@@ -1,0 +1,250 @@
+//! Metadata compiled into what the decoder executes.
+
+mod compile;
+mod header;
+mod links;
+mod machine;
+mod run;
+
+use std::ops::Range;
+
+use compile::Compiler;
+pub(crate) use header::{HeaderTable, Shortcut};
+use links::{Choices, Links};
+pub(crate) use machine::{Machine, advance_clock};
+pub(crate) use run::{Run, Words};
+
+use crate::metadata::{ByteOrder, Dialect, FieldType, Role, StreamClass, TraceClass};
+
+/// Packet timestamps at least this wide do not wrap between packets, so each packet can be decoded by itself.
+pub(crate) const WIDE_TIMESTAMP: u32 = 40;
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub packet_header: Vec<Op>,
+    pub streams: Vec<StreamPlan>,
+    /// The first bytes of every packet, if they are known.
+    pub magic: Option<[u8; 4]>,
+    /// Whether each packet ends with a CRC-32.
+    pub crc: bool,
+    /// The stream ID that each packet must have: a tracefab core puts the ID of its layout there.
+    pub layout: Option<u64>,
+    slots: usize,
+}
+
+#[derive(Debug)]
+pub(crate) struct StreamPlan {
+    pub packet_context: Vec<Op>,
+    pub event_header: Vec<Op>,
+    pub table: HeaderTable,
+    /// As [`StreamClass::events`].
+    pub bodies: Vec<Body>,
+    /// The byte order of the table and of each [`Body::Fixed`].
+    pub order: ByteOrder,
+    /// Whether any [`Body::Fixed`] needs wide loads.
+    pub wide: bool,
+    /// Whether a packet's times depend on the events of the packet before.
+    pub chained: bool,
+}
+
+/// Everything of an event after its header.
+#[derive(Debug)]
+pub(crate) enum Body {
+    Fixed(Run),
+    General(Vec<Op>),
+}
+
+/// A step of decoding. `back` counts words from the end of the output.
+#[derive(Debug)]
+pub(crate) enum Op {
+    Run(Run),
+    Reverse {
+        back: usize,
+        size: u32,
+        signed: bool,
+    },
+    Save {
+        back: usize,
+        slot: usize,
+    },
+    Note {
+        back: usize,
+        register: Register,
+        size: u32,
+    },
+    /// Checks that a field of this order may start here.
+    Order(ByteOrder),
+    /// The last 16 words, or the BLOB in the last word, are the packet's UUID.
+    Uuid {
+        blob: bool,
+    },
+    VariableInteger {
+        signed: bool,
+    },
+    NullTerminated {
+        unit: usize,
+    },
+    /// A BLOB if `unit` is 0, else a string that ends at its first null code unit.
+    Bytes {
+        count: Count,
+        unit: usize,
+    },
+    Array {
+        count: Count,
+        element: Vec<Op>,
+    },
+    Optional {
+        choices: Choices,
+        content: Vec<Op>,
+    },
+    Variant {
+        choices: Choices,
+        options: Vec<Vec<Op>>,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Count {
+    Static(u64),
+    Slot(usize),
+}
+
+/// A value of a header or packet context that the decoder itself acts on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Register {
+    Role(Role),
+    Compression,
+    Encryption,
+}
+
+impl Register {
+    const COUNT: usize = Role::EventId as usize + 3;
+
+    fn index(self) -> usize {
+        match self {
+            Self::Compression => 0,
+            Self::Encryption => 1,
+            Self::Role(role) => 2 + role as usize,
+        }
+    }
+}
+
+const SPAN_LENGTH_BITS: u32 = 24;
+
+/// The word for a string or BLOB, at these bytes of its packet.
+#[inline]
+fn pack_span(start: usize, length: usize) -> u64 {
+    (start as u64) << SPAN_LENGTH_BITS | length as u64
+}
+
+#[inline]
+pub(crate) fn unpack_span(word: u64) -> Range<usize> {
+    let start = (word >> SPAN_LENGTH_BITS) as usize;
+    start..start + (word & ((1 << SPAN_LENGTH_BITS) - 1)) as usize
+}
+
+impl Plan {
+    pub fn compile(trace: &TraceClass) -> Result<Self, String> {
+        check_ids(trace)?;
+        let links = Links::resolve(trace)?;
+        let compiler = Compiler::new(trace, &links);
+        let first = trace.packet_header.as_ref().and_then(|header| header.members().first());
+        let magic = first.and_then(|member| member.ty.integer()).filter(|first| first.roles.contains(&Role::Magic));
+        let magic = magic.and_then(|magic| magic.bits).filter(|bits| !bits.reversed).map(|bits| match bits.order {
+            ByteOrder::Little => crate::PACKET_MAGIC.to_le_bytes(),
+            ByteOrder::Big => crate::PACKET_MAGIC.to_be_bytes(),
+        });
+        let mut table_room = header::TOTAL_ENTRIES;
+        Ok(Self {
+            packet_header: compiler.packet_scope(&trace.packet_header),
+            streams: trace.streams.iter().map(|s| StreamPlan::compile(s, &compiler, &mut table_room)).collect(),
+            magic,
+            crc: declares_crc(trace)?,
+            layout: declared_layout(trace)?,
+            slots: links.slot_count(),
+        })
+    }
+}
+
+impl StreamPlan {
+    fn compile(stream: &StreamClass, compiler: &Compiler, table_room: &mut usize) -> Self {
+        let mut order = None;
+        let payloads = stream.events.iter().flat_map(|event| &event.payload);
+        for ty in stream.event_header.iter().chain(payloads) {
+            ty.walk(&mut |ty| order = order.or(ty.bits().map(|bits| bits.order)));
+        }
+        let order = order.unwrap_or(ByteOrder::Little);
+        let bodies: Vec<_> = (stream.events.iter())
+            .map(|event| compiler.scopes([&stream.common_context, &event.specific_context, &event.payload]))
+            .map(|ops| Body::new(ops, order))
+            .collect();
+        Self {
+            packet_context: compiler.packet_scope(&stream.packet_context),
+            event_header: compiler.scopes([&stream.event_header]),
+            table: HeaderTable::build(stream, compiler, order, table_room),
+            wide: bodies.iter().any(|body| matches!(body, Body::Fixed(run) if run.wide)),
+            bodies,
+            order,
+            chained: stream.clock.is_some() && role_size(&stream.packet_context, Role::Timestamp) < WIDE_TIMESTAMP,
+        }
+    }
+}
+
+impl Body {
+    fn new(mut ops: Vec<Op>, order: ByteOrder) -> Self {
+        match ops.pop() {
+            None => Self::Fixed(Run::default()),
+            Some(Op::Run(run)) if ops.is_empty() && (run.order == Some(order) || run.order.is_none()) => {
+                Self::Fixed(run)
+            }
+            Some(last) => Self::General(ops.into_iter().chain([last]).collect()),
+        }
+    }
+}
+
+/// The size of the widest integer with this role; 0 if there is none.
+fn role_size(scope: &Option<FieldType>, role: Role) -> u32 {
+    let mut size = 0;
+    if let Some(ty) = scope {
+        ty.walk(&mut |ty| size = size.max(ty.integer().filter(|i| i.roles.contains(&role)).map_or(0, |i| i.size())));
+    }
+    size
+}
+
+fn check_ids(trace: &TraceClass) -> Result<(), String> {
+    if let Some(pair) = trace.streams.windows(2).find(|pair| pair[0].id == pair[1].id) {
+        return Err(format!("two stream classes have the ID {}", pair[0].id));
+    }
+    let is_tsdl = trace.dialect == Dialect::Ctf1;
+    if is_tsdl && trace.streams.len() > 1 && role_size(&trace.packet_header, Role::StreamClassId) == 0 {
+        return Err("there are several streams, but the packet header has no `stream_id` field".into());
+    }
+    for stream in &trace.streams {
+        if let Some(pair) = stream.events.windows(2).find(|pair| pair[0].id == pair[1].id) {
+            return Err(format!("two events of stream {} have the ID {}", stream.id, pair[0].id));
+        }
+        if is_tsdl && stream.events.len() > 1 && role_size(&stream.event_header, Role::EventId) == 0 {
+            return Err(format!("stream {} has several events, but its event header has no `id` field", stream.id));
+        }
+    }
+    Ok(())
+}
+
+fn declares_crc(trace: &TraceClass) -> Result<bool, String> {
+    match (trace.env.contains_key("tracefab_crc"), trace.env_string("tracefab_crc")) {
+        (false, _) => Ok(false),
+        (true, Some("crc32")) => Ok(true),
+        (true, _) => Err("`tracefab_crc` names a checksum other than \"crc32\", which is not supported".into()),
+    }
+}
+
+fn declared_layout(trace: &TraceClass) -> Result<Option<u64>, String> {
+    if !trace.env.contains_key("tracefab_layout") {
+        return Ok(None);
+    }
+    if role_size(&trace.packet_header, Role::StreamId) == 0 {
+        return Err("`tracefab_layout` is given, but the packet header has no `stream_instance_id` to hold it".into());
+    }
+    let layout = trace.env_integer("tracefab_layout").ok_or("`tracefab_layout` must be an integer")?;
+    Ok(Some(layout as u64))
+}

@@ -1,0 +1,80 @@
+//! The bytes of a stream file.
+
+use std::fs::File;
+use std::ops::{Deref, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+
+use crate::Error;
+
+pub(crate) enum Source {
+    Mapped(Mmap),
+    Memory(Vec<u8>),
+}
+
+impl Deref for Source {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Mapped(map) => map,
+            Self::Memory(bytes) => bytes,
+        }
+    }
+}
+
+impl Source {
+    /// Takes bytes that have been read out of the process's resident set. They can still be read again.
+    fn release(&self, bytes: Range<usize>) {
+        #[cfg(unix)]
+        if let Self::Mapped(map) = self {
+            // SAFETY: the mapping is shared and read-only, so the pages come back from the file unchanged.
+            // This is only advice, so a failure changes nothing.
+            let _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, bytes.start, bytes.len()) };
+        }
+    }
+}
+
+/// Releases the part of a file that lies well behind a reader.
+#[derive(Default)]
+pub(crate) struct Wake {
+    released: usize,
+}
+
+impl Wake {
+    const STEP: usize = 4 << 20;
+
+    pub fn at(offset: usize) -> Self {
+        Self { released: offset - offset % Self::STEP }
+    }
+
+    pub fn advance(&mut self, source: &Source, offset: usize) {
+        if offset >= self.released + 2 * Self::STEP {
+            let end = offset - offset % Self::STEP - Self::STEP;
+            source.release(self.released..end);
+            self.released = end;
+        }
+    }
+}
+
+/// A stream file, which is mapped only while it is read, since a capture may have very many.
+pub(crate) struct StreamFile {
+    pub path: Arc<Path>,
+    pub memory: Option<Arc<Source>>,
+    /// The begin time of its first good packet.
+    pub begin: Option<u64>,
+}
+
+impl StreamFile {
+    pub fn open(&self) -> Result<Arc<Source>, Error> {
+        if let Some(memory) = &self.memory {
+            return Ok(memory.clone());
+        }
+        // SAFETY: trace files are only ever appended to, as `Trace::open` documents.
+        let map = File::open(&self.path).and_then(|file| unsafe { Mmap::map(&file) });
+        Ok(Arc::new(Source::Mapped(map.map_err(Error::io(&*self.path))?)))
+    }
+}
