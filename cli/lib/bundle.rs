@@ -1,12 +1,30 @@
 //! Which files a schema gives, and what is in them.
 
-use tracefab_hdl::Port;
+use tracefab_hdl::{Port, integration};
 use tracefab_metadata_gen::Ctf;
 use tracefab_schema::Layout;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub ctf: Ctf,
+    pub wrappers: Vec<Wrapper>,
+}
+
+/// A file that fits the core into another tool's flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Wrapper {
+    /// A VHDL package with the core's component
+    Vhdl,
+    /// A LiteX module
+    Litex,
+    /// An Amaranth component
+    Amaranth,
+    /// A rust-hdl block
+    RustHdl,
+    /// A FuseSoC core of the generated files
+    Fusesoc,
+    /// A FuseSoC generator that runs `tracefab generate` during a build
+    FusesocGenerator,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,18 +46,45 @@ pub struct Bundle {
 
 impl Bundle {
     pub fn new(layout: Layout, options: &Options) -> Self {
-        let name = &layout.schema.name;
+        let (schema, name) = (&layout.schema, &layout.schema.name);
         let core = tracefab_hdl::generate(&layout);
         let metadata = options.ctf.metadata(&layout);
         let sink = tracefab_sim::sink_module(&layout, &metadata);
+        let (xdc, sdc) = core.constraints.map(|constraints| (constraints.xdc, constraints.sdc)).unzip();
+        let wanted = |wrapper| options.wrappers.contains(&wrapper);
+        let wrap = |wrapper, write: fn(&_, &_) -> String| wanted(wrapper).then(|| write(schema, &core.ports[..]));
         let files = [
             (format!("{name}.v"), Some(core.verilog), "the core"),
             ("metadata".to_owned(), Some(metadata), "describes its trace"),
             (format!("{name}_sink.v"), sink, "saves the trace in a testbench"),
+            (format!("{name}.xdc"), xdc, "constrains its clock crossings in Vivado"),
+            (format!("{name}.sdc"), sdc, "constrains its clock crossings in Quartus"),
             (format!("{name}.h"), tracefab_hdl::link::c_header(&layout), "for firmware"),
             ("openocd.cfg".to_owned(), tracefab_hdl::link::openocd_config(&layout), "declares its JTAG port"),
+            (format!("{name}_pkg.vhd"), wrap(Wrapper::Vhdl, integration::vhdl_package), "its VHDL component"),
+            (format!("{name}_litex.py"), wrap(Wrapper::Litex, integration::litex_module), "its LiteX module"),
+            (
+                format!("{name}_amaranth.py"),
+                wrap(Wrapper::Amaranth, integration::amaranth_component),
+                "its Amaranth component",
+            ),
+            (format!("{name}.rs"), wrap(Wrapper::RustHdl, integration::rust_hdl_block), "its rust-hdl block"),
         ];
         let files = files.into_iter().filter_map(|(name, text, purpose)| Some(File { name, text: text?, purpose }));
-        Self { files: files.collect(), ports: core.ports, memory_bits: core.memory_bits, layout }
+        let mut files: Vec<_> = files.collect();
+        if wanted(Wrapper::Fusesoc) {
+            let names: Vec<_> = files.iter().map(|file| &*file.name).collect();
+            let text = integration::fusesoc_core(schema, &names);
+            files.push(File { name: format!("{name}.core"), text, purpose: "its FuseSoC core" });
+        }
+        if wanted(Wrapper::FusesocGenerator) {
+            let file = |(name, text): (&str, &str)| File {
+                name: name.into(),
+                text: text.into(),
+                purpose: "the FuseSoC generator",
+            };
+            files.extend(integration::FUSESOC_GENERATOR_FILES.map(file));
+        }
+        Self { files, ports: core.ports, memory_bits: core.memory_bits, layout }
     }
 }

@@ -10,13 +10,15 @@
 //! ```
 
 mod bundle;
+mod json_schema;
 mod summary;
 mod write;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use bundle::{Bundle, File, Options};
+pub use bundle::{Bundle, File, Options, Wrapper};
+pub use json_schema::json_schema;
 pub use tracefab_metadata_gen::Ctf;
 pub use tracefab_schema as schema;
 

@@ -3,6 +3,7 @@
 mod completions;
 mod generate;
 mod init;
+mod json_schema;
 mod status;
 
 use std::process::ExitCode;
@@ -24,6 +25,7 @@ enum Command {
     Init(init::Args),
     Generate(generate::Args),
     Completions(completions::Args),
+    JsonSchema(json_schema::Args),
 }
 
 fn run(command: Command) -> anyhow::Result<Status> {
@@ -31,6 +33,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Init(args) => init::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Completions(args) => completions::run(args),
+        Command::JsonSchema(args) => json_schema::run(args),
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod constraints;
 mod control;
+pub mod integration;
 pub mod link;
 pub mod parts;
 pub mod path;

@@ -2,6 +2,7 @@
 
 pub mod control;
 mod error;
+pub mod keys;
 pub mod layout;
 pub mod limits;
 pub mod model;

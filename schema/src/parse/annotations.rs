@@ -1,9 +1,9 @@
 //! `[env]` and `[spans]`: what the metadata tells readers, at no cost in logic.
 
 use super::item::{Item, Table};
-use super::{Result, keys, types};
+use super::{Result, types};
 use crate::model::{EnvValue, Event, Span, Type};
-use crate::{is_tsdl_keyword, limits};
+use crate::{is_tsdl_keyword, keys, limits};
 
 pub fn env(top: &Table) -> Result<Vec<(String, EnvValue)>> {
     top.entries_of("env")?.iter().map(|entry| Ok((env_name(entry)?.to_owned(), env_value(entry)?))).collect()

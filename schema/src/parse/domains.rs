@@ -2,9 +2,9 @@
 
 use super::fields::{FieldReader, Place};
 use super::item::{Item, Table};
-use super::{Result, keys, types, units};
-use crate::limits;
+use super::{Result, types, units};
 use crate::model::{Domain, Field};
+use crate::{keys, limits};
 
 /// What an event's `clock` calls the main domain.
 const MAIN: &str = "main";

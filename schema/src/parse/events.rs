@@ -7,10 +7,10 @@ use super::fields::{FieldReader, Place};
 use super::item::{Item, Table};
 use super::link::Connections;
 use super::ports::Claim;
-use super::{Result, domains, keys, recorder, taps, types};
+use super::{Result, domains, recorder, taps, types};
 use crate::error::Mistake;
-use crate::limits;
 use crate::model::{Domain, Event, Field, Firing, LOG_LEVELS, Span, Strobe};
+use crate::{keys, limits};
 
 #[derive(Clone, Copy, PartialEq)]
 enum On {

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::item::{Item, Table};
 use super::ports::{Claim, Ports};
-use super::{Result, keys, types};
+use super::{Result, types};
 use crate::error::quoted;
 use crate::layout::bits_for;
-use crate::limits;
 use crate::model::{Enumeration, Field, Type};
+use crate::{keys, limits};
 
 const BASES: &[(&str, u32)] = &[
     ("2", 2),

@@ -6,9 +6,9 @@ use std::ops::{Range, RangeInclusive};
 use toml::Spanned;
 use toml::de::DeValue;
 
-use super::{Result, keys, units};
+use super::{Result, units};
 use crate::error::{Mistake, quoted, suggest};
-use crate::limits;
+use crate::{keys, limits};
 
 /// A value and the key it stands under. The elements of a list have the list's key.
 #[derive(Clone)]

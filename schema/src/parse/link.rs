@@ -1,9 +1,9 @@
 //! `[link]` and `[cpu]`: how the trace leaves the chip, and who controls the core.
 
 use super::item::{Item, Table};
-use super::{Result, keys, units};
-use crate::limits;
+use super::{Result, units};
 use crate::model::{BusProtocol, JtagPort, Link};
+use crate::{keys, limits};
 
 const DEFAULT_BAUD: u32 = 115_200;
 

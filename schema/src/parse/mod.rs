@@ -7,7 +7,7 @@ mod enums;
 mod events;
 mod fields;
 mod item;
-mod keys;
+
 mod link;
 mod ports;
 mod recorder;
@@ -28,7 +28,7 @@ use self::item::{Item, Table};
 use self::ports::Ports;
 use crate::error::{Error, Mistake};
 use crate::model::{ByteOrder, Event, HeaderKind, Schema};
-use crate::{Layout, is_reserved_word, limits};
+use crate::{Layout, is_reserved_word, keys, limits};
 
 type Result<T> = std::result::Result<T, Mistake>;
 

@@ -2,7 +2,8 @@
 
 use super::item::{Item, Table};
 use super::link::Connections;
-use super::{Result, keys, units};
+use super::{Result, units};
+use crate::keys;
 use crate::model::{Event, Firing, Recorder};
 
 /// The name of the event that marks the trigger in the trace.

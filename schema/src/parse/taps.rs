@@ -6,10 +6,10 @@ use super::buses::{BUSES, Bus, Channel, Signal, Width};
 use super::item::{Item, Table};
 use super::link::Connections;
 use super::ports::{Claim, Ports};
-use super::{Result, domains, events, keys};
+use super::{Result, domains, events};
 use crate::layout::bits_for;
-use crate::limits;
 use crate::model::{Domain, Enumeration, Event, Field, Firing, Label, Span, Strobe, Type};
+use crate::{keys, limits};
 
 const DEFAULT_WIDTH: u32 = 32;
 

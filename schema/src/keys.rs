@@ -32,7 +32,7 @@ pub const TAP: &[&str] =
 pub const SPAN: &[&str] = &["begin", "end", "key"];
 
 /// Each table's keys, and how a message names the table.
-pub const HOMES: &[(&[&str], &str)] = &[
+pub(crate) const HOMES: &[(&[&str], &str)] = &[
     (TOP, "at the top of the file, before the first [table]"),
     (LINK, "under [link]"),
     (RECORDER, "under [recorder]"),

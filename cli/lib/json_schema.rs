@@ -1,0 +1,212 @@
+//! The JSON Schema for editors. It knows keys and shapes; meanings and limits are the parser's to check.
+
+use serde_json::{Map, Value, json};
+
+use tracefab_schema::model::LOG_LEVELS;
+
+/// A JSON Schema, draft 7, of the schema file.
+pub fn json_schema() -> String {
+    let mut root = top();
+    root["$schema"] = json!("http://json-schema.org/draft-07/schema#");
+    root["title"] = json!("tracefab schema");
+    root["definitions"] = json!({"fields": named(or_short(field(), type_name()))});
+    format!("{root:#}")
+}
+
+fn top() -> Value {
+    let range = json!({"type": ["integer", "string", "array"]});
+    let labels = json!({"anyOf": [{"type": "array", "items": text()}, named(range)]});
+    let entries = [
+        ("name", text(), "The Verilog module's name, and the prefix of every module inside it."),
+        ("clock", quantity("100 MHz"), "The frequency of `clk`, which timestamps count."),
+        ("header", word(&["dense", "type1", "type2"]), "The event header: fitted to the schema, or one of CTF's two."),
+        ("byte_order", word(&["le", "be"]), "The trace's byte order."),
+        ("burst", quantity(256), "Cycles in a row in which every event may fire without loss, starting from empty."),
+        ("rate", quantity(1), "Events per clock that the buffer must take; by default, enough to fill the link."),
+        ("buffer", quantity("4 KiB"), "Packed trace held on chip for each clock domain."),
+        ("flush", quantity("20 ms"), "The longest wait before a partly filled packet is closed: 1 us to 60 s."),
+        ("recorder", or_short(recorder(), flag()), "Adds the flight recorder and its trigger."),
+        ("link", or_short(link(), link_kind()), "How the trace leaves the chip."),
+        ("cpu", or_short(cpu(), cpu_bus()), "A port for software events, control and draining."),
+        ("clocks", named(or_short(clock(), quantity("148.5 MHz"))), "Further clock domains."),
+        ("enums", named(labels), "Each is a list of labels from 0, or a table of label to value or [first, last]."),
+        ("events", named(event()), "What to record."),
+        ("taps", named(or_short(tap(), tap_bus())), "Standard buses to record."),
+        ("context", fields(), "Fields recorded with every event."),
+        ("packet_context", fields(), "Numbers sampled when a packet closes."),
+        ("env", named(json!({"not": {"type": ["object", "array"]}})), "Constants for the metadata."),
+        ("spans", named(span()), "Pairs of events whose distance in time matters."),
+    ];
+    table(&["name", "clock"], entries)
+}
+
+fn link_kind() -> Value {
+    word(&["stream", "uart", "jtag", "cpu"])
+}
+
+fn link() -> Value {
+    let entries = [
+        ("kind", link_kind(), "AXI4-Stream (the default), a UART, JTAG, or reads on the CPU port."),
+        ("width", quantity(8), "A stream's width in bits: a power of two from 8 to 512."),
+        ("baud", quantity(115_200), "A UART's rate: at most a quarter of `clock`."),
+        ("port", word(&["pins", "ecp5", "7-series"]), "JTAG through the core's own TAP, `JTAGG` or `BSCANE2`."),
+        ("control", flag(), "Host control and self-description; on by default, except for a stream."),
+    ];
+    table(&[], entries)
+}
+
+fn cpu_bus() -> Value {
+    word(&["axi4-lite", "wishbone"])
+}
+
+fn cpu() -> Value {
+    let control = "Lets firmware change the core's settings; the same as `control` under [link].";
+    table(&["bus"], [("bus", cpu_bus(), "The port's protocol."), ("control", flag(), control)])
+}
+
+fn recorder() -> Value {
+    let entries = [
+        ("armed", flag(), "Armed from reset; the default only without `control`."),
+        ("rearm", flag(), "Arms again once a window has been sent."),
+        ("after", quantity("50%"), "The share of the buffer kept for what follows the trigger."),
+        ("trigger", names(), "The events that trigger, after reset."),
+        ("pin", flag(), "Adds the input `trigger_in`."),
+        ("nth", quantity(1), "Adds a counter, so that only the Nth occurrence triggers."),
+        ("timeout", quantity("1 ms"), "Adds a timer that triggers when those events are missing this long."),
+    ];
+    table(&[], entries)
+}
+
+fn clock() -> Value {
+    let entries = [
+        ("frequency", quantity("148.5 MHz"), "The clock's nominal frequency."),
+        ("cycle_count", flag(), "Records this clock's own cycle count with each event, as `cycle`."),
+        ("context", fields(), "Replaces [context] in this domain."),
+    ];
+    table(&["frequency"], entries)
+}
+
+fn event() -> Value {
+    let entries = [
+        ("fields", fields(), "Field names and their types. Each is an input `<event>_<field>`."),
+        ("on", word(&["valid", "handshake", "change", "software"]), "When the event fires."),
+        ("clock", text(), "Its domain, from [clocks]; by default the main one."),
+        ("match", names(), "Fields with a run-time mask and value, to filter or trigger on."),
+        ("id", quantity(0), "Its ID; by default the lowest free one."),
+        ("context", fields(), "Fields that readers show apart from the payload."),
+        ("log_level", or_short(word(&LOG_LEVELS), json!({"type": "integer"})), "A name, or 0 to 14."),
+    ];
+    table(&[], entries)
+}
+
+fn type_name() -> Value {
+    word(&["bool", "u8", "u16", "u32", "u64", "i32", "f32", "f64", "u8[4]", "u8[..16]", "string[16]"])
+}
+
+fn field() -> Value {
+    let entries = [
+        ("type", type_name(), "u1 to u1024, i1 to i1024, bool, f32, f64, string[N], T[N], or T[..N] for up to N."),
+        ("base", json!({"anyOf": [{"enum": [2, 8, 10, 16]}, text()]}), "The base in which readers show an integer."),
+        ("enum", text(), "Names its values after an entry of [enums]."),
+        ("show", word(&["counter", "value"]), "Timelines draw a counter as a graph."),
+        ("port", text(), "The input's name. Fields that give the same one share it."),
+        ("fields", fields(), "The members of a structure."),
+    ];
+    table(&[], entries)
+}
+
+fn tap_bus() -> Value {
+    word(&["axi4", "axi4-lite", "axi4-stream", "wishbone", "wishbone-pipelined"])
+}
+
+fn tap() -> Value {
+    let entries = [
+        ("bus", tap_bus(), "The bus's protocol."),
+        ("clock", text(), "Its domain, from [clocks]; by default the main one."),
+        ("address_width", quantity(32), "Bits of address."),
+        ("data_width", quantity(32), "Bits of data."),
+        ("id_width", quantity(4), "Bits of ID; none by default."),
+        ("dest_width", quantity(4), "Bits of `tdest`; none by default."),
+        ("user_width", quantity(4), "Bits of each user signal; none by default."),
+        ("add", names(), "Optional signals to record too, such as `prot` or `tkeep`."),
+        ("omit", names(), "Channels or signals to leave out, such as `r` or `wdata`."),
+        ("match", names(), "Signals with a run-time mask and value, such as `awaddr`."),
+    ];
+    table(&["bus"], entries)
+}
+
+fn span() -> Value {
+    let entries = [
+        ("begin", text(), "The event that begins it."),
+        ("end", text(), "The event that ends it."),
+        ("key", text(), "A field of both that pairs them, such as an AXI ID."),
+    ];
+    table(&["begin", "end"], entries)
+}
+
+fn table<const N: usize>(required: &[&str], entries: [(&str, Value, &str); N]) -> Value {
+    let properties = entries.into_iter().map(|(key, mut shape, description)| {
+        shape["description"] = json!(description);
+        (key.to_owned(), shape)
+    });
+    let properties: Map<_, _> = properties.collect();
+    json!({"type": "object", "required": required, "properties": properties, "additionalProperties": false})
+}
+
+/// A table whose keys the user chooses.
+fn named(entry: Value) -> Value {
+    json!({"type": "object", "additionalProperties": entry})
+}
+
+fn or_short(long: Value, short: Value) -> Value {
+    json!({"anyOf": [long, short]})
+}
+
+fn fields() -> Value {
+    json!({"allOf": [{"$ref": "#/definitions/fields"}]})
+}
+
+/// Editors offer `words`; other spellings of them are not marked wrong.
+fn word(words: &[&str]) -> Value {
+    json!({"anyOf": [{"enum": words}, text()]})
+}
+
+fn names() -> Value {
+    json!({"type": ["array", "string"], "items": text()})
+}
+
+fn quantity(example: impl Into<Value>) -> Value {
+    json!({"type": ["number", "string"], "examples": [example.into()]})
+}
+
+fn text() -> Value {
+    json!({"type": "string"})
+}
+
+fn flag() -> Value {
+    json!({"type": "boolean"})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use tracefab_schema::keys;
+
+    #[test]
+    fn has_the_parsers_keys() {
+        let tables = [
+            (top(), keys::TOP),
+            (link(), keys::LINK),
+            (cpu(), keys::CPU),
+            (recorder(), keys::RECORDER),
+            (clock(), keys::CLOCK),
+            (event(), keys::EVENT),
+            (field(), keys::FIELD),
+            (tap(), keys::TAP),
+            (span(), keys::SPAN),
+        ];
+        for (table, keys) in tables {
+            assert_eq!(table["properties"].as_object().unwrap().keys().collect::<Vec<_>>(), keys);
+        }
+    }
+}
