@@ -1,0 +1,98 @@
+//! The conversation with a core. The capture goes on meanwhile, since replies come between packets.
+//!
+//! The core counts the commands it accepts, modulo 16, from 0 at reset. A capture keeps that count away from 0 while it
+//! runs, so that 0 reveals a reset, and brings it back to 0 when it has restored the settings, so that the next one
+//! can trust what the core has buffered.
+
+use std::time::{Duration, Instant};
+
+use tracefab_schema::control::{Command, MAX_BATCH, Pulse, RegisterMap, Setting, Settings, Status};
+
+use crate::feed::{Break, Feed, Flow};
+
+/// One stale or early reply must not make a pulse go twice.
+const OPINIONS: usize = 3;
+
+pub(crate) struct Remote {
+    /// The settings after reset.
+    pub defaults: Settings,
+    /// As last reported.
+    pub status: Status,
+}
+
+impl Remote {
+    pub fn new(map: RegisterMap, status: Status) -> Self {
+        Self { defaults: Settings::new(map), status }
+    }
+
+    pub fn poll(&mut self, feed: &mut Feed) -> Flow<Status> {
+        // Another core, loaded meanwhile, may take the other size of address.
+        let frames = [Command::STATUS.frame(1), Command::STATUS.frame(2)].concat();
+        self.status = feed.ask(&frames, |_| true)?.status;
+        Ok(self.status)
+    }
+
+    pub fn pulse(&mut self, feed: &mut Feed, pulse: Pulse) -> Flow {
+        self.send(feed, &[pulse.command()])
+    }
+
+    /// Writes every setting, `running` last.
+    pub fn write(&mut self, feed: &mut Feed, settings: &Settings, running: bool) -> Flow {
+        self.send(feed, &with_running(settings, running))
+    }
+
+    /// Starts or stops a core that has `settings`.
+    pub fn run(&mut self, feed: &mut Feed, settings: &Settings, running: bool) -> Flow {
+        self.send(feed, with_running(settings, running).last().copied().as_slice())
+    }
+
+    /// Waits until a stopped core has sent all that it holds, or until `deadline`.
+    pub fn drain(&mut self, feed: &mut Feed, deadline: Option<Instant>) -> Flow {
+        loop {
+            let before = feed.eventful_packets();
+            // A reply passes the packets that wait, but one of them would get out between two replies.
+            self.pulse(feed, Pulse::Flush)?;
+            feed.wait(Duration::from_millis(10))?;
+            self.poll(feed)?;
+            self.poll(feed)?;
+            if feed.eventful_packets() == before || deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Makes the count of commands 0, or anything else.
+    pub fn make_count(&mut self, feed: &mut Feed, zero: bool) -> Flow {
+        let nothing = Command { address: Command::PULSE_ADDRESS, data: 0 };
+        let to_zero = Status::default().accepted_since(self.status);
+        self.send(feed, &vec![nothing; if zero { to_zero } else { usize::from(to_zero == 0) }])
+    }
+
+    fn send(&mut self, feed: &mut Feed, commands: &[Command]) -> Flow {
+        for batch in commands.chunks(MAX_BATCH) {
+            while !self.try_batch(feed, batch)? {}
+        }
+        Ok(())
+    }
+
+    /// Whether all of `batch` arrived.
+    fn try_batch(&mut self, feed: &mut Feed, batch: &[Command]) -> Flow<bool> {
+        let before = self.status;
+        feed.send(batch.iter().flat_map(|command| self.defaults.map().frame(*command)).collect());
+        for _ in 0..OPINIONS {
+            if self.poll(feed)?.accepted_since(before) == batch.len() {
+                return Ok(true);
+            }
+        }
+        // After a reset, the batches before this one are gone too.
+        let was_reset = self.status.accepted_since(before) > batch.len() || self.status.count < before.count;
+        if was_reset { Err(Break::Reattach) } else { Ok(false) }
+    }
+}
+
+fn with_running(settings: &Settings, running: bool) -> Vec<Command> {
+    let mut settings = settings.clone();
+    // Metadata without this setting describes a core that cannot be stopped.
+    let _ = settings.set(&Setting::Running, &[running.into()]);
+    settings.commands()
+}

@@ -1,0 +1,351 @@
+//! Moves bytes from the link into the recording, and keeps watch over limits and silence.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{RecvTimeoutError, SyncSender};
+use std::time::{Duration, Instant};
+
+use memchr::memmem;
+use tracefab_schema::control::{REPLY_MAGIC, Reply, ReplyError};
+
+use crate::capture::{Progress, Shared};
+use crate::description::Description;
+use crate::error::{Diagnosis, Error, Notice, Result};
+use crate::format::has_magic;
+use crate::ledger::{Gate, Viewer};
+use crate::link::{Event, Link};
+use crate::recording::{Recording, RecordingOptions};
+
+/// How often the trace goes to disk.
+const TICK: Duration = Duration::from_millis(100);
+const ASK_AGAIN: Duration = Duration::from_millis(200);
+/// After this long without the expected, the user is told.
+const WORRY: Duration = Duration::from_secs(3);
+/// A core that sends packets but has not answered for this long cannot.
+const GIVE_UP: Duration = Duration::from_secs(10);
+/// What arrives before the metadata is kept, up to this much.
+const MOST_EARLY_BYTES: usize = 16 << 20;
+/// This many packets with one other layout identifier are no accident.
+const FOREIGN_PROOF: u64 = 3;
+
+/// Why the work in hand cannot go on.
+pub(crate) enum Break {
+    /// The capture is over.
+    End,
+    /// The core may have changed or lost its settings.
+    Reattach,
+    Fail(Error),
+}
+
+impl<E: Into<Error>> From<E> for Break {
+    fn from(error: E) -> Self {
+        Break::Fail(error.into())
+    }
+}
+
+pub(crate) type Flow<T = ()> = Result<T, Break>;
+
+/// What a recording needs besides the metadata.
+pub(crate) struct Destination {
+    pub folder: PathBuf,
+    pub options: RecordingOptions,
+    pub viewer: Option<Viewer>,
+    pub gate: Gate,
+}
+
+pub(crate) struct Feed {
+    pub recording: Option<Recording>,
+    /// The metadata comes from the core, so another layout means another core.
+    pub follows_core: bool,
+    /// The core should be heard several times a second.
+    pub expects_heartbeat: bool,
+    /// Nothing useful can be done unless the core answers.
+    pub needs_answer: bool,
+    pub deadline: Option<Instant>,
+    /// The capture is winding up, so only `deadline` and the source's end interrupt it.
+    pub closing: bool,
+    link: Link,
+    is_live: bool,
+    destination: Option<Destination>,
+    shared: Arc<Shared>,
+    notices: SyncSender<Notice>,
+    early: Vec<(Vec<u8>, Instant)>,
+    /// The latest early bytes, in one piece.
+    unsearched: Vec<u8>,
+    saw_magic: bool,
+    reply: Option<Reply>,
+    answered: bool,
+    down: Option<String>,
+    has_ended: bool,
+    progress: Progress,
+    started: Instant,
+    last_tick: Instant,
+    last_bytes: Instant,
+    /// The worry that the user has been told of.
+    told: Option<Notice>,
+    resets: u64,
+}
+
+impl Feed {
+    pub fn new(link: Link, is_live: bool, to: Destination, shared: Arc<Shared>, notices: SyncSender<Notice>) -> Self {
+        let now = Instant::now();
+        Self {
+            recording: None,
+            follows_core: true,
+            expects_heartbeat: false,
+            needs_answer: false,
+            deadline: None,
+            closing: false,
+            link,
+            is_live,
+            destination: Some(to),
+            shared,
+            notices,
+            early: Vec::new(),
+            unsearched: Vec::new(),
+            saw_magic: false,
+            reply: None,
+            answered: false,
+            down: None,
+            has_ended: false,
+            progress: Progress::default(),
+            started: now,
+            last_tick: now,
+            last_bytes: now,
+            told: None,
+            resets: 0,
+        }
+    }
+
+    /// Starts the trace, with whatever has arrived so far.
+    pub fn record(&mut self, description: Description) -> Result<()> {
+        let Destination { folder, options, viewer, gate } = self.destination.take().expect("one trace for a feed");
+        self.expects_heartbeat |= self.is_live && description.baud().is_some() && !description.has_recorder();
+        let recording = self.recording.insert(Recording::create(&folder, description, options)?);
+        (recording.ledger.viewer, recording.ledger.gate) = (viewer, gate);
+        self.unsearched = Vec::new();
+        std::mem::take(&mut self.early).iter().try_for_each(|(bytes, arrived)| recording.push_at(bytes, *arrived))?;
+        recording.take_reply();
+        Ok(())
+    }
+
+    pub fn notify(&self, notice: Notice) {
+        // A terminal that has fallen this far behind must not hold up the capture.
+        let _ = self.notices.try_send(notice);
+    }
+
+    pub fn send(&self, frames: Vec<u8>) {
+        self.link.send(frames);
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.down.is_none() && !self.has_ended
+    }
+
+    /// Packets so far that held events or reported a loss.
+    pub fn eventful_packets(&self) -> u64 {
+        self.recording.as_ref().map_or(0, |recording| recording.ledger.eventful)
+    }
+
+    /// Sends `request` until a reply comes that is `wanted`.
+    pub fn ask(&mut self, request: &[u8], wanted: impl Fn(&Reply) -> bool) -> Flow<Reply> {
+        self.reply = None;
+        loop {
+            self.send(request.to_vec());
+            let again = Instant::now() + ASK_AGAIN;
+            while Instant::now() < again {
+                self.pump(again)?;
+                if let Some(reply) = self.reply.take().filter(&wanted) {
+                    return Ok(reply);
+                }
+            }
+        }
+    }
+
+    pub fn wait(&mut self, time: Duration) -> Flow {
+        let until = Instant::now() + time;
+        while Instant::now() < until {
+            self.pump(until)?;
+        }
+        Ok(())
+    }
+
+    /// Ends the trace with what the link has already read.
+    pub fn finish(mut self, mut failure: Option<Error>) -> Result<()> {
+        self.link.hang_up();
+        // A pipe may block its reader for ever, while a link's thread needs a moment to close its port.
+        let patience = if self.is_live { Duration::from_secs(2) } else { TICK };
+        while let Ok(event) = self.link.events.recv_timeout(patience) {
+            if failure.is_none()
+                && let Err(Break::Fail(error)) = self.handle(event)
+            {
+                failure = Some(error);
+            }
+        }
+        let diagnosis = self.diagnose();
+        let Some(mut recording) = self.recording.take() else {
+            return Err(failure.unwrap_or(Error::Nothing(diagnosis)));
+        };
+        let closed = recording.cut(self.has_ended).err();
+        self.progress.tally = recording.tally();
+        self.shared.publish(self.progress);
+        let is_void = (recording.ledger.heard == 0 || self.needs_answer) && !self.answered;
+        match failure.or(closed).or(is_void.then_some(Error::Nothing(diagnosis))) {
+            None => Ok(()),
+            Some(error) => {
+                recording.ledger.withdraw();
+                Err(error)
+            }
+        }
+    }
+
+    /// Handles one event of the link, if one comes before `until`.
+    fn pump(&mut self, until: Instant) -> Flow {
+        match self.link.events.recv_timeout(until.min(self.last_tick + TICK).saturating_duration_since(Instant::now()))
+        {
+            Ok(event) => self.handle(event)?,
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return Err(Break::End),
+        }
+        let now = Instant::now();
+        if now >= self.last_tick + TICK {
+            self.tick(now)?;
+        }
+        let is_full = self.recording.as_ref().is_some_and(|recording| recording.ledger.is_full());
+        let is_stopped = is_full || self.shared.stop.load(Ordering::Relaxed);
+        if self.deadline.is_some_and(|deadline| now >= deadline) || is_stopped && !self.closing {
+            return Err(Break::End);
+        }
+        let resets = self.recording.as_ref().map_or(0, |recording| recording.ledger.tally.resets);
+        if std::mem::replace(&mut self.resets, resets) != resets {
+            self.notify(Notice::Reset);
+            return Err(Break::Reattach);
+        }
+        Ok(())
+    }
+
+    fn handle(&mut self, event: Event) -> Flow {
+        match event {
+            Event::Bytes { bytes, arrived, room } => {
+                self.progress.received_bytes += bytes.len() as u64;
+                self.progress.link_room_bytes += room;
+                if !bytes.is_empty() {
+                    self.last_bytes = arrived;
+                    self.take_in(bytes, arrived)?;
+                }
+            }
+            Event::Listening(address) => self.notify(Notice::Listening(address)),
+            Event::FoundBaud(baud) => self.notify(Notice::FoundBaud(baud)),
+            Event::Down(error) => {
+                self.notify(Notice::Disconnected(error.to_string()));
+                self.down = Some(error.to_string());
+                self.recording.as_mut().map_or(Ok(()), |recording| recording.cut(true))?;
+            }
+            Event::Up => {
+                self.notify(Notice::Reconnected);
+                (self.down, self.last_bytes) = (None, Instant::now());
+                return Err(Break::Reattach);
+            }
+            Event::Ended => {
+                self.has_ended = true;
+                return Err(Break::End);
+            }
+            Event::Failed(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    fn take_in(&mut self, bytes: Vec<u8>, arrived: Instant) -> Result<()> {
+        let reply = match &mut self.recording {
+            Some(recording) => {
+                recording.push_at(&bytes, arrived)?;
+                recording.take_reply()
+            }
+            None => self.keep_early(bytes, arrived),
+        };
+        self.hear(reply);
+        Ok(())
+    }
+
+    fn hear(&mut self, reply: Option<Reply>) {
+        self.answered |= reply.is_some();
+        self.reply = reply.or(self.reply.take());
+    }
+
+    /// Keeps bytes until there is metadata to find their packets with, and looks for a reply that brings it.
+    fn keep_early(&mut self, bytes: Vec<u8>, arrived: Instant) -> Option<Reply> {
+        const LONGEST_REPLY_BYTES: usize = (1 << 20) + 256;
+        if self.progress.received_bytes > MOST_EARLY_BYTES as u64 {
+            self.early.clear();
+        }
+        self.unsearched.extend(&bytes);
+        self.early.push((bytes, arrived));
+        self.saw_magic |= has_magic(&self.unsearched);
+        let mut waiting = self.unsearched.len().saturating_sub(REPLY_MAGIC.len());
+        for at in memmem::find_iter(&self.unsearched, &REPLY_MAGIC) {
+            match Reply::parse(&self.unsearched[at..]) {
+                Ok((reply, _)) if reply.metadata.is_some() => return Some(reply),
+                Err(ReplyError::Incomplete { .. }) => waiting = waiting.min(at),
+                _ => {}
+            }
+        }
+        self.unsearched.drain(..waiting.max(self.unsearched.len().saturating_sub(LONGEST_REPLY_BYTES)));
+        None
+    }
+
+    fn tick(&mut self, now: Instant) -> Flow {
+        self.last_tick = now;
+        let mut heard = 0;
+        if let Some(recording) = &mut self.recording {
+            recording.flush(now)?;
+            self.progress.tally = recording.tally();
+            heard = recording.ledger.heard;
+            let reply = recording.take_reply();
+            self.hear(reply);
+        }
+        self.shared.publish(self.progress);
+        if !self.is_live || self.closing || self.down.is_some() {
+            return Ok(());
+        }
+
+        let diagnosis = self.diagnose();
+        let is_foreign = self.foreign().is_some_and(|(_, packets)| packets >= FOREIGN_PROOF);
+        let is_deaf = diagnosis == Diagnosis::NoAnswer && self.needs_answer && now > self.started + GIVE_UP;
+        if is_foreign && heard == 0 && !self.follows_core || is_deaf {
+            return Err(Error::Nothing(diagnosis).into());
+        }
+        let is_stuck = (heard == 0 || self.needs_answer) && !self.answered && now > self.started + WORRY;
+        let worry = if is_stuck || is_foreign && !self.follows_core {
+            Some(Notice::Waiting(diagnosis))
+        } else {
+            (self.expects_heartbeat && now > self.last_bytes + WORRY).then_some(Notice::Silent)
+        };
+        let kind = |notice: &Option<Notice>| match notice {
+            Some(Notice::Waiting(diagnosis)) => Some(Some(std::mem::discriminant(diagnosis))),
+            other => other.as_ref().map(|_| None),
+        };
+        if kind(&worry) != kind(&self.told) {
+            worry.iter().for_each(|notice| self.notify(notice.clone()));
+            self.told = worry;
+        }
+        Ok(())
+    }
+
+    /// See [`crate::scanner::Scanner::foreign`].
+    fn foreign(&self) -> Option<(u32, u64)> {
+        self.recording.as_ref()?.foreign()
+    }
+
+    fn diagnose(&self) -> Diagnosis {
+        let ledger = self.recording.as_ref().map(|recording| &recording.ledger);
+        match (self.foreign().zip(ledger), self.progress.received_bytes) {
+            (Some(((found, _), ledger)), _) => {
+                Diagnosis::OtherMetadata { expected: ledger.description().format.layout, found }
+            }
+            _ if self.saw_magic && ledger.is_none() || ledger.is_some_and(|it| it.heard > 0) => Diagnosis::NoAnswer,
+            (None, 0) => self.down.clone().map_or(Diagnosis::NoBytes, Diagnosis::LinkDown),
+            (None, bytes) => Diagnosis::NoPackets { bytes },
+        }
+    }
+}

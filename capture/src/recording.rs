@@ -1,0 +1,166 @@
+//! The one path from a link's bytes to a trace: find the packets, put them in order, and file them.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use tracefab_schema::control::Reply;
+
+use crate::description::Description;
+use crate::error::Result;
+use crate::ledger::Ledger;
+use crate::mender::Mender;
+use crate::reorder::Reorder;
+use crate::scanner::{Debris, Item, Scanner};
+use crate::tally::Tally;
+use crate::timeline::Anchor;
+
+/// How to record. The default suits a simulation: no limits, and cycle 0 at the Unix epoch.
+#[derive(Default)]
+pub struct RecordingOptions {
+    pub anchor: Anchor,
+    /// Packets may come twice or out of order.
+    pub datagrams: bool,
+    /// Record no more than this many bytes of packets.
+    pub most_bytes: Option<u64>,
+    /// Delete the oldest packets to keep the folder within this size.
+    pub keep_bytes: Option<u64>,
+    pub mender: Option<Mender>,
+}
+
+/// A trace being written from the bytes of a link.
+///
+/// ```no_run
+/// # use tracefab_capture::{Description, Recording, RecordingOptions};
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let description = Description::new(std::fs::read_to_string("core/metadata")?)?;
+/// let mut recording = Recording::create("run".as_ref(), description, RecordingOptions::default())?;
+/// recording.push(&std::fs::read("link.bin")?)?;
+/// println!("{} packets", recording.finish()?.packets);
+/// # Ok(()) }
+/// ```
+pub struct Recording {
+    scanner: Scanner,
+    reorder: Option<Reorder>,
+    pub(crate) ledger: Ledger,
+    /// A live link is joined in mid-packet as a rule, which is no damage.
+    joining: bool,
+    reply: Option<Reply>,
+}
+
+impl Recording {
+    /// Starts a trace in `folder`, which must be empty or absent.
+    pub fn create(folder: &Path, description: Description, options: RecordingOptions) -> Result<Self> {
+        Ok(Self {
+            scanner: Scanner::new(description.format.clone()),
+            reorder: options.datagrams.then(Reorder::default),
+            joining: options.anchor == Anchor::Live && !options.datagrams,
+            ledger: Ledger::create(folder, Arc::new(description), options)?,
+            reply: None,
+        })
+    }
+
+    /// Takes the link's next bytes, cut anywhere.
+    pub fn push(&mut self, bytes: &[u8]) -> Result<()> {
+        self.push_at(bytes, Instant::now())
+    }
+
+    /// Takes bytes that arrived earlier than now.
+    pub fn push_at(&mut self, bytes: &[u8], arrived: Instant) -> Result<()> {
+        self.scanner.push(bytes);
+        self.scan(arrived)
+    }
+
+    /// Puts on disk all that need not wait any longer. On a live link, call it several times a second.
+    pub fn flush(&mut self, now: Instant) -> Result<()> {
+        self.scan_past_stalls(now)?;
+        self.release(now, false)?;
+        self.ledger.flush()
+    }
+
+    /// Ends the trace at the end of the bytes, where a cut-off packet is damage.
+    pub fn finish(mut self) -> Result<Tally> {
+        self.cut(true)?;
+        Ok(self.tally())
+    }
+
+    /// The counts so far.
+    pub fn tally(&self) -> Tally {
+        let mut tally = self.ledger.tally;
+        if !self.joining && self.ledger.is_recording() {
+            tally.skipped_bytes += self.scanner.debris().bytes;
+        }
+        if let Some(reorder) = &self.reorder {
+            (tally.repeated_packets, tally.late_packets) = (reorder.repeats, reorder.late);
+        }
+        tally
+    }
+
+    /// What comes next, if anything, does not continue the bytes so far. Unless the link `broke`, the host chose to
+    /// stop here and an unfinished packet is no damage.
+    pub(crate) fn cut(&mut self, broke: bool) -> Result<()> {
+        let now = Instant::now();
+        self.scan_past_stalls(now)?;
+        self.release(now, true)?;
+        let (waiting, mut debris) = self.scanner.abandon();
+        debris.bytes += if broke { waiting } else { 0 };
+        note(&mut self.ledger, self.joining, debris);
+        self.ledger.doubt();
+        self.ledger.flush()
+    }
+
+    /// The device now holds another core.
+    pub(crate) fn redescribe(&mut self, description: Description) -> Result<()> {
+        self.cut(true)?;
+        self.scanner = Scanner::new(description.format.clone());
+        self.ledger.redescribe(Arc::new(description));
+        Ok(())
+    }
+
+    /// The latest reply that has not been taken yet.
+    pub(crate) fn take_reply(&mut self) -> Option<Reply> {
+        self.reply.take()
+    }
+
+    /// See [`Scanner::foreign`].
+    pub(crate) fn foreign(&self) -> Option<(u32, u64)> {
+        self.scanner.foreign()
+    }
+
+    fn scan(&mut self, arrived: Instant) -> Result<()> {
+        while let Some((item, before)) = self.scanner.next() {
+            note(&mut self.ledger, std::mem::take(&mut self.joining), before);
+            match (item, &mut self.reorder) {
+                (Item::Packet(head, packet), None) => self.ledger.enter(head, packet, arrived)?,
+                (Item::Packet(head, packet), Some(reorder)) => reorder.insert(head, packet, arrived),
+                // A status must not hide the description that came just before it.
+                (Item::Reply(Reply { status, metadata }), _) => {
+                    let metadata = metadata.or_else(|| self.reply.take()?.metadata);
+                    self.reply = Some(Reply { status, metadata });
+                }
+            }
+        }
+        self.release(arrived, false)
+    }
+
+    fn scan_past_stalls(&mut self, now: Instant) -> Result<()> {
+        while self.scanner.skip_stalled() {
+            self.scan(now)?;
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, now: Instant, all: bool) -> Result<()> {
+        while let Some((head, packet)) = self.reorder.as_mut().and_then(|reorder| reorder.next(now, all)) {
+            self.ledger.enter(head, &packet, now)?;
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn note(ledger: &mut Ledger, joining: bool, debris: Debris) {
+    if debris.corrupt > 0 || debris.bytes > 0 && !joining {
+        ledger.damage(debris);
+    }
+}
