@@ -8,6 +8,8 @@ pub mod integration;
 pub mod link;
 pub mod parts;
 pub mod path;
+#[cfg(test)]
+mod proofs;
 mod recorder;
 pub mod rtl;
 mod timebase;

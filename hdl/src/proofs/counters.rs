@@ -1,0 +1,42 @@
+//! The segmented counters equal a plain one.
+
+use super::main_clock;
+use super::prover::{Proof, tie};
+use crate::parts::counter::{self, ACCUMULATOR_SETTLES, Counter};
+use crate::rtl::{Block, Design, Sig, constant, low};
+
+/// Reset loads a value just short of all ones, so that a fault in any carry shows within a few steps.
+fn proof(width: u32, amount_bits: u32, settles: u32, build: impl Fn(Block, u64, Sig) -> Counter) -> Proof {
+    let design = Design::new("dut", "");
+    let clock = main_clock(&design);
+    let start = (u64::MAX >> (64 - width)) - 10;
+    let counter = build(design.block("block", clock, ""), start, design.input("amount", amount_bits, clock, ""));
+    design.output("start", constant(start, width), "");
+    design.output("value", counter.value, "");
+    design.output("wraps", counter.wraps, "");
+    let parameters = vec![("WIDTH", width), ("AMOUNT_BITS", amount_bits), ("SETTLES", settles)];
+    Proof { design: design.finish().text, properties: include_str!("counters.sv"), parameters }
+}
+
+#[test]
+fn counter() {
+    let counter = |width| {
+        proof(width, 1, 0, |b, start, step| {
+            counter::counter(b, "count", width, &[(b.clock.reset.unwrap(), start)], step)
+        })
+    };
+    [8, 9, 24, 64].into_iter().for_each(|width| counter(width).holds());
+    counter(24).catches(tie("block", "count_1_full", "1'b0"), "equals_plain");
+}
+
+#[test]
+fn accumulator() {
+    let accumulator = |width| {
+        proof(width, 2, ACCUMULATOR_SETTLES, |b, start, amount| Counter {
+            value: counter::accumulator(b, "sum", width, start, amount),
+            wraps: low(),
+        })
+    };
+    accumulator(18).holds();
+    accumulator(18).catches(tie("block", "sum_0_carry", "1'b0"), "equals_plain");
+}

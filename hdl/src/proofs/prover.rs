@@ -1,0 +1,94 @@
+//! Turns a design and its assertions into a model with Yosys, and checks the model with ABC.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+/// Far above what any proof needs; it only ends a search that a change has made hopeless.
+const SECONDS_ALLOWED: u32 = 300;
+
+pub struct Proof {
+    /// Verilog whose top module is `dut`.
+    pub design: String,
+    /// SystemVerilog whose top module is `proof`.
+    pub properties: &'static str,
+    pub parameters: Vec<(&'static str, u32)>,
+}
+
+/// A planted fault: in the module of `block`, the net `net` is cut from its driver and tied to `value`.
+pub struct Fault {
+    pub block: &'static str,
+    pub net: &'static str,
+    /// A constant or another net of the module.
+    pub value: &'static str,
+}
+
+pub fn tie(block: &'static str, net: &'static str, value: &'static str) -> Fault {
+    Fault { block, net, value }
+}
+
+impl Proof {
+    /// Every assertion holds in every reachable state, from any power-up values.
+    #[track_caller]
+    pub fn holds(&self) {
+        let folder = tempfile::tempdir().unwrap();
+        if let Some(step) = self.first_failure(folder.path(), "", "*") {
+            let replay = format!("sat -seq {} -set-assumes -prove-asserts -show-public -dump_vcd trace.vcd", step + 1);
+            run(folder.path(), "yosys", &["-q", "-p", &replay, "model.il"]);
+            panic!("{:?} fails in step {step}: see {}/trace.vcd", self.parameters, folder.keep().display());
+        }
+    }
+
+    /// With `fault`, the assertion with this label fails.
+    #[track_caller]
+    pub fn catches(&self, fault: Fault, assertion: &str) {
+        let Fault { block, net, value } = fault;
+        let plant = format!("cd dut_{block}; connect -nomap -set {net} {value}; cd");
+        let failure = self.first_failure(tempfile::tempdir().unwrap().path(), &plant, assertion);
+        assert!(failure.is_some(), "{assertion} holds although {block}.{net} is tied to {value}");
+    }
+
+    /// The step in which one of `assertions` fails, if any ever does.
+    fn first_failure(&self, folder: &Path, plant: &str, assertions: &str) -> Option<u32> {
+        let parameters: String = self.parameters.iter().map(|(name, value)| format!(" -set {name} {value}")).collect();
+        let script = format!(
+            "read_verilog dut.v
+             read_verilog -sv -formal monitors.sv proof.sv
+             chparam{parameters} proof
+             hierarchy -check -top proof
+             proc -norom -noopt
+             {plant}
+             {}
+             chformal -assert -remove t:$assert c:{assertions} c:*.{assertions} %u %d
+             select -assert-min 1 t:$assert
+             {}",
+            include_str!("model.ys"),
+            include_str!("aiger.ys"),
+        );
+        let files = [
+            ("dut.v", self.design.as_str()),
+            ("proof.sv", self.properties),
+            ("monitors.sv", include_str!("monitors.sv")),
+            ("cells.v", include_str!("cells.v")),
+            ("proof.ys", &script),
+        ];
+        files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+        run(folder, "yosys", &["-q", "proof.ys"]);
+
+        let check = format!("read_aiger model.aig; fold; strash; scleanup; scorr -F 5; dc2; pdr -T {SECONDS_ALLOWED}");
+        let report = run(folder, "yosys-abc", &["-c", &check]);
+        if report.contains("Property proved") {
+            return None;
+        }
+        let step = report.split_once("was asserted in frame ").and_then(|(_, rest)| rest.split_once('.'));
+        Some(step.unwrap_or_else(|| panic!("ABC reached no verdict:\n{report}")).0.parse().unwrap())
+    }
+}
+
+fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
+    let output = Command::new(program).args(arguments).current_dir(folder).output();
+    let output = output.unwrap_or_else(|error| panic!("cannot run {program}, which comes with Yosys: {error}"));
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{program} failed:\n{text}");
+    text
+}
