@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::path::Path;
 
+use tracefab_decoder::{Item, Metadata, NoticeKind, Trace};
 use tracefab_schema::Layout;
 use tracefab_sim::Probes;
 use tracefab_sim::reference::Outcome;
@@ -33,8 +35,18 @@ impl<'a> Expected<'a> {
         expected
     }
 
+    /// Our decoder, from both dialects of metadata. `streams` has the bytes of each domain.
+    pub fn assert_decoded_from(&self, streams: &[Vec<u8>]) {
+        for (dialect, metadata) in dialects(self.layout) {
+            let metadata = Metadata::parse(metadata.as_bytes()).unwrap_or_else(|error| panic!("{error}\n{metadata}"));
+            let trace = Trace::from_bytes(metadata, streams.to_vec()).expect("a trace");
+            self.assert_equals(&decode(self.layout, &trace), &format!("our decoder, from {dialect}"));
+        }
+    }
+
     /// Our decoder and each Babeltrace, from every dialect that it knows.
     pub fn assert_read_from(&self, streams: &[Vec<u8>]) {
+        self.assert_decoded_from(streams);
         let folder = tempfile::tempdir().expect("a temporary folder");
         for (index, bytes) in streams.iter().enumerate() {
             fs::write(folder.path().join(format!("stream_{index}")), bytes).expect("room for a stream");
@@ -51,6 +63,11 @@ impl<'a> Expected<'a> {
         }
     }
 
+    /// Our decoder, from a trace's folder.
+    pub fn assert_in(&self, folder: &Path) {
+        self.assert_equals(&decode(self.layout, &Trace::open(folder).expect("a trace")), "our decoder");
+    }
+
     pub fn assert_equals(&self, reading: &Reading, reader: &str) {
         let domains: HashMap<_, _> =
             self.layout.schema.events.iter().map(|event| (&event.name, event.domain)).collect();
@@ -64,6 +81,21 @@ impl<'a> Expected<'a> {
         assert!(reading.events.is_sorted_by_key(|event| event.cycles), "{reader} has events out of order");
         assert_eq!(reading.discarded, self.discarded, "events that {reader} calls discarded");
     }
+}
+
+/// Panics on any notice but of discarded events.
+pub fn decode(layout: &Layout, trace: &Trace) -> Reading {
+    let (mut reader, mut reading) = (trace.reader(), Reading::default());
+    while let Some(item) = reader.next_item().expect("a readable trace") {
+        match item {
+            Item::Event(event) => reading.events.push(FlatEvent::decoded(event, &layout.schema.packet_context)),
+            Item::Notice(notice) => match notice.kind {
+                NoticeKind::DiscardedEvents(count) => reading.discarded += count,
+                _ => panic!("our decoder warns: {notice}"),
+            },
+        }
+    }
+    reading
 }
 
 fn dialects(layout: &Layout) -> [(&'static str, String); 2] {

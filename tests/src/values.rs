@@ -3,6 +3,7 @@
 //! What is expected comes from the schema's own fields and ports, and not from the layout, so that a fault there shows.
 
 use bitvec::prelude::*;
+use tracefab_decoder::{Event, Value};
 use tracefab_schema::Layout;
 use tracefab_schema::model::{Field, Type};
 use tracefab_sim::{Fired, Probes};
@@ -44,6 +45,15 @@ impl FlatEvent {
         for fields in [&domain.context, &event.context, &event.fields] {
             flat.push_fields(fields, &fired.probes);
         }
+        flat
+    }
+
+    /// What our decoder made of an event, with the fields of the packet context that are in `user_fields`.
+    pub fn decoded(event: Event, user_fields: &[Field]) -> Self {
+        let mut flat = Self { cycles: event.cycles(), name: event.name().into(), values: Vec::new() };
+        let context = event.packet().context().into_iter().flatten();
+        let context = context.filter(|(name, _)| user_fields.iter().any(|field| field.name == *name));
+        context.chain(event.fields()).for_each(|(name, value)| flat.push_decoded(name, value));
         flat
     }
 
@@ -106,6 +116,19 @@ impl FlatEvent {
                 return elements.for_each(|(index, bits)| self.push_port(&format!("[{index}]"), element, bits));
             }
             Type::DynamicArray { .. } | Type::Struct(_) => unreachable!("no array holds these"),
+        };
+        self.values.push((name.into(), leaf));
+    }
+
+    fn push_decoded(&mut self, name: &str, value: Value) {
+        let leaf = match value {
+            Value::Struct(members) => return members.for_each(|(name, value)| self.push_decoded(name, value)),
+            Value::Array(elements) => {
+                return elements.enumerate().for_each(|(index, value)| self.push_decoded(&format!("[{index}]"), value));
+            }
+            Value::Float(value) => Leaf::Float(value),
+            Value::String(bytes, _) => Leaf::Text(String::from_utf8_lossy(bytes).into()),
+            other => Leaf::Integer(other.as_i128().expect("a core sends no other type"), None),
         };
         self.values.push((name.into(), leaf));
     }

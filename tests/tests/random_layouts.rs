@@ -32,6 +32,17 @@ fn encode(layout: &Layout, seed: u64, count: usize) -> (Expected<'_>, Vec<Vec<u8
 }
 
 proptest! {
+    #![proptest_config(seeded(2000))]
+
+    #[test]
+    fn our_decoder_reads_the_stimulus(schema in schema(any_link(), 0..=2), seed in any::<u64>().no_shrink()) {
+        let layout = schema.layout();
+        let (expected, streams) = encode(&layout, seed, 12);
+        expected.assert_decoded_from(&streams);
+    }
+}
+
+proptest! {
     #![proptest_config(seeded(100))]
 
     #[test]

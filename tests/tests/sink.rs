@@ -1,0 +1,162 @@
+//! A core and its sink module in a plain Verilog testbench, as a user would run them. Icarus starts every register at
+//! X, so it also shows that nothing unknown reaches the link.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use proptest::prelude::*;
+use tempfile::TempDir;
+use tracefab_decoder::Trace;
+use tracefab_schema::Layout;
+use tracefab_schema::model::Link;
+use tracefab_tests::babeltrace::Reading;
+use tracefab_tests::schemas::{schema, stream_link, uart_link};
+use tracefab_tests::values::Leaf;
+use tracefab_tests::{readers, run, seeded};
+
+const COUNTER: &str = r#"
+name = "counter_trace"
+clock = "100 MHz"
+flush = "2 us"
+env.note = "100% \"quoted\" \\ `tick é @CORE@ */"
+clocks.other = "70 MHz"
+events.count.fields.value = "u16"
+events.other = { clock = "other", fields.value = "u8" }
+[link]
+"#;
+const NEVER: u32 = 1_000_000;
+const UART: &str = "kind = \"uart\"\nbaud = 23_000_000";
+/// Events in cycles 0, 100, ... 900, and one in the other domain.
+const COUNTER_INPUTS: [(&str, &str); 4] = [
+    ("count_valid", "cycle % 100 == 0 && cycle < 1000"),
+    ("count_value", "cycle[15:0]"),
+    ("other_valid", "other_cycle == 1000"),
+    ("other_value", "8'd0"),
+];
+
+/// A folder with the core, its sink, and a testbench that drives `inputs` for `cycles`, with a reset at `reset_at`.
+fn prepare(layout: &Layout, inputs: &[(String, String)], cycles: u32, reset_at: u32) -> TempDir {
+    let schema = &layout.schema;
+    let mut body = String::new();
+    let mut pins = Vec::new();
+    for domain in &schema.domains {
+        let (clock, reset, cycle) = (domain.clock_port(), domain.reset_port(), domain.prefixed("cycle"));
+        let half_period = 500_000_000_000 / domain.hz;
+        body += &format!(
+            "reg {clock} = 0; always #{half_period} {clock} = !{clock};\n\
+             integer {cycle} = -40; wire {reset} = {cycle} < 0 || {cycle} / 40 == {reset_at} / 40;\n\
+             always @(posedge {clock}) {cycle} <= {cycle} + 1;\n"
+        );
+        pins.extend([format!(".{clock}({clock})"), format!(".{reset}({reset})")]);
+    }
+    pins.extend(inputs.iter().map(|(port, value)| format!(".{port}({value})")));
+    let (wires, link, outputs) = match schema.link {
+        Link::Stream { width } => (
+            format!("wire [{}:0] data; wire valid, last; wire ready = cycle % 5 != 0;", width - 1),
+            ".m_axis_tdata(data), .m_axis_tvalid(valid), .m_axis_tready(ready)",
+            "valid ? {data, last} : 0",
+        ),
+        _ => ("wire tx;".into(), ".uart_tx(tx)", "tx"),
+    };
+    match schema.link {
+        Link::Stream { .. } => pins.push(".m_axis_tlast(last)".into()),
+        _ => pins.extend(schema.control.then(|| ".uart_rx(1'b1)".into())),
+    }
+    let (name, pins) = (&schema.name, pins.join(", "));
+    let testbench = format!(
+        "`timescale 1ps/1ps\nmodule testbench;\n{body}{wires}\n\
+         reg [8191:0] noise = 0; always @(posedge clk) if (cycle % 500 < 3) noise <= cycle[0] ? 0 : {{256{{$random}}}};\n\
+         {name} core({pins}, {link});\n\
+         {name}_sink #(.FOLDER(\"my trace\")) sink(.clk(clk), .rst(rst), {link});\n\
+         always @(posedge clk) begin\n\
+           if (!rst && ^({outputs}) === 1'bx) $fatal(1, \"X on the link in cycle %0d\", cycle);\n\
+           if (cycle == {cycles}) $finish;\n\
+         end\nendmodule\n"
+    );
+
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    fs::create_dir(folder.path().join("my trace")).expect("a folder");
+    let sink = tracefab_sim::sink_module(layout, &tracefab_metadata_gen::tsdl(layout)).expect("a sink");
+    for (file, text) in
+        [("core.v", tracefab_hdl::generate(layout).verilog), ("sink.v", sink), ("testbench.v", testbench)]
+    {
+        fs::write(folder.path().join(file), text).expect("room for a file");
+    }
+    folder
+}
+
+fn run_icarus(folder: &Path) {
+    run(Command::new("iverilog").current_dir(folder).args(["-g2005", "core.v", "sink.v", "testbench.v"]));
+    run(Command::new("vvp").current_dir(folder).args(["-N", "a.out"]));
+}
+
+fn run_verilator(folder: &Path) {
+    run(Command::new("verilator").current_dir(folder).args(["--lint-only", "-Wall", "sink.v"]));
+    let options = ["--binary", "-Wno-lint", "-Wno-style", "-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0"];
+    run(Command::new("verilator").current_dir(folder).args(options).args(["testbench.v", "core.v", "sink.v"]));
+    run(Command::new(folder.join("obj_dir/Vtestbench")).current_dir(folder));
+}
+
+fn read(layout: &Layout, folder: &Path) -> Reading {
+    let trace = folder.join("my trace");
+    assert_eq!(fs::read_to_string(trace.join("metadata")).expect("metadata"), tracefab_metadata_gen::tsdl(layout));
+    readers::decode(layout, &Trace::open(trace).expect("a trace"))
+}
+
+fn assert_counter_is_saved(link: &str, simulate: fn(&Path)) {
+    let layout = tracefab_tests::layout(&format!("{COUNTER}{link}"));
+    let inputs = COUNTER_INPUTS.map(|(port, value)| (port.into(), value.into()));
+    let folder = prepare(&layout, &inputs, 20_000, NEVER);
+    simulate(folder.path());
+    let events = read(&layout, folder.path()).events;
+    assert_eq!(events.len(), 11);
+    for (event, cycle) in events.iter().zip((0..1000).step_by(100)) {
+        assert!(matches!(event.values[..], [(_, Leaf::Integer(value, _))] if value == cycle), "{event:?}");
+        assert_eq!(i128::from(event.cycles), cycle);
+    }
+    assert_eq!(events[10].name, "other");
+}
+
+#[test]
+fn icarus_saves_a_stream_and_a_uart() {
+    assert_counter_is_saved("width = 32", run_icarus);
+    assert_counter_is_saved(UART, run_icarus);
+}
+
+#[test]
+fn verilator_saves_a_uart() {
+    assert_counter_is_saved(UART, run_verilator);
+}
+
+#[test]
+fn what_follows_a_reset_is_kept_apart() {
+    let layout = tracefab_tests::layout(&COUNTER.replace("[link]", "").replace("clock = \"other\", ", ""));
+    let mut inputs = COUNTER_INPUTS.map(|(port, value)| (port.to_owned(), value.to_owned()));
+    inputs[2].1 = "cycle == 2500".into();
+    let folder = prepare(&layout, &inputs, 4000, 2000);
+    run_icarus(folder.path());
+    assert_eq!(read(&layout, folder.path()).events.len(), 10);
+    let trace = folder.path().join("my trace");
+    fs::rename(trace.join(".after_reset"), trace.join("stream_0")).expect("the later packets");
+    let events = read(&layout, folder.path()).events;
+    assert_eq!(events.iter().map(|event| (event.cycles, &event.name[..])).collect::<Vec<_>>(), [(460, "other")]);
+}
+
+proptest! {
+    #![proptest_config(seeded(12))]
+
+    #[test]
+    fn no_unknown_bit_reaches_the_link(schema in schema(prop_oneof![3 => stream_link(), 1 => uart_link()], 0..=1)) {
+        let mut layout = schema.layout();
+        layout.schema.flush = std::time::Duration::from_micros(2);
+        let probes = (0..layout.streams.len()).flat_map(|domain| layout.probe_ports(domain));
+        let user_fields = layout.schema.packet_context.iter().map(|field| (field.port.clone(), field.ty.port_bits()));
+        let drive = |(port, bits): (String, u32)| (port, format!("cycle % 500 < 3 ? ~noise[{}:0] : {bits}'d0", bits - 1));
+        let inputs: Vec<_> = probes.chain(user_fields).map(drive).collect();
+        let cycles = if matches!(layout.schema.link, Link::Uart { .. }) { 30_000 } else { 4000 };
+        let folder = prepare(&layout, &inputs, cycles, NEVER);
+        run_icarus(folder.path());
+        prop_assert!(!read(&layout, folder.path()).events.is_empty());
+    }
+}
