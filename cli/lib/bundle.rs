@@ -52,12 +52,14 @@ impl Bundle {
         let sink = tracefab_sim::sink_module(&layout, &metadata);
         let (xdc, sdc) = core.constraints.map(|constraints| (constraints.xdc, constraints.sdc)).unzip();
         let wanted = |wrapper| options.wrappers.contains(&wrapper);
+        let xdc_reader = (wanted(Wrapper::Fusesoc) && xdc.is_some()).then(|| integration::xdc_reader(schema));
         let wrap = |wrapper, write: fn(&_, &_) -> String| wanted(wrapper).then(|| write(schema, &core.ports[..]));
         let files = [
             (format!("{name}.v"), Some(core.verilog), "the core"),
             ("metadata".to_owned(), Some(metadata), "describes its trace"),
             (format!("{name}_sink.v"), sink, "saves the trace in a testbench"),
             (format!("{name}.xdc"), xdc, "constrains its clock crossings in Vivado"),
+            (format!("{name}_xdc.tcl"), xdc_reader, "applies those constraints under FuseSoC"),
             (format!("{name}.sdc"), sdc, "constrains its clock crossings in Quartus"),
             (format!("{name}.h"), tracefab_hdl::link::c_header(&layout), "for firmware"),
             ("openocd.cfg".to_owned(), tracefab_hdl::link::openocd_config(&layout), "declares its JTAG port"),

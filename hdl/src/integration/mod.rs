@@ -9,7 +9,7 @@ mod vhdl;
 use std::collections::HashSet;
 
 pub use amaranth::amaranth_component;
-pub use fusesoc::{GENERATOR_FILES as FUSESOC_GENERATOR_FILES, fusesoc_core};
+pub use fusesoc::{GENERATOR_FILES as FUSESOC_GENERATOR_FILES, fusesoc_core, xdc_reader};
 pub use litex::litex_module;
 pub use rust_hdl::rust_hdl_block;
 use tracefab_schema::Schema;

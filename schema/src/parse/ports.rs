@@ -15,7 +15,7 @@ pub struct Claim {
     pub span: Range<usize>,
     pub domain: usize,
     pub bits: u32,
-    /// Whether it was named on purpose, by `port` or a tap, and so may be shared.
+    /// Whether it was named by `port`, and so is shared on purpose.
     pub named: bool,
 }
 
@@ -76,7 +76,8 @@ impl Ports {
             self.owners.insert(name.to_owned(), Owner::Schema(claim));
             return Ok(());
         };
-        let (cause, suggestion) = if !first.named && !claim.named {
+        // The events of one tap share its span, and its inputs.
+        let (cause, suggestion) = if !first.named && !claim.named && first.span != claim.span {
             (format!("two ports would be named `{name}`"), "rename one, or give a field another `port`")
         } else if first.bits != claim.bits {
             let cause = format!("the port `{name}` cannot have both {} and {} bits", first.bits, claim.bits);

@@ -46,7 +46,7 @@ pub fn read(entry: &Item, domains: &[Domain], connections: &Connections, ports: 
     let matched = Selection::new(&events::match_list(&table, connections)?, "traced signal", &names_of(traced))?;
     let mut port = |wire: &str, bits| {
         let port = format!("{name}_{wire}");
-        ports.claim(&port, Claim { span: entry.key_span.clone(), domain, bits, named: true }).map(|()| port)
+        ports.claim(&port, Claim { span: entry.key_span.clone(), domain, bits, named: false }).map(|()| port)
     };
     let mut events = Vec::new();
     for (channel, signals) in channels {

@@ -10,25 +10,31 @@ pub const GENERATOR_FILES: [(&str, &str); 2] = [
     ("tracefab_generator.py", include_str!("tracefab_generator.py")),
 ];
 
-/// The core `::<name>`, of those among the generated `files` that an EDA tool reads.
+/// A Vivado script that reads `<name>.xdc` for every instance of the core, which a FuseSoC core cannot ask for.
+pub fn xdc_reader(schema: &Schema) -> String {
+    let (name, heading) = (&schema.name, heading("A Vivado script", schema));
+    format!("# {heading}\nread_xdc -ref {name} [list [file join [file dirname [info script]] {name}.xdc]]\n")
+}
+
+/// The core `::<name>`, of those among the generated `files` that a build can use.
 pub fn fusesoc_core(schema: &Schema, files: &[&str]) -> String {
-    // Fileset, end of the file's name, its attributes, and the flag that selects it.
-    let kinds = [
-        ("rtl", ".v", "file_type: verilogSource-2005", ""),
-        ("vhdl", "_pkg.vhd", "file_type: vhdlSource", ""),
-        ("sink", "_sink.v", "file_type: verilogSource-2005", "target_sim"),
-        ("xdc", ".xdc", "file_type: xdc", "tool_vivado"),
-        ("sdc", ".sdc", "file_type: SDC", "tool_quartus"),
-    ];
     let name = &schema.name;
+    // Fileset, the flag that selects it, file, and the file's type.
+    let kinds = [
+        ("rtl", "", format!("{name}.v"), "verilogSource-2005".to_owned()),
+        ("vhdl", "", format!("{name}_pkg.vhd"), "vhdlSource".to_owned()),
+        ("metadata", "", "metadata".to_owned(), format!("user, copyto: {name}.metadata")),
+        ("firmware", "", format!("{name}.h"), format!("user, copyto: {name}.h")),
+        ("sink", "target_sim", format!("{name}_sink.v"), "verilogSource-2005".to_owned()),
+        ("xdc", "tool_vivado", format!("{name}.xdc"), "user".to_owned()),
+        ("xdc_reader", "tool_vivado", format!("{name}_xdc.tcl"), "tclSource".to_owned()),
+        ("sdc", "tool_quartus", format!("{name}.sdc"), "SDC".to_owned()),
+    ];
     let (mut filesets, mut used) = (String::new(), String::new());
-    for (fileset, ending, attributes, flag) in kinds {
-        let file = format!("{name}{ending}");
-        if files.contains(&&*file) {
-            filesets += &format!("  {fileset}:\n    files:\n      - {file}: {{{attributes}}}\n");
-            let selected = if flag.is_empty() { fileset.to_owned() } else { format!("\"{flag} ? ({fileset})\"") };
-            used += &format!("      - {selected}\n");
-        }
+    for (fileset, flag, file, file_type) in kinds.iter().filter(|kind| files.contains(&&*kind.2)) {
+        filesets += &format!("  {fileset}:\n    files:\n      - {file}: {{file_type: {file_type}}}\n");
+        let selected = if flag.is_empty() { fileset.to_string() } else { format!("\"{flag} ? ({fileset})\"") };
+        used += &format!("      - {selected}\n");
     }
     format!(
         "CAPI=2:
