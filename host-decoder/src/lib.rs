@@ -42,6 +42,7 @@ pub mod limits;
 mod live;
 pub mod metadata;
 mod notice;
+mod ordering;
 mod parallel;
 mod plan;
 mod reader;

@@ -1,8 +1,9 @@
 //! Reading on all cores.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
+use crate::ordering::{OnPanic, Results, Turns, lock};
 use crate::reader::Merge;
 use crate::stream::events::EventCursor;
 use crate::stream::packets::{PacketStream, Step};
@@ -33,7 +34,7 @@ impl Trace {
         let input = Mutex::new((Merge::new(self, self.window), 0));
         let turns = Turns::new(sink);
         self.on_all_cores(|| {
-            let _stop = StopOnPanic(&turns);
+            let _stop = OnPanic(|| turns.stop());
             let (mut state, mut batch) = (init(), Batch::new(self));
             loop {
                 let (filled, turn) = {
@@ -68,34 +69,47 @@ impl Trace {
         step: impl Fn(&mut S, &Batch) + Sync,
         mut on_notice: impl FnMut(&Notice) + Send,
     ) -> Result<Vec<S>, Error> {
-        let mut first = (init(), Batch::new(self));
-        self.notices.iter().for_each(|notice| first.1.notify(notice.clone()));
-        if first.1.has_items() {
-            first.1.notices().for_each(&mut on_notice);
-            step(&mut first.0, &first.1);
+        let step = |state: &mut S, batch: &Batch| {
+            step(state, batch);
+            (batch.notices().len() > 0).then(|| batch.notices().cloned().collect::<Vec<_>>())
+        };
+        self.fold_ordered(init, step, |notices| notices.iter().for_each(&mut on_notice))
+    }
+
+    /// As [`fold`](Self::fold), for work with a part that depends on order: whatever `step` returns goes to `consume`,
+    /// stream by stream in the order of the files. A thread that gets far ahead of the others waits.
+    pub fn fold_ordered<S: Send, R: Send>(
+        &self,
+        init: impl Fn() -> S + Sync,
+        step: impl Fn(&mut S, &Batch) -> Option<R> + Sync,
+        mut consume: impl FnMut(R) + Send,
+    ) -> Result<Vec<S>, Error> {
+        let (mut first, mut batch) = (init(), Batch::new(self));
+        self.notices.iter().for_each(|notice| batch.notify(notice.clone()));
+        if batch.has_items() {
+            step(&mut first, &batch).into_iter().for_each(&mut consume);
         }
-        let first = Mutex::new(Some(first.0));
+        let first = Mutex::new(Some(first));
         let jobs = Mutex::new(Jobs { trace: self, next_stream: 0, current: None, taken: 0 });
-        let reports = Mutex::new(Reports { on_notice, next: 0, waiting: VecDeque::new() });
-        let states = self.on_all_cores(|| {
+        let results = Results::new(consume);
+        let work = || {
+            let _stop = OnPanic(|| results.stop());
             let mut state = lock(&first).take().unwrap_or_else(&init);
             let mut batch = Batch::new(self);
             loop {
-                let Some((number, mut cursor)) = lock(&jobs).next()? else { return Ok(state) };
+                let Some((job, mut cursor)) = lock(&jobs).next()? else { return Ok(state) };
                 let mut more = true;
                 while more {
                     batch.restart(batch.serial + 1);
-                    more = cursor.fill(&mut batch, FOLD_BATCH, None).inspect_err(|_| lock(&jobs).cancel())?;
-                    if batch.has_items() {
-                        step(&mut state, &batch);
-                    }
-                    if !more || !batch.notices.is_empty() {
-                        lock(&reports).add(number, batch.notices.drain(..).map(|(_, notice)| notice), !more);
+                    more = cursor.fill(&mut batch, FOLD_BATCH, None)?;
+                    let result = if batch.has_items() { step(&mut state, &batch) } else { None };
+                    if (result.is_some() || !more) && !results.add(job, result, !more) {
+                        return Ok(state);
                     }
                 }
             }
-        });
-        states.into_iter().collect()
+        };
+        self.on_all_cores(|| work().inspect_err(|_| results.stop())).into_iter().collect()
     }
 
     fn on_all_cores<R: Send>(&self, work: impl Fn() -> R + Sync) -> Vec<R> {
@@ -110,61 +124,6 @@ impl Trace {
             results.extend(others.into_iter().map(|t| t.join().unwrap_or_else(|p| std::panic::resume_unwind(p))));
             results
         })
-    }
-}
-
-/// A panic in a caller's closure is passed on once all threads have ended, so poisoning tells nothing more.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Lets threads use a sink in the order of their numbers, until one fails.
-struct Turns<T, E> {
-    state: Mutex<TurnState<T, E>>,
-    changed: Condvar,
-}
-
-struct TurnState<T, E> {
-    sink: T,
-    next: u64,
-    stopped: bool,
-    result: Result<(), E>,
-}
-
-impl<T, E> Turns<T, E> {
-    fn new(sink: T) -> Self {
-        Self { state: Mutex::new(TurnState { sink, next: 0, stopped: false, result: Ok(()) }), changed: Condvar::new() }
-    }
-
-    /// Waits for `turn`, runs `action`, and says whether to go on.
-    fn take(&self, turn: u64, action: impl FnOnce(&mut T) -> Result<(), E>) -> bool {
-        let waited = self.changed.wait_while(lock(&self.state), |state| state.next != turn && !state.stopped);
-        let mut state = waited.unwrap_or_else(PoisonError::into_inner);
-        if !state.stopped {
-            state.result = action(&mut state.sink);
-            state.stopped = state.result.is_err();
-            state.next += 1;
-        }
-        let go_on = !state.stopped;
-        drop(state);
-        self.changed.notify_all();
-        go_on
-    }
-
-    fn finish(self) -> Result<(), E> {
-        self.state.into_inner().unwrap_or_else(PoisonError::into_inner).result
-    }
-}
-
-/// Keeps other threads from waiting for a turn that a panicking thread will never take.
-struct StopOnPanic<'a, T, E>(&'a Turns<T, E>);
-
-impl<T, E> Drop for StopOnPanic<'_, T, E> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            lock(&self.0.state).stopped = true;
-            self.0.changed.notify_all();
-        }
     }
 }
 
@@ -213,37 +172,3 @@ impl<'t> Jobs<'t> {
     }
 }
 
-/// Passes the notices of a fold on in the order of its jobs, without making a thread wait for a slower one.
-struct Reports<F> {
-    on_notice: F,
-    /// The first job that is not finished.
-    next: usize,
-    /// For that job and the following ones: the notices held back, and whether the job is finished.
-    waiting: VecDeque<(Vec<Notice>, bool)>,
-}
-
-impl<F: FnMut(&Notice)> Reports<F> {
-    /// Past this many held-back notices, constant memory matters more than their order.
-    const MAX_HELD: usize = 1 << 16;
-
-    fn add(&mut self, job: usize, notices: impl Iterator<Item = Notice>, finished: bool) {
-        let position = job - self.next;
-        if self.waiting.len() <= position {
-            self.waiting.resize_with(position + 1, Default::default);
-        }
-        let (held, done) = &mut self.waiting[position];
-        held.extend(notices);
-        *done = finished;
-        if held.len() * position > Self::MAX_HELD {
-            std::mem::take(held).iter().for_each(&mut self.on_notice);
-        }
-        while let Some((held, done)) = self.waiting.front_mut() {
-            held.drain(..).for_each(|notice| (self.on_notice)(&notice));
-            if !*done {
-                break;
-            }
-            self.waiting.pop_front();
-            self.next += 1;
-        }
-    }
-}

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::metadata::{Clock, EventClass, FieldType, Scope, StreamClass};
+use crate::stream::packets::PacketStream;
 use crate::stream::source::StreamFile;
 use crate::{Error, Metadata, Notice, Reader, discover};
 
@@ -108,6 +109,16 @@ impl Trace {
     /// When the earliest packet begins, or failing that the earliest event, in nanoseconds from the origin.
     pub fn start_time(&self) -> Result<Option<i64>, Error> {
         Reader::start_time(self)
+    }
+
+    /// When the latest packet ends, in nanoseconds from the origin, or the end of the window if that is earlier.
+    /// `None` if packets have no timestamps.
+    pub fn end_time(&self) -> Result<Option<i64>, Error> {
+        let mut latest = None;
+        for stream in 0..self.streams.len() {
+            latest = latest.max(PacketStream::end_time(self, stream)?);
+        }
+        Ok(latest.map(|latest| self.window.end.map_or(latest, |end| end.min(latest))))
     }
 
     /// Reads events and notices in time order, on the calling thread.

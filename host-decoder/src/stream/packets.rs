@@ -42,6 +42,16 @@ impl<'t> PacketStream<'t> {
         packets
     }
 
+    /// When the stream's last packet ends.
+    pub fn end_time(trace: &'t Trace, index: usize) -> Result<Option<i64>, Error> {
+        let mut packets = Self::new(trace, index, Window { begin: Some(i64::MAX), end: None });
+        let mut steps = VecDeque::new();
+        while packets.advance(&mut steps)? {
+            steps.clear();
+        }
+        Ok(packets.stream.clock().zip(packets.sequence.reached()).map(|(clock, cycles)| clock.nanoseconds(cycles)))
+    }
+
     /// Whether a packet's times depend on the events of the packet before.
     pub fn is_chained(&self) -> bool {
         self.stream.metadata.plan.streams[self.stream.class].chained

@@ -50,7 +50,7 @@ impl<'t> Sequence<'t> {
     }
 
     /// The latest time that the packets so far are known to reach.
-    fn reached(&self) -> Option<u64> {
+    pub fn reached(&self) -> Option<u64> {
         self.previous.and_then(|previous| previous.end.or(previous.begin))
     }
 

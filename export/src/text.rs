@@ -1,0 +1,252 @@
+//! The text that Babeltrace 2.1 prints, one line per event.
+
+mod buffer;
+mod escape;
+mod float;
+mod labels;
+mod program;
+mod time;
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::sync::OnceLock;
+
+pub use buffer::TextBuffer;
+use labels::LabelCache;
+use program::{Compiler, Program, Style};
+pub use time::{ClockStyle, TimeBound, TimeError};
+use time::{Stamper, describe};
+use tracefab_decoder::{Batch, Event, Notice, NoticeKind, Packet, Timestamp, Trace};
+
+/// Babeltrace's options for its text.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TextOptions {
+    /// How times are written.
+    pub clock: ClockStyle,
+    /// Dates and times of day are in UTC rather than the local time zone.
+    pub utc: bool,
+    /// Leaves out the time since the previous event.
+    pub no_delta: bool,
+    /// Uses the terminal's colours.
+    pub color: bool,
+}
+
+/// Why a trace could not be written as text.
+#[derive(Debug, thiserror::Error)]
+pub enum TextError {
+    /// The trace cannot be read.
+    #[error(transparent)]
+    Trace(#[from] tracefab_decoder::Error),
+    /// The output cannot be written.
+    #[error("cannot write the output")]
+    Write(#[from] io::Error),
+}
+
+/// Writes the events of one trace. What it prepares for an event class is made when the class first occurs.
+pub struct TextFormat<'t> {
+    trace: &'t Trace,
+    options: TextOptions,
+    labels: LabelCache,
+    classes: Vec<OnceLock<Line>>,
+    /// By stream; `None` if its packet context has nothing to show.
+    contexts: Vec<OnceLock<Option<Program>>>,
+}
+
+/// A line after its time.
+struct Line {
+    /// Up to the packet context, if one is shown.
+    before_context: Option<Program>,
+    rest: Program,
+}
+
+impl<'t> TextFormat<'t> {
+    /// A format for the events of `trace`.
+    pub fn new(trace: &'t Trace, options: &TextOptions) -> Self {
+        let classes = trace.classes().iter().map(|_| OnceLock::new()).collect();
+        let contexts = trace.streams().iter().map(|_| OnceLock::new()).collect();
+        Self { trace, options: *options, labels: LabelCache::default(), classes, contexts }
+    }
+
+    /// Writes the events for which `filter` is true to `out`, using all cores.
+    pub fn write_trace(
+        &self,
+        out: &mut (impl Write + Send),
+        filter: Option<&(dyn Fn(Event) -> bool + Sync)>,
+        mut on_notice: impl FnMut(&Notice) + Send,
+    ) -> Result<(), TextError> {
+        let mut previous = None;
+        self.trace.map_ordered(
+            || (TextBuffer::default(), TextBuffer::default(), None),
+            |(_, rest, seam), batch| {
+                rest.clear();
+                *seam = match filter {
+                    None => self.write_after_first(batch.events(), batch, rest),
+                    Some(filter) => self.write_after_first(batch.events().filter(|&event| filter(event)), batch, rest),
+                };
+            },
+            |(first, rest, seam), batch| {
+                batch.notices().for_each(&mut on_notice);
+                let Some(Seam { at, time, last }) = *seam else { return Ok(out.write_all(rest.as_bytes())?) };
+                // Only now is the time of the previous line known, whatever the filter left out.
+                first.clear();
+                Stamper::new(&self.options, previous.replace(last)).stamp(time, first);
+                out.write_all(&rest.as_bytes()[..at])?;
+                out.write_all(rest.splice(first.as_bytes(), at + time::MAX_STAMP))?;
+                Ok::<(), TextError>(())
+            },
+        )?;
+        Ok(out.flush()?)
+    }
+
+    /// Appends a line for each event of `batch` for which `filter` is true. Deltas go on from the buffer's last line.
+    pub fn write(&self, batch: &Batch, filter: impl Fn(Event) -> bool, out: &mut TextBuffer) {
+        let mut stamper = Stamper::new(&self.options, out.previous);
+        let mut contexts = Contexts::new(batch);
+        for event in batch.events().filter(|&event| filter(event)) {
+            if let Some(time) = event.timestamp() {
+                stamper.stamp(time, out);
+            }
+            self.after_time(event, &mut contexts, out);
+        }
+        out.previous = stamper.previous;
+    }
+
+    /// One event, with no delta and no line feed.
+    pub fn event(&self, event: Event) -> String {
+        let mut out = TextBuffer::default();
+        if let Some(time) = event.timestamp() {
+            Stamper::new(&TextOptions { no_delta: true, ..self.options }, None).stamp(time, &mut out);
+        }
+        self.after_time(event, &mut Contexts::default(), &mut out);
+        String::from_utf8_lossy(out.as_bytes().trim_ascii_end()).into_owned()
+    }
+
+    /// A notice on one line, with its times in the style of the events'.
+    pub fn notice(&self, notice: &Notice) -> String {
+        let time = |time| format!("[{}]", describe(time, &self.options));
+        let when = match (notice.begin.map(time), notice.end.map(time)) {
+            (Some(from), Some(to)) if notice.kind == NoticeKind::ClockSteppedBack => format!(" from {from} to {to}"),
+            (Some(begin), Some(end)) => format!(" between {begin} and {end}"),
+            (Some(begin), None) => format!(" after {begin}"),
+            (None, Some(end)) => format!(" up to {end}"),
+            (None, None) => String::new(),
+        };
+        printable(&format!("{notice}{when}"))
+    }
+
+    /// Writes all but the first time stamp, for which it leaves room.
+    fn write_after_first<'a>(
+        &self,
+        events: impl Iterator<Item = Event<'a>>,
+        batch: &Batch,
+        out: &mut TextBuffer,
+    ) -> Option<Seam> {
+        let mut stamper = Stamper::new(&self.options, None);
+        let mut contexts = Contexts::new(batch);
+        let mut first = None;
+        for event in events {
+            match event.timestamp() {
+                Some(time) if first.is_some() => stamper.stamp(time, out),
+                Some(time) => {
+                    first = Some((out.len(), time));
+                    stamper.previous = Some(time);
+                    out.put(&[0; time::MAX_STAMP]);
+                }
+                None => {}
+            }
+            self.after_time(event, &mut contexts, out);
+        }
+        first.zip(stamper.previous).map(|((at, time), last)| Seam { at, time, last })
+    }
+
+    #[inline(always)]
+    fn after_time(&self, event: Event, contexts: &mut Contexts, out: &mut TextBuffer) {
+        let packet = event.packet();
+        let line = self.classes[event.class_index()].get_or_init(|| self.compile_line(event));
+        if let Some(start) = &line.before_context {
+            start.run(&[], packet, out);
+            out.put(contexts.text(packet, |text| {
+                if let Some(context) = self.context(packet) {
+                    context.run(packet.context_words(), packet, text);
+                }
+            }));
+        }
+        line.rest.run(event.words(), packet, out);
+    }
+
+    fn context(&self, packet: Packet) -> &Option<Program> {
+        self.contexts[packet.stream_index()].get_or_init(|| {
+            let context = packet.context_type().filter(|ty| ty.members().iter().any(|member| !member.has_role()))?;
+            let mut compiler = Compiler::new(self.options.color, &self.labels);
+            compiler.field(context);
+            Some(compiler.finish())
+        })
+    }
+
+    #[cold]
+    fn compile_line(&self, event: Event) -> Line {
+        let class = &self.trace.classes()[event.class_index()];
+        let env = class.metadata();
+        let mut compiler = Compiler::new(self.options.color, &self.labels);
+        let names = ["hostname", "procname"].into_iter().filter_map(|name| env.env_string(name).map(String::from));
+        let origin: Vec<_> = names.chain(env.env_integer("vpid").map(|vpid| format!("({vpid})"))).collect();
+        if !origin.is_empty() {
+            compiler.text(&(printable(&origin.join(":")) + " "));
+        }
+        let style = if class.event().name.is_some() { Style::EventName } else { Style::Unknown };
+        compiler.styled(style, |compiler| compiler.text(&printable(class.name())));
+        compiler.text(": ");
+        let before_context = self.context(event.packet()).is_some().then(|| compiler.finish());
+        for (index, (_, scope)) in class.scopes().enumerate() {
+            if index > 0 || before_context.is_some() {
+                compiler.text(", ");
+            }
+            compiler.field(scope);
+        }
+        compiler.text("\n");
+        Line { before_context, rest: compiler.finish() }
+    }
+}
+
+/// Where a batch's text lacks its first time stamp.
+#[derive(Clone, Copy)]
+struct Seam {
+    at: usize,
+    time: Timestamp,
+    /// The time of the batch's last line.
+    last: Timestamp,
+}
+
+/// The text of each packet context of a batch, made once.
+#[derive(Default)]
+struct Contexts {
+    text: TextBuffer,
+    spans: Vec<Range<usize>>,
+}
+
+impl Contexts {
+    fn new(batch: &Batch) -> Self {
+        Self { text: TextBuffer::default(), spans: Vec::with_capacity(batch.packets().len()) }
+    }
+
+    #[inline]
+    fn text(&mut self, packet: Packet, write: impl FnOnce(&mut TextBuffer)) -> &[u8] {
+        if self.spans.len() <= packet.index() {
+            self.spans.resize(packet.index() + 1, 0..0);
+        }
+        let span = &mut self.spans[packet.index()];
+        if span.end == 0 {
+            span.start = self.text.len();
+            write(&mut self.text);
+            span.end = self.text.len();
+        }
+        &self.text.as_bytes()[span.clone()]
+    }
+}
+
+/// `text` with its control characters escaped, so that it cannot command a terminal or break a line.
+pub fn printable(text: &str) -> String {
+    let mut out = TextBuffer::default();
+    escape::controls(text.as_bytes(), &mut out);
+    String::from_utf8_lossy(out.as_bytes()).into_owned()
+}
