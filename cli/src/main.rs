@@ -1,6 +1,7 @@
 //! The `tracefab` command: argument parsing and messages. Each subcommand is a module of its own.
 
 mod completions;
+mod decode;
 mod generate;
 mod init;
 mod json_schema;
@@ -24,6 +25,7 @@ struct Cli {
 enum Command {
     Init(init::Args),
     Generate(generate::Args),
+    Decode(decode::Args),
     Completions(completions::Args),
     JsonSchema(json_schema::Args),
 }
@@ -32,6 +34,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Init(args) => init::run(args),
         Command::Generate(args) => generate::run(args),
+        Command::Decode(args) => decode::run(args),
         Command::Completions(args) => completions::run(args),
         Command::JsonSchema(args) => json_schema::run(args),
     }

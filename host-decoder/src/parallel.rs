@@ -171,4 +171,3 @@ impl<'t> Jobs<'t> {
         self.next_stream = usize::MAX;
     }
 }
-

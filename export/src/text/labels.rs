@@ -45,8 +45,13 @@ impl Labels {
         let largest = ranges.iter().map(|(range, _)| *range.end()).max().unwrap_or(0);
         let is_disjoint = ranges.windows(2).all(|pair| pair[0].0.end() < pair[1].0.start());
         let quoted = mappings.map(|mapping| quote(mapping, color)).collect();
-        let mut labels =
-            Self { integer: integer.clone(), color, direct: Vec::new(), quoted, disjoint: is_disjoint.then_some(ranges) };
+        let mut labels = Self {
+            integer: integer.clone(),
+            color,
+            direct: Vec::new(),
+            quoted,
+            disjoint: is_disjoint.then_some(ranges),
+        };
         // A small field is covered in full, values without a label included.
         let count = if integer.size() <= 4 { 1 << integer.size() } else { (largest + 1).clamp(0, DIRECT_VALUES) };
         let mut text = TextBuffer::default();

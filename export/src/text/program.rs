@@ -54,21 +54,33 @@ enum Action {
     Skip,
     Unsigned,
     Signed,
-    Hexadecimal { mask: u64 },
+    Hexadecimal {
+        mask: u64,
+    },
     Float(tracefab_decoder::metadata::Bits),
     /// Leaves its word for the next step.
     Label(Arc<Labels>),
     String(Encoding),
-    Array { length: Option<u64>, element: Program },
+    Array {
+        length: Option<u64>,
+        element: Program,
+    },
     Rare(Rare),
 }
 
 enum Rare {
-    Octal { mask: u64 },
-    Binary { size: u32 },
+    Octal {
+        mask: u64,
+    },
+    Binary {
+        size: u32,
+    },
     Bool,
     /// A bit array's value, `after` it the end of its style, and its flags.
-    BitArray { after: &'static str, flags: Flags },
+    BitArray {
+        after: &'static str,
+        flags: Flags,
+    },
     Blob,
     /// The next word is the index of the program to run.
     Choice(Vec<Program>),

@@ -42,7 +42,13 @@ impl Stamper {
     pub fn new(options: &TextOptions, previous: Option<Timestamp>) -> Self {
         let (start, end) = if options.color { (Style::Time.code(), Style::RESET) } else { ("", "") };
         let (open, close) = (["[", start].concat(), [end, "] "].concat());
-        Self { options: *options, previous, open: Piece::new(open.as_bytes()), close: Piece::new(close.as_bytes()), second: None }
+        Self {
+            options: *options,
+            previous,
+            open: Piece::new(open.as_bytes()),
+            close: Piece::new(close.as_bytes()),
+            second: None,
+        }
     }
 
     #[inline(always)]
@@ -182,7 +188,8 @@ impl FromStr for TimeBound {
 
 fn seconds(text: &str) -> Option<i64> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let is_valid = fraction.len() <= 9 && text.bytes().any(|byte| byte.is_ascii_digit()) && !fraction.contains(['+', '-']);
+    let is_valid =
+        fraction.len() <= 9 && text.bytes().any(|byte| byte.is_ascii_digit()) && !fraction.contains(['+', '-']);
     format!("{whole}{fraction:0<9}").parse().ok().filter(|_| is_valid)
 }
 
@@ -194,7 +201,8 @@ impl TimeBound {
             Self::TimeOfDay(time) => calendar(trace.start_time()?.unwrap_or(0), utc).date().and_time(time),
             Self::Date(time) => time,
         };
-        let absolute = if utc { Some(time.and_utc()) } else { Local.from_local_datetime(&time).earliest().map(|t| t.to_utc()) };
+        let absolute =
+            if utc { Some(time.and_utc()) } else { Local.from_local_datetime(&time).earliest().map(|t| t.to_utc()) };
         absolute.and_then(|time| time.timestamp_nanos_opt()).ok_or(TimeError::Range(time))
     }
 }
