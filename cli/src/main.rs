@@ -5,6 +5,7 @@ mod decode;
 mod generate;
 mod init;
 mod json_schema;
+mod sim;
 mod status;
 
 use std::process::ExitCode;
@@ -25,6 +26,7 @@ struct Cli {
 enum Command {
     Init(init::Args),
     Generate(generate::Args),
+    Sim(sim::Args),
     Decode(decode::Args),
     Completions(completions::Args),
     JsonSchema(json_schema::Args),
@@ -34,6 +36,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Init(args) => init::run(args),
         Command::Generate(args) => generate::run(args),
+        Command::Sim(args) => sim::run(args),
         Command::Decode(args) => decode::run(args),
         Command::Completions(args) => completions::run(args),
         Command::JsonSchema(args) => json_schema::run(args),

@@ -1,7 +1,86 @@
-//! Waiting times.
+//! From a schema and a choice of stimulus to a core on its bench.
 
-use tracefab_schema::model::Link;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tracefab_schema::model::{JtagPort, Link};
 use tracefab_schema::{Layout, Schema};
+
+use crate::host::{BackPressure, LinkHost};
+use crate::stimulus::{Random, Script, Stimulus, is_probed, poisson};
+use crate::verilator::{BuildOptions, Model};
+use crate::{Bench, Error};
+
+/// Random traffic of no given length runs for about this many events, within the bounds below.
+const USUAL_EVENTS: f64 = 1000.0;
+const USUAL_CYCLES: (u64, u64) = (10_000, 10_000_000);
+/// The longest `flush` that is always simulated as it is: a little over the default at 100 MHz.
+const PATIENCE_CYCLES: u64 = 1 << 21;
+
+/// What happens on the probe inputs.
+pub enum Traffic {
+    /// Poisson arrivals of all events alike, at this share of the link's capacity.
+    Random { load: f64 },
+    /// One for each domain.
+    Scripts(Vec<Script>),
+}
+
+/// What to simulate, besides the schema.
+pub struct Options {
+    pub traffic: Traffic,
+    /// Main cycles of random traffic. Scripts always play to their end.
+    pub cycles: Option<u64>,
+    pub seed: u64,
+    /// Share of cycles in which a stream link is not ready.
+    pub back_pressure: f64,
+    /// A VCD file to write.
+    pub waveform: Option<PathBuf>,
+}
+
+/// A core just out of reset, and the stimulus that it has yet to be given.
+pub(crate) struct Setup {
+    /// Of the core as it is simulated.
+    pub layout: Layout,
+    pub bench: Bench,
+    pub host: LinkHost,
+    /// The stimulus's length in main cycles.
+    pub cycles: u64,
+    stimuli: Vec<Box<dyn Stimulus>>,
+}
+
+impl Setup {
+    pub fn new(layout: &Layout, options: Options) -> Result<Self, Error> {
+        let Options { traffic, cycles, seed, back_pressure, waveform } = options;
+        if back_pressure > 0.0 && !matches!(layout.schema.link, Link::Stream { .. }) {
+            return Err(Error::NoBackPressure);
+        }
+        if let Some(path) = waveform.as_ref().filter(|path| holds_other_data(path)) {
+            return Err(Error::NotAWaveform(path.clone()));
+        }
+        let (stimuli, cycles) = match traffic {
+            Traffic::Random { load } => random_stimuli(layout, load, cycles, seed),
+            Traffic::Scripts(scripts) => scripted_stimuli(&layout.schema, scripts, cycles),
+        };
+        let layout = simulated(layout, cycles);
+        let options = BuildOptions { waveform: waveform.is_some(), ..BuildOptions::default() };
+        let model = Model::build(&tracefab_hdl::generate(&layout).verilog, &layout.schema.name, options)?;
+        let core = model.instantiate(seed, waveform.as_deref())?;
+        let mut host = LinkHost::new(&layout.schema, &core, BackPressure { share: back_pressure, mean_run: 8 }, seed)?;
+        let mut bench = Bench::new(&layout, core)?;
+        bench.reset(&mut host);
+        Ok(Self { layout, bench, host, cycles, stimuli })
+    }
+
+    /// Starts the stimulus at the next edge, unless it has started.
+    pub fn play(&mut self) {
+        self.stimuli.drain(..).enumerate().for_each(|(domain, stimulus)| self.bench.play(domain, stimulus));
+    }
+}
+
+/// A waveform may replace an earlier one, but not a file named by a slip of the hand.
+fn holds_other_data(path: &Path) -> bool {
+    path.is_file() && path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("vcd"))
+}
 
 /// The schema's `flush` in main cycles.
 pub fn flush_cycles(schema: &Schema) -> u64 {
@@ -21,4 +100,49 @@ pub fn longest_silence(layout: &Layout) -> u64 {
         + 2 * packet_bits * cycles_per_bit * layout.streams.len() as u64
         + 100 * slowest_period
         + 20_000
+}
+
+/// The same bytes from a core that can be simulated: with its own TAP in place of a vendor's primitive, and with no
+/// minute-long wait for the last packet. A `flush` that is shortened still outlasts `cycles` twice over.
+fn simulated(layout: &Layout, cycles: u64) -> Layout {
+    let mut layout = layout.clone();
+    let schema = &mut layout.schema;
+    if let Link::Jtag { port } = &mut schema.link {
+        *port = JtagPort::Pins;
+    }
+    // A power of two, so that runs of about the same length share a model.
+    let patience = (2 * u128::from(cycles)).next_power_of_two().max(PATIENCE_CYCLES.into());
+    if u128::from(flush_cycles(schema)) > patience {
+        schema.flush = Duration::from_secs_f64(patience as f64 / schema.clock_hz() as f64);
+    }
+    layout
+}
+
+fn random_stimuli(layout: &Layout, load: f64, cycles: Option<u64>, seed: u64) -> (Vec<Box<dyn Stimulus>>, u64) {
+    let schema = &layout.schema;
+    let per_second = load * layout.capacity().events_per_second;
+    let usual = (USUAL_EVENTS / per_second * schema.clock_hz() as f64) as u64;
+    let cycles = cycles.unwrap_or(usual.clamp(USUAL_CYCLES.0, USUAL_CYCLES.1));
+    let mut seeds = fastrand::Rng::with_seed(seed);
+    let stimulus = |(domain, clock): (usize, &tracefab_schema::model::Domain)| -> Box<dyn Stimulus> {
+        // Beyond a few arrivals in a cycle, an event just fires in every one.
+        let rate = (per_second / schema.events.len() as f64 / clock.hz as f64).min(8.0);
+        let records = 0..layout.streams[domain].records.len();
+        let rates: Vec<_> = records.map(|record| if is_probed(layout, domain, record) { rate } else { 0.0 }).collect();
+        let schedule = poisson(&rates, convert(cycles, schema.clock_hz(), clock.hz), seeds.u64(..));
+        Box::new(Random::new(layout, domain, seeds.u64(..), schedule))
+    };
+    (schema.domains.iter().enumerate().map(stimulus).collect(), cycles)
+}
+
+fn scripted_stimuli(schema: &Schema, scripts: Vec<Script>, cycles: Option<u64>) -> (Vec<Box<dyn Stimulus>>, u64) {
+    let ends = scripts.iter().zip(&schema.domains);
+    let ends = ends.map(|(script, domain)| convert(script.last_cycle() + 1, domain.hz, schema.clock_hz()));
+    let cycles = ends.chain(cycles).max().unwrap_or(0);
+    (scripts.into_iter().map(|script| Box::new(script) as _).collect(), cycles)
+}
+
+/// Cycles of one clock as cycles of another.
+fn convert(cycles: u64, from_hz: u64, to_hz: u64) -> u64 {
+    (u128::from(cycles) * u128::from(to_hz) / u128::from(from_hz)).try_into().unwrap_or(u64::MAX)
 }

@@ -91,7 +91,7 @@ impl<'a> Audit<'a> {
         let sizes = u64::from(layout.packet.events_offset_bits())..=u64::from(layout.sizing.slot_bits);
         let is_possible = info.stream < self.streams.len()
             && sizes.contains(&info.content_bits)
-            && info.packet_bits == layout.packet.packet_bits(info.content_bits as u32).into();
+            && info.packet_bits == u64::from(layout.packet.packet_bits(info.content_bits as u32));
         if !is_possible {
             return Err(mismatch(format!(
                 "impossible stream or sizes: {:02x?}",
@@ -116,7 +116,7 @@ impl Stream {
             return Err(format!("expected packet {} to run on from {}", self.next.sequence, self.next.begin));
         }
         let mut outcomes = self.take_discarded(info)?;
-        if !outcomes.is_empty() && info.content_bits > layout.packet.events_offset_bits().into() {
+        if !outcomes.is_empty() && info.content_bits > u64::from(layout.packet.events_offset_bits()) {
             return Err("a packet that reports a loss has events too".into());
         }
 

@@ -1,0 +1,152 @@
+//! `tracefab sim`
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use anyhow::Context;
+use indicatif::{HumanBytes, HumanCount, ProgressBar};
+use tracefab_schema::Layout;
+use tracefab_schema::control::jtag::IDCODE;
+use tracefab_schema::model::JtagPort;
+use tracefab_sim::serve::{Address, Milestone, Server};
+use tracefab_sim::stimulus::Script;
+use tracefab_sim::{Options, Summary, Traffic};
+
+use crate::status::Status;
+
+const EXAMPLES: &str = r#"Examples:
+  tracefab sim soc.toml -o run                          random events
+  tracefab sim soc.toml -o run --load 3 --vcd run.vcd   overload, with a waveform
+  tracefab sim soc.toml -o run --stimulus irqs.jsonl    lines like {"cycle": 7, "event": "irq", "fields": {"line": 3}}
+  tracefab sim soc_uart.toml --serve                    a serial port for `tracefab capture`"#;
+
+/// Run a core in Verilator and write its trace
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The schema, a TOML file
+    schema: PathBuf,
+    /// The trace's folder, which must be new or empty
+    #[arg(short, long, value_name = "TRACE", required_unless_present = "serve")]
+    output: Option<PathBuf>,
+    /// Events to fire, as JSON Lines; without it they are random
+    #[arg(long, value_name = "FILE")]
+    stimulus: Option<PathBuf>,
+    /// Cycles of random events [default: enough for about 1,000]; a stimulus file always plays to its end
+    #[arg(long, value_name = "N", value_parser = whole_number)]
+    cycles: Option<u64>,
+    /// Chooses the random events, the back-pressure and the registers' values before reset
+    #[arg(long, value_name = "N", default_value = "0", value_parser = whole_number)]
+    seed: u64,
+    /// Rate of random events, as a share of what the link carries; above 1, events are lost
+    #[arg(long, value_name = "SHARE", default_value = "0.25", value_parser = share, conflicts_with = "stimulus")]
+    load: f64,
+    /// Share of cycles in which a stream link is not ready, from 0 to 1
+    #[arg(long, value_name = "SHARE", default_value = "0", value_parser = share_of_cycles)]
+    back_pressure: f64,
+    /// Write a waveform of every signal in the core
+    #[arg(long, value_name = "FILE", visible_alias = "waveform")]
+    vcd: Option<PathBuf>,
+    /// The dialect of the metadata
+    #[arg(long, value_name = "VERSION", default_value = "1.8", conflicts_with = "serve")]
+    ctf: tracefab_metadata_gen::Ctf,
+    /// Instead of writing a trace, offer the link to `tracefab capture` on this machine, and print its address
+    #[arg(long, conflicts_with = "output")]
+    serve: bool,
+    /// The TCP port on which to serve a stream or JTAG [default: any free one]
+    #[arg(long, requires = "serve", conflicts_with = "output")]
+    port: Option<u16>,
+    /// Begin the stimulus when a line comes on standard input, and not as soon as a host connects
+    #[arg(long, requires = "serve", conflicts_with = "output")]
+    hold: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    let layout = tracefab_schema::load(&args.schema)?;
+    let traffic = match &args.stimulus {
+        None => Traffic::Random { load: args.load },
+        Some(path) => {
+            let file = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            Traffic::Scripts(Script::parse(&layout, &file).with_context(|| path.display().to_string())?)
+        }
+    };
+    let Args { cycles, seed, back_pressure, vcd: waveform, .. } = args;
+    let options = Options { traffic, cycles, seed, back_pressure, waveform };
+    let spinner = ProgressBar::new_spinner().with_message("building the model, which is kept for next time");
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    let Some(folder) = args.output else {
+        let server = Server::new(&layout, options, args.port.unwrap_or(0));
+        spinner.finish_and_clear();
+        return serve(server?, &layout, args.hold);
+    };
+
+    let summary = tracefab_sim::simulate(&layout, args.ctf.metadata(&layout), options, &folder, |summary| {
+        spinner.set_message(match summary.stimulus_cycles {
+            total if summary.cycles < total => format!("cycle {} of {}", HumanCount(summary.cycles), HumanCount(total)),
+            _ => format!("cycle {}, waiting for the last packet", HumanCount(summary.cycles)),
+        });
+    });
+    spinner.finish_and_clear();
+    let Summary { stimulus_cycles, fired, recorded, discarded, bytes, .. } = summary?;
+    let (events, cycles) = (HumanCount(recorded), HumanCount(stimulus_cycles));
+    eprintln!("{events} events from {cycles} cycles, {} in {}", HumanBytes(bytes), folder.display());
+    if discarded > 0 {
+        eprintln!("warning: the core had to discard {} of {} events", HumanCount(discarded), HumanCount(fired));
+    }
+    if let others @ 1.. = fired.saturating_sub(recorded + discarded) {
+        eprintln!("{} events were outside any window of the flight recorder", HumanCount(others));
+    }
+    Ok(Status::Done)
+}
+
+fn serve(server: Server, layout: &Layout, hold: bool) -> anyhow::Result<Status> {
+    let metadata = if layout.schema.control { "" } else { " --metadata METADATA" };
+    let (address, hint) = match server.address() {
+        Address::Serial(path) => {
+            (path.display().to_string(), format!("tracefab capture --serial {}{metadata}", path.display()))
+        }
+        Address::Tcp(address) => (address.to_string(), format!("tracefab capture --tcp {address} --metadata METADATA")),
+        Address::Bitbang(address) => {
+            let (host, port, ir) = (address.ip(), address.port(), JtagPort::Pins.instruction_bits());
+            let openocd = format!(
+                "openocd -c 'adapter driver remote_bitbang; remote_bitbang host {host}; remote_bitbang port {port}; \
+                 jtag newtap core tap -irlen {ir} -expected-id {IDCODE:#x}'"
+            );
+            (address.to_string(), format!("{openocd} &\n  tracefab capture --openocd localhost:6666{metadata}"))
+        }
+    };
+    println!("{address}");
+    eprintln!("Waiting for a host. Run:\n  {hint} -o TRACE");
+    let line = hold.then(|| thread::spawn(|| io::stdin().lines().next().is_some()));
+    server.run(
+        || line.as_ref().is_none_or(|line| line.is_finished()),
+        |milestone| match milestone {
+            Milestone::StimulusBegan(cycle) => eprintln!("The stimulus began at cycle {cycle}."),
+            Milestone::StimulusEnded(cycle) => {
+                eprintln!("The stimulus ended by cycle {cycle}; the core runs on until the host leaves.");
+            }
+        },
+    )?;
+    Ok(Status::Done)
+}
+
+/// Also as `1_000_000`, `1e6` or `0x100`.
+fn whole_number(text: &str) -> Result<u64, &'static str> {
+    let text = text.replace('_', "");
+    let from_float =
+        || text.parse::<f64>().ok().filter(|n| n.fract() == 0.0 && (0.0..1e15).contains(n)).map(|n| n as u64);
+    let exact = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
+    exact.ok().or_else(from_float).ok_or("expected a whole number, such as 100000 or 1e6")
+}
+
+/// Also as a percentage.
+fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = number.trim().parse::<f64>().ok().filter(|share| (0.0..f64::INFINITY).contains(share));
+    share.map(|share| share / whole).ok_or("expected a share, such as 0.5 or 50%")
+}
+
+fn share_of_cycles(text: &str) -> Result<f64, &'static str> {
+    share(text).and_then(|share| if share <= 1.0 { Ok(share) } else { Err("at most 1, or 100%") })
+}

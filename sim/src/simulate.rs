@@ -1,0 +1,121 @@
+//! Runs a core through its stimulus and records the link, by the same path as a capture from hardware.
+
+use std::path::Path;
+
+use tracefab_capture::{Description, Recording, RecordingOptions};
+use tracefab_decoder::{Metadata, PacketDecoder, Trace};
+use tracefab_schema::Layout;
+use tracefab_schema::model::Firing;
+
+use crate::host::{BackPressure, Host, LinkHost};
+use crate::reference::PacketInfo;
+use crate::setup::Setup;
+use crate::{Error, Options, longest_silence};
+
+/// Cycles between looks at the link's bytes.
+const STEP: u64 = 4096;
+
+/// How far a simulation has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// Main cycles so far, those after the stimulus included.
+    pub cycles: u64,
+    /// The stimulus's length in main cycles.
+    pub stimulus_cycles: u64,
+    pub fired: u64,
+    /// Of the events fired. Those neither recorded nor discarded at the end are outside a flight recorder's windows.
+    pub recorded: u64,
+    pub discarded: u64,
+    pub bytes: u64,
+}
+
+/// Plays the stimulus, runs on until every event is out, and writes the trace with `metadata` to `folder`, which must
+/// be empty or absent. `progress` is called often once the model is built.
+pub fn simulate(
+    layout: &Layout,
+    metadata: String,
+    options: Options,
+    folder: &Path,
+    mut progress: impl FnMut(&Summary),
+) -> Result<Summary, Error> {
+    tracefab_capture::ensure_vacant(folder)?;
+    let mut setup = Setup::new(layout, options)?;
+    setup.play();
+    let Setup { layout, mut bench, mut host, cycles, .. } = setup;
+    let fault = |cycle, cause: String| Error::Core { cycle, cause };
+    let trace = Metadata::parse(metadata.as_bytes()).map_err(|error| fault(0, error.to_string()))?;
+    let trace = Trace::from_bytes(trace, Vec::<Vec<u8>>::new()).map_err(|error| fault(0, error.to_string()))?;
+    let mut counter = Counter::new(&layout, &trace);
+    let mut recording = Recording::create(folder, Description::new(metadata)?, RecordingOptions::default())?;
+
+    let mut summary = Summary { stimulus_cycles: cycles, ..Summary::default() };
+    let mut last_news = 0;
+    loop {
+        bench.run(&mut host, STEP);
+        let before = (summary.recorded, summary.discarded);
+        let whole = counter.count(host.received(), &mut summary).map_err(|cause| fault(bench.time(), cause))?;
+        recording.push(host.received().drain(..whole).as_slice())?;
+        (summary.cycles, summary.fired) = (bench.time(), bench.fired_count());
+        progress(&summary);
+
+        let is_playing = bench.is_playing() || bench.time() < cycles;
+        if is_playing || before != (summary.recorded, summary.discarded) {
+            last_news = bench.time();
+        }
+        if !is_playing {
+            if let LinkHost::Stream(stream) = &mut host {
+                stream.set_back_pressure(BackPressure::NONE);
+            }
+            if summary.recorded + summary.discarded >= summary.fired
+                || bench.time() - last_news > longest_silence(&layout)
+            {
+                break;
+            }
+        }
+    }
+
+    let is_armed = layout.schema.recorder.as_ref().is_some_and(|recorder| recorder.armed);
+    let is_damaged = recording.finish()?.is_damaged();
+    if !is_armed && (is_damaged || summary.recorded + summary.discarded != summary.fired) {
+        let Summary { fired, recorded, discarded, .. } = summary;
+        return Err(fault(summary.cycles, format!("of {fired} events it sent {recorded} and discarded {discarded}")));
+    }
+    Ok(summary)
+}
+
+/// Counts the events in a link's packets, to know when the last is out.
+struct Counter<'a> {
+    layout: &'a Layout,
+    decoder: PacketDecoder<'a>,
+    /// The class of the flight recorder's mark, which no stimulus fired.
+    mark: Option<usize>,
+    /// For each stream.
+    discarded: Vec<u64>,
+}
+
+impl<'a> Counter<'a> {
+    fn new(layout: &'a Layout, trace: &'a Trace) -> Self {
+        let mark = layout.schema.events.iter().find(|event| event.firing == Firing::TriggerMark);
+        let mark = mark.and_then(|mark| trace.classes().iter().position(|class| class.name() == mark.name));
+        Self { layout, decoder: PacketDecoder::new(trace, "link"), mark, discarded: vec![0; layout.streams.len()] }
+    }
+
+    /// Adds the whole packets at the start of `bytes` to `summary`, and returns their length.
+    fn count(&mut self, bytes: &[u8], summary: &mut Summary) -> Result<usize, String> {
+        let mut done = 0;
+        while let Some(info) = PacketInfo::read(self.layout, &bytes[done..])
+            && let Some(packet) = bytes[done..].get(..info.packet_bits as usize / 8)
+        {
+            let decoded = self.decoder.decode(packet, |batch| {
+                summary.recorded +=
+                    batch.events().filter(|event| Some(event.class_index()) != self.mark).count() as u64;
+            });
+            decoded.map_err(|fault| fault.to_string())?;
+            self.discarded[info.stream] = info.discarded;
+            done += packet.len();
+        }
+        summary.discarded = self.discarded.iter().sum();
+        summary.bytes += done as u64;
+        Ok(done)
+    }
+}
