@@ -5,48 +5,68 @@ use tracefab_schema::layout::bits_for;
 
 use super::settings::Request;
 use crate::parts::stream::Stream;
-use crate::rtl::{Clock, Design, Sig, all, concat, high, low, select, zeros};
+use crate::rtl::{Block, Clock, Design, Sig, all, concat, high, low, select, zeros};
 
 /// Narrow words let block RAMs do most of the selecting of one bit.
 const NARROWEST_RAM_BITS: u32 = 2;
 const ABOUT: &str = "Answers a request with the status and, if asked, the core's own deflated metadata. \
 A request that arrives meanwhile is dropped, and reset abandons the reply.";
 
-/// Replies of `rom` in words of 1 or 8 bits, one in every four cycles at best. `status` is the count and the flags.
-pub fn replies(design: &Design, clock: Clock, rom: &[u8], width: u32, request: Request, status: Sig) -> Stream {
-    let b = design.block("reply", clock, ABOUT);
-    let words_in = |bytes: usize| 8 * bytes as u64 / u64::from(width);
-    let last_word = words_in(rom.len()) - 1;
-    let ready = b.forward("ready", 1);
-    let idle = b.state("idle", 1, 1);
-    let with_metadata = b.hold("with_metadata", idle, request.with_metadata);
-    let position = b.reg("position", bits_for(last_word));
-    let last = b.reg("last", 1);
+/// The reply in progress, a byte at a time. Its user reads it with [`Reply::bytes`], or with [`Reply::bit`].
+pub struct Reply {
+    block: Block,
+    rom: Vec<u8>,
+    position: Sig,
+    at_status: Sig,
+    status: Sig,
+    pub busy: Sig,
+    /// This is the reply's last byte. It is right from the third cycle after `taken` or after `busy` rises.
+    pub last: Sig,
+    /// A forward wire, high for a cycle to move on.
+    pub taken: Sig,
+}
 
-    // One token goes round these four registers for each word.
-    let valid = b.state("valid", 1, 0);
-    let taken = b.flag("taken", valid & ready);
-    let fetching = b.flag("fetching", idle.mux(request.valid, taken & !last));
-    let fetched = b.flag("fetched", fetching);
-    valid.otherwise(fetched | (valid & !ready));
-    idle.otherwise(idle.mux(!request.valid, taken & last));
-    position.when(idle, zeros(position.width())).when(taken, position.plus(1));
+impl Reply {
+    /// `status` is the count and the recorder's flags.
+    pub fn new(design: &Design, clock: Clock, rom: Vec<u8>, request: Request, status: Sig) -> Self {
+        let b = design.block("reply", clock, ABOUT);
+        let (taken, last, idle) = (b.forward("taken", 1), b.reg("last", 1), b.state("idle", 1, 1));
+        idle.otherwise(idle.mux(!request.valid, taken & last));
+        let with_metadata = b.hold("with_metadata", idle, request.with_metadata);
+        let end = rom.len() as u64 - 1;
+        let position = b.reg("position", bits_for(end));
+        position.when(idle, zeros(position.width())).when(taken, position.plus(1));
 
-    let in_prefix_bits = words_in(REPLY_PREFIX_BYTES).ilog2();
-    let in_byte = position.bits(0..words_in(1).ilog2());
-    let in_prefix = b.reg("in_prefix", 1).when(idle, high()).when(position.bit(in_prefix_bits), low());
-    let at_status = b.wire("at_status", in_prefix & position.bits(in_byte.width()..in_prefix_bits).all());
-    let status = concat([status, with_metadata]).chunks(width);
-    let status = b.flop("status", select(in_byte, &status).gated(at_status));
+        let prefix_bits = REPLY_PREFIX_BYTES.ilog2();
+        let in_prefix = b.reg("in_prefix", 1).when(idle, high()).when(position.bit(prefix_bits), low());
+        let at_status = b.flop("at_status", in_prefix & position.bits(0..prefix_bits).all());
+        // Counting up, the end is the first position with all of its ones.
+        let ones_of_end = position.each_bit().enumerate().filter(|(at, _)| end >> at & 1 == 1).map(|(_, bit)| bit);
+        last.otherwise(with_metadata.mux(all(ones_of_end), at_status));
+        let status = concat([status, with_metadata]);
+        Self { block: b, rom, position, at_status, status, busy: !idle, last, taken }
+    }
 
-    // Counting up, the last position is the first with all of its ones.
-    let ones_of_last = position.each_bit().enumerate().filter(|(at, _)| last_word >> at & 1 == 1);
-    let at_end = b.flop("at_end", all(ones_of_last.map(|(_, bit)| bit)));
-    last.otherwise(with_metadata.mux(at_end, position.bits(0..in_prefix_bits).all()));
+    /// Bit `index` of the byte, two cycles after `index`.
+    pub fn bit(&self, index: Sig) -> Sig {
+        let b = self.block;
+        let address = concat([index.above(NARROWEST_RAM_BITS.ilog2()), self.position]);
+        let stored = b.read(b.rom("rom", &self.rom, NARROWEST_RAM_BITS), "stored", self.busy, address);
+        let status = b.flop("status", select(index, &self.status.chunks(1)) & self.at_status);
+        b.flop("data", select(index, &stored.chunks(1)) | status)
+    }
 
-    let rom_width = width.max(NARROWEST_RAM_BITS);
-    let in_stored = position.bits(0..(rom_width / width).ilog2());
-    let stored = b.read(b.rom("rom", rom, rom_width), "stored", fetching, position.above(in_stored.width()));
-    let data = b.flop("data", select(in_stored, &stored.chunks(width)) | status);
-    Stream { data, valid, last, ready }
+    /// The bytes as a stream, one in every five cycles at best.
+    pub fn bytes(self) -> Stream {
+        let b = self.block;
+        let (ready, valid) = (b.forward("ready", 1), b.state("valid", 1, 0));
+        self.taken.drive(b.flag("was_taken", valid & ready));
+        let fetching = b.state("fetching", 1, 0);
+        let fetched = b.flag("fetched", fetching);
+        fetching.otherwise(self.busy & !(fetching | fetched | valid | self.taken));
+        valid.otherwise(fetched | (valid & !ready));
+        let stored = b.read(b.rom("rom", &self.rom, 8), "stored", fetching, self.position);
+        let data = b.hold("data", fetched, stored | self.status.gated(self.at_status));
+        Stream { data, valid, last: self.last, ready }
+    }
 }

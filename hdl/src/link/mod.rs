@@ -15,8 +15,9 @@ use tracefab_schema::model::Link;
 use self::cpu::CpuPort;
 use self::jtag::Jtag;
 use self::uart::Divider;
+use crate::control::check;
+use crate::control::reply::Reply;
 use crate::control::settings::Registers;
-use crate::control::{check, reply};
 use crate::parts::crc;
 use crate::parts::stream::Stream;
 use crate::rtl::{Clock, Design, Sig, concat};
@@ -103,34 +104,36 @@ impl<'a> Host<'a> {
     /// Sends each domain's `packets`, which are link words without a trailer, and adds the link's ports.
     pub fn connect(self, packets: Vec<Stream>, status: RecorderStatus) {
         let Self { design, clock, .. } = self;
-        let out = crc::append(design, clock, self.merge(packets, status));
+        let packets = self.merge("arbiter", &packets);
+        let reply = stored_reply(self.layout)
+            .zip(self.registers.requests())
+            .map(|(rom, (request, count))| Reply::new(design, clock, rom, request, concat([count, status.flags()])));
+        let framed = |reply: Option<Reply>| {
+            let sources: Vec<_> = [packets].into_iter().chain(reply.map(Reply::bytes)).collect();
+            crc::append(design, clock, self.merge("reply_arbiter", &sources))
+        };
+        let mut drained = None;
         match &self.port {
-            Port::Stream => axi_stream(design, clock, out),
+            Port::Stream => axi_stream(design, clock, framed(reply)),
             Port::Uart(divider) => {
-                design.output("uart_tx", uart::transmit(design, clock, *divider, out), "The trace, as 8N1 bytes");
+                let line = uart::transmit(design, clock, *divider, packets, reply);
+                design.output("uart_tx", line, "The trace, as 8N1 bytes");
             }
-            Port::Jtag(jtag) => jtag.send(out),
-            Port::Cpu => {}
+            Port::Jtag(jtag) => jtag.send(framed(reply)),
+            Port::Cpu => drained = Some(framed(reply)),
         }
         if let Some(cpu) = &self.cpu {
-            cpu.serve_reads(status, matches!(self.port, Port::Cpu).then_some(out));
+            cpu.serve_reads(status, drained);
         }
     }
 
-    /// Packets and replies as one stream: of bits for a UART, otherwise of link words.
-    fn merge(&self, packets: Vec<Stream>, status: RecorderStatus) -> Stream {
-        let arbiter = |name| self.design.block(name, self.clock, "Takes whole packets from each source in turn.");
-        let width = if matches!(self.port, Port::Uart(_)) { 1 } else { self.layout.sizing.link_bits };
-        let b = arbiter("arbiter");
-        let mut merged = Stream::interleave(b, &packets);
-        if packets.len() > 1 || merged.data.width() != width {
-            merged = merged.narrowed(b, "out", width);
+    /// Whole packets from each of `sources`, out of a register.
+    fn merge(&self, name: &str, sources: &[Stream]) -> Stream {
+        if let [only] = sources {
+            return *only;
         }
-        let Some((rom, (request, count))) = stored_reply(self.layout).zip(self.registers.requests()) else {
-            return merged;
-        };
-        let replies = reply::replies(self.design, self.clock, &rom, width, request, concat([count, status.flags()]));
-        Stream::interleave(arbiter("reply_arbiter"), &[merged, replies])
+        let b = self.design.block(name, self.clock, "Takes whole packets from each source in turn.");
+        Stream::interleave(b, sources).narrowed(b, "out", self.layout.sizing.link_bits)
     }
 }
 

@@ -6,7 +6,7 @@ use super::stream::Stream;
 use crate::rtl::{Block, Clock, Design, Sig, concat, constant, low, ones, xor_all, zeros};
 
 /// IEEE 802.3, lowest bit first.
-const POLYNOMIAL: u32 = 0xEDB8_8320;
+pub const POLYNOMIAL: u32 = 0xEDB8_8320;
 /// Data bits whose share of the CRC one pipeline stage works out.
 const FOLD_BITS: u32 = 32;
 

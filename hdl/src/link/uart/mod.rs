@@ -1,10 +1,12 @@
 //! An 8N1 UART that moves one bit at a time, so that it needs no shift registers.
 
+mod transmit;
+
 use tracefab_schema::layout::bits_for;
+pub use transmit::transmit;
 
 use crate::control::Bits;
-use crate::parts::stream::Stream;
-use crate::rtl::{Block, Clock, Design, Sig, constant, high, low};
+use crate::rtl::{Block, Clock, Design, Sig, concat, constant, high, low};
 
 /// `cycles` of the clock last as long as `bits` bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,22 +38,6 @@ impl Divider {
     }
 }
 
-/// Sends `bits`, which must not pause inside a byte, and returns the line.
-pub fn transmit(design: &Design, clock: Clock, divider: Divider, bits: Stream) -> Sig {
-    const STOP: u64 = 0;
-    const START: u64 = 1;
-    const FIRST_DATA: u64 = 8;
-    let b = design.block("uart_out", clock, "Sends 8N1 bytes, a bit at a time. Reset leaves the line high.");
-    let tick = divider.ticks(b, clock.reset.expect("the main clock has a reset"), 0);
-
-    let next = b.state("next_bit", 4, STOP).note("0: the stop bit; 1: the start bit; 8 to 15: data");
-    let in_data = b.wire("in_data", next.msb());
-    let starts = b.wire("starts", next.bit(0) & bits.valid);
-    next.when(tick, in_data.mux(increment(next), starts.mux(constant(FIRST_DATA, 4), constant(START, 4))));
-    bits.ready.drive(tick & in_data);
-    b.state("line", 1, 1).when(tick, in_data.mux(bits.data, !starts))
-}
-
 /// The data bits that arrive on `line`. Start and stop bits are not checked: commands carry their own check.
 pub fn receive(design: &Design, clock: Clock, divider: Divider, line: Sig) -> Bits {
     let b = design.block("uart_in", clock, "Samples the middle of each data bit. Reset abandons the byte.");
@@ -72,7 +58,7 @@ pub fn receive(design: &Design, clock: Clock, divider: Divider, line: Sig) -> Bi
 
 /// `value + 1` as plain gates, which merge with the logic around them as a carry chain does not.
 fn increment(value: Sig) -> Sig {
-    crate::rtl::concat((0..value.width()).map(|at| value.bit(at) ^ value.bits(0..at).all()))
+    concat((0..value.width()).map(|at| value.bit(at) ^ value.bits(0..at).all()))
 }
 
 #[cfg(test)]
