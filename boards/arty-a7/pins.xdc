@@ -1,0 +1,8 @@
+set_property -dict {PACKAGE_PIN E3 IOSTANDARD LVCMOS33} [get_ports clk]
+set_property -dict {PACKAGE_PIN D9 IOSTANDARD LVCMOS33} [get_ports button]
+set_property -dict {PACKAGE_PIN H5 IOSTANDARD LVCMOS33} [get_ports led]
+set_property -quiet -dict {PACKAGE_PIN A9 IOSTANDARD LVCMOS33} [get_ports -quiet uart_rx]
+set_property -quiet -dict {PACKAGE_PIN D10 IOSTANDARD LVCMOS33} [get_ports -quiet uart_tx]
+set_property CFGBVS VCCO [current_design]
+set_property CONFIG_VOLTAGE 3.3 [current_design]
+create_clock -name clk -period 10.0 [get_ports clk]

@@ -1,0 +1,133 @@
+//! A JTAG adapter, and the chain that holds the core.
+
+use tracefab_schema::Layout;
+use tracefab_schema::control::jtag::{NoAnswer, Scan};
+use tracefab_schema::model::{JtagPort, Link};
+
+use crate::device::Device;
+use crate::icarus::{Pins, Time};
+
+/// The instruction length and IDCODE of the chain's other devices.
+pub const OTHER_TAP: (usize, u32) = (5, 0x1234_5677);
+
+/// How many other devices lie on each side of the core.
+#[derive(Clone, Copy, Default)]
+pub struct Chain {
+    pub near_tdi: usize,
+    pub near_tdo: usize,
+}
+
+pub struct Adapter {
+    pub device: Device,
+    pub port: JtagPort,
+    chain: Chain,
+    pub tck_period: Time,
+    /// Every so many TCK cycles, TCK stops for a while, high and low in turn.
+    pub stalls_every: Option<usize>,
+    /// Every so many bits, a scan goes through Pause-DR.
+    pub pauses_every: Option<usize>,
+    pub received: Vec<u8>,
+}
+
+impl Adapter {
+    /// The core has just left reset, and TCK has never moved.
+    pub fn new(layout: Layout, chain: Chain) -> Self {
+        let Link::Jtag { port } = layout.schema.link else { panic!("the link is not JTAG") };
+        let (at, length) = (chain.near_tdi, chain.near_tdi + 1 + chain.near_tdo);
+        let mut body = format!(
+            "wire [{length}:0] chain; wire device_tdo; wire device_tdi = chain[{at}];
+             assign {{chain[0], chain[{at} + 1], tdo}} = {{tdi, device_tdo, chain[{length}]}};\n"
+        );
+        for at in (0..length).filter(|other| *other != at) {
+            let pins = format!(".tck(tck), .tms(tms), .tdi(chain[{at}]), .tdo(chain[{at} + 1]), .user_tdo(1'b1)");
+            body += &format!("tap_model #(.IR_BITS({}), .IDCODE({})) other_{at} ({pins});\n", OTHER_TAP.0, OTHER_TAP.1);
+        }
+        if port == JtagPort::Pins {
+            body += "wire jtag_tck = tck, jtag_tms = tms, jtag_tdi = device_tdi; wire jtag_tdo; assign device_tdo = jtag_tdo;";
+        }
+        let pins =
+            Pins { inputs: ["tck", "tms", "tdi"].map(|pin| (pin.into(), 1)).into(), outputs: vec![("tdo".into(), 1)] };
+        let device =
+            Device::on_board(layout, pins, &body, &[include_str!("models/tap.v"), include_str!("models/vendors.v")]);
+        let tck_period = device.sim.period * 13 / 10;
+        Self { device, port, chain, tck_period, stalls_every: None, pauses_every: None, received: Vec::new() }
+    }
+
+    /// One TCK cycle for each TMS and TDI. Returns when each rose.
+    fn clock(&mut self, levels: &[(bool, bool)]) -> Vec<Time> {
+        let sim = &mut self.device.sim;
+        let (mut time, mut rises) = (sim.now, Vec::new());
+        for (at, (tms, tdi)) in levels.iter().enumerate() {
+            let stall = |phase| self.stalls_every.is_some_and(|every| at % (2 * every) == phase * every);
+            let half = |phase| self.tck_period / 2 + if stall(phase) { 37 * sim.period } else { 0 };
+            let (low, high) = (half(0), half(1));
+            [("tck", false), ("tms", *tms), ("tdi", *tdi)]
+                .into_iter()
+                .for_each(|(pin, level)| sim.plan(time, pin, level.into()));
+            sim.plan(time + low, "tck", 1);
+            rises.push(time + low);
+            time += low + high;
+        }
+        sim.run_until(time);
+        rises
+    }
+
+    /// TDI is high between shifts, where it must not matter.
+    fn walk(&mut self, tms: &[u8]) {
+        self.clock(&tms.iter().map(|tms| (*tms == 1, true)).collect::<Vec<_>>());
+    }
+
+    /// From Shift to Run-Test/Idle.
+    fn shift(&mut self, bits: &[bool]) -> Vec<bool> {
+        let mut tdo = Vec::new();
+        for run in bits.chunks(self.pauses_every.unwrap_or(bits.len())) {
+            let levels: Vec<_> = run.iter().enumerate().map(|(at, bit)| (at + 1 == run.len(), *bit)).collect();
+            let rises = self.clock(&levels);
+            tdo.extend(rises.into_iter().map(|rise| self.device.sim.sample("tdo", rise) == 1));
+            self.walk(if tdo.len() == bits.len() { &[1, 0] } else { &[0, 0, 1, 0] });
+        }
+        tdo
+    }
+
+    pub fn reset_taps(&mut self) {
+        self.walk(&[1, 1, 1, 1, 1, 0]);
+    }
+
+    /// Gives the core's device `instruction`, and the others BYPASS.
+    pub fn select(&mut self, instruction: u32) {
+        let own: Vec<_> = (0..self.port.instruction_bits()).map(|bit| instruction >> bit & 1 == 1).collect();
+        let bypass = |devices| vec![true; devices * OTHER_TAP.0];
+        self.walk(&[1, 1, 0, 0]);
+        self.shift(&[bypass(self.chain.near_tdo), own, bypass(self.chain.near_tdi)].concat());
+    }
+
+    pub fn attach(&mut self) {
+        self.reset_taps();
+        self.select(self.port.instruction());
+    }
+
+    /// A data scan as OpenOCD makes it: a zero for each other device, whose bits it does not return.
+    pub fn scan_data(&mut self, tdi: &[u8]) -> Vec<u8> {
+        let own: Vec<_> = tdi.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1)).collect();
+        self.walk(&[1, 0, 0]);
+        let tdo = self.shift(&[vec![false; self.chain.near_tdo], own, vec![false; self.chain.near_tdi]].concat());
+        let byte = |bits: &[bool]| bits.iter().rfold(0, |byte, bit| byte << 1 | u8::from(*bit));
+        tdo[self.chain.near_tdo..].chunks(8).take(tdi.len()).map(byte).collect()
+    }
+
+    /// Returns how many bytes the scan brought.
+    pub fn poll(&mut self, scan: &Scan) -> Result<usize, NoAnswer> {
+        let (tdo, before) = (self.scan_data(scan.tdi()), self.received.len());
+        scan.read(&tdo, &mut self.received).map(|()| self.received.len() - before)
+    }
+
+    /// Sends `frames`, then polls in scans of `slots` until the core has nothing more.
+    pub fn exchange(&mut self, frames: &[u8], slots: usize) {
+        self.poll(&Scan::new(slots, frames)).unwrap();
+        self.device.sim.run_cycles(300);
+        let mut scans = 0..2000;
+        while self.poll(&Scan::new(slots, &[])).unwrap() > 0 {
+            scans.next().expect("the core stops sending");
+        }
+    }
+}
