@@ -27,7 +27,7 @@ struct Project {
 impl Project {
     fn new(settings: &str) -> Self {
         let folder = TempDir::with_prefix("a path with spaces ").expect("a temporary folder");
-        let schema = format!("name = \"small\"\nclock = \"100 MHz\"\n{settings}\n{EVENTS}");
+        let schema = format!("name = \"small_trace\"\nclock = \"100 MHz\"\n{settings}\n{EVENTS}");
         fs::write(folder.path().join("my schema.toml"), &schema).expect("room for a file");
         fs::write(folder.path().join("my events.jsonl"), STIMULUS).expect("room for a file");
         Self { folder, schema }

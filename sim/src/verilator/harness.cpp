@@ -25,6 +25,8 @@ EXPORT Instance* tracefab_new(int seed, const char* waveform_path, void** ports)
     Vtop& top = *instance->top;
     for (void* port : std::initializer_list<void*>{PORTS}) *ports++ = port;
 #if VM_TRACE
+    instance->waveform.set_time_unit("1ps");
+    instance->waveform.set_time_resolution("1ps");
     top.trace(&instance->waveform, 99);
     instance->waveform.open(waveform_path);
     if (!instance->waveform.isOpen()) return nullptr;
