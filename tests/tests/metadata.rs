@@ -33,7 +33,7 @@ const AWKWARD: &str = include_str!("../awkward.toml");
 
 #[test]
 fn any_name_is_read_back() {
-    let stimulus = r#"{"cycle": 5, "event": "event", "context": {"_x": 6}, "fields": {"_Bool": true, "Bool": 1.5, "u8": -2.25,
+    let stimulus = r#"{"cycle": 5, "event": "event", "fields": {"_x": 6, "_Bool": true, "Bool": 1.5, "u8": -2.25,
         "stream": 2, "timestamp": [0, 3], "id": 6, "wide": "0x10000000000000002", "_list": [[1, 2]],
         "typealias": {"string": ["ab", "wxyz"], "clock": [-16]}}}"#;
     let expected = r#"TRACE_WARNING (4) event: { struct = ( "_a" : container = 0 ) }, { hart = 0 }, { _x = 6 }, {
