@@ -1,7 +1,7 @@
 //! The cycle count, the data path's reset, and the periods taken from the count.
 
 use tracefab_schema::Layout;
-use tracefab_schema::model::Link;
+use tracefab_schema::model::{ByteOrder, Link};
 
 use crate::Start;
 use crate::parts::counter::counter;
@@ -9,52 +9,52 @@ use crate::parts::gray;
 use crate::path::Lane;
 use crate::rtl::{Block, Clock, Design, Sig, any, concat, high, low};
 
-/// The longest that an event takes to reach the packer, and a close to take effect, when nothing is waiting.
-const FLUSH_LATENCY: u64 = 48;
+/// Cycles that a serial packer spends on a piece besides its bits, at most.
+const SERIAL_CYCLES_AROUND_PIECE: u64 = 64;
 
-/// Periods of the main clock, each a power of two.
-pub struct Periods {
-    flush_bits: u32,
-    /// Only a UART has a heartbeat: nothing else tells its silence from a fault.
-    heartbeat_bits: Option<u32>,
+/// Log2 of the flush period: the longest power of two that leaves time for an event to reach the packer, and for the
+/// packer to write a packet's fields.
+fn flush_bits(main: &Lane) -> u32 {
+    let schema = &main.layout.schema;
+    let flush = (schema.flush.as_nanos() * u128::from(schema.clock_hz()) / 1_000_000_000) as u64;
+    let latency = if main.is_serial() { 768 } else { 48 };
+    flush.saturating_sub(latency).max(flush / 4).max(2).ilog2()
 }
 
-impl Periods {
-    pub fn new(layout: &Layout) -> Self {
-        let schema = &layout.schema;
-        let flush = (schema.flush.as_nanos() * u128::from(schema.clock_hz()) / 1_000_000_000) as u64;
-        let heartbeat_bits = match schema.link {
-            // At most two a second, and at most a tenth of a slow link.
-            Link::Uart { baud } => {
-                let packet_cycles = u64::from(layout.packet.packet_bits(layout.packet.events_offset_bits()))
-                    * schema.clock_hz()
-                    / u64::from(baud);
-                Some((schema.clock_hz() / 2).max(25 * packet_cycles).ilog2())
-            }
-            _ => None,
-        };
-        Self { flush_bits: flush.saturating_sub(FLUSH_LATENCY).max(flush / 4).max(2).ilog2(), heartbeat_bits }
-    }
+/// Log2 of the heartbeat's period. Only a UART has one: nothing else tells its silence from a fault.
+fn heartbeat_bits(layout: &Layout) -> Option<u32> {
+    let Link::Uart { baud } = layout.schema.link else { return None };
+    let (clock_hz, packet) = (layout.schema.clock_hz(), &layout.packet);
+    let packet_cycles = u64::from(packet.packet_bits(packet.events_offset_bits())) * clock_hz / u64::from(baud);
+    // Two to four in a second, but at most a tenth of a slow link.
+    Some((clock_hz / 2).max(25 * packet_cycles).ilog2())
+}
 
-    pub fn flush_cycles(&self) -> u64 {
-        1 << self.flush_bits
-    }
+/// The most cycles that the fullest queue takes to drain. A UART never stalls, so there is a limit.
+fn longest_drain(lane: &Lane, reply_bits: u64) -> Option<u64> {
+    let Layout { schema, sizing, packet, .. } = lane.layout;
+    let (Link::Uart { baud }, 1) = (schema.link, schema.domains.len()) else { return None };
+    let rows = u64::from(lane.queue_depth()) + 1;
+    let queued = rows * u64::from(lane.longest_row_bits());
+    let room = u64::from(sizing.slot_bits - sizing.reserve_bits - packet.events_offset_bits());
+    // Timers may close some packets early, until the backlog fills each while the one before is sent.
+    let packets = queued.div_ceil(room) + 2 * u64::from(sizing.slots) + 4;
+    let bits = packets * (u64::from(sizing.slot_bits + packet.trailer_bits) + reply_bits);
+    let sending = u128::from(bits) * 10 / 8 * u128::from(schema.clock_hz()) / u128::from(baud);
+    let packing = queued + rows * lane.pieces.len() as u64 * SERIAL_CYCLES_AROUND_PIECE;
+    u64::try_from(sending + sending / 4).ok().map(|sending| sending + packing)
+}
 
-    /// Whether rows need only the time since the last heartbeat. A UART never stalls, so if the fullest queue drains
-    /// within a heartbeat, the packer sees every one and can count them.
-    fn packer_counts_heartbeats(&self, lane: &Lane, reply_bits: u64) -> bool {
-        let (schema, sizing) = (&lane.layout.schema, &lane.layout.sizing);
-        let (Link::Uart { baud }, Some(heartbeat_bits), 1) = (schema.link, self.heartbeat_bits, schema.domains.len())
-        else {
-            return false;
-        };
-        let room = u64::from(sizing.slot_bits - sizing.reserve_bits - lane.layout.packet.events_offset_bits());
-        let queued = u64::from(lane.queue_depth(self)) * u64::from(lane.longest_row_bits());
-        let packets = queued.div_ceil(room) + 2 * u64::from(sizing.slots) + 4;
-        let bits = packets * (u64::from(sizing.slot_bits + lane.layout.packet.trailer_bits) + reply_bits);
-        let cycles = u128::from(bits) * 10 / 8 * u128::from(schema.clock_hz()) / u128::from(baud);
-        cycles + cycles / 4 < 1 << heartbeat_bits && self.flush_bits < heartbeat_bits
-    }
+/// Whether rows need only the time since the last heartbeat, because the packer sees every one and can count them.
+/// It sends that count after the row's bits, so it must be the serial one, and the time must go lowest bit first.
+fn packer_counts_heartbeats(lane: &Lane, heartbeat_bits: u32, longest_drain: u64) -> bool {
+    let (layout, forms) = (lane.layout, &lane.layout.event_header.forms);
+    let (widest, others) = forms.split_last().expect("a header has a form");
+    lane.is_serial()
+        && layout.schema.byte_order == ByteOrder::Little
+        && widest.timestamp_bits == lane.time_bits()
+        && others.iter().all(|form| form.timestamp_bits <= heartbeat_bits)
+        && longest_drain < 1 << heartbeat_bits
 }
 
 pub struct Timebase {
@@ -71,7 +71,8 @@ pub struct Timebase {
     pub heartbeat: Sig,
     /// High once in each flush period.
     pub flush: Sig,
-    pub periods: Periods,
+    /// The most cycles that a full queue takes to drain, if the link sets a limit.
+    pub longest_drain: Option<u64>,
 }
 
 impl Timebase {
@@ -82,17 +83,18 @@ impl Timebase {
         let b = design.block("timebase", clock, about);
         let rst = clock.reset.expect("the core has a reset port");
         let (was_reset, reset) = (b.flop("was_reset", rst), b.forward("reset", 1));
-        let periods = Periods::new(main.layout);
+        let (heartbeat_bits, longest_drain) = (heartbeat_bits(main.layout), longest_drain(main, reply_bits));
 
         let time_bits = main.time_bits();
-        let low_bits = periods.heartbeat_bits.unwrap_or(time_bits);
+        let low_bits = heartbeat_bits.unwrap_or(time_bits);
         let cycles = counter(b, "cycles", low_bits, &[(reset, start.time)], high());
         let beats_start = start.time.checked_shr(low_bits).unwrap_or(0);
         let beats = counter(b, "beats", time_bits - low_bits, &[(reset, beats_start)], cycles.wraps).value;
         let now = concat([cycles.value, beats]);
-        let is_short = periods.packer_counts_heartbeats(main, reply_bits);
+        let is_short =
+            heartbeat_bits.zip(longest_drain).is_some_and(|(bits, drain)| packer_counts_heartbeats(main, bits, drain));
 
-        let phase = now.bit(periods.flush_bits - 1);
+        let phase = now.bit(flush_bits(main) - 1);
         let flush = b.flop("flush", phase & !b.flop("flush_phase", phase) & !reset);
         let edge = counter(b, "next_edge", time_bits, &[(was_reset, start.time + 1)], high()).value;
         Self {
@@ -102,9 +104,9 @@ impl Timebase {
             was_reset,
             row_time: b.wire("row_time", if is_short { cycles.value } else { now }),
             gray_time: b.flop("gray_time", gray::encode(edge)),
-            heartbeat: if periods.heartbeat_bits.is_some() { cycles.wraps } else { low() },
+            heartbeat: if heartbeat_bits.is_some() { cycles.wraps } else { low() },
             flush,
-            periods,
+            longest_drain,
         }
     }
 

@@ -64,34 +64,40 @@ impl Stages {
     }
 
     /// `options[index]`, four to one in each stage.
-    pub fn select(self, name: &str, mut index: Sig, mut options: Vec<Sig>) -> (Sig, u32) {
+    pub fn select(self, name: &str, index: Sig, options: Vec<Sig>) -> (Sig, u32) {
+        self.select_by(name, &self.digits(&format!("{name}_index"), index), options)
+    }
+
+    /// The same, by [`Stages::digits`] that several selections share.
+    pub fn select_by(self, name: &str, digits: &[Sig], mut options: Vec<Sig>) -> (Sig, u32) {
         let (width, mut stages) = (options[0].width(), 0);
         while options.len() > 1 {
+            let picked = concat(options.chunks(4).map(|four| select(digits[stages as usize], four)));
             stages += 1;
-            let picked = concat(options.chunks(4).map(|four| select(index, four)));
             options = self.hold(&format!("{name}_{stages}"), picked).chunks(width);
-            index = self.hold(&format!("{name}_{stages}_index"), index.above(index.width().min(2)));
         }
         (options[0], stages)
     }
 
+    /// `index` two bits at a time, from the lowest, each pair a stage later than the one before.
+    pub fn digits(self, name: &str, index: Sig) -> Vec<Sig> {
+        let digits = index.chunks(2).into_iter().zip(0..);
+        digits.map(|(digit, stage)| self.delay(&format!("{name}_digit{stage}"), digit, stage)).collect()
+    }
+
     /// `value` moved up by `amount` units of `unit` bits, two bits of `amount` in each stage. Bits that leave the top
     /// come in at the bottom.
-    pub fn rotate(self, name: &str, mut value: Sig, mut amount: Sig, mut unit: u32) -> (Sig, u32) {
-        let mut stages = 0;
-        while amount.width() > 0 {
-            stages += 1;
-            let used = amount.width().min(2);
-            let rotated = |units: u32| {
-                let cut = value.width() - units * unit % value.width();
+    pub fn rotate(self, name: &str, mut value: Sig, amount: Sig, unit: u32) -> (Sig, u32) {
+        let digits = self.digits(&format!("{name}_amount"), amount);
+        for (stage, digit) in digits.iter().enumerate() {
+            let rotated = |steps: u32| {
+                let cut = value.width() - ((steps * unit) << (2 * stage)) % value.width();
                 concat([value.above(cut), value.bits(0..cut)])
             };
-            value = self
-                .hold(&format!("{name}_{stages}"), select(amount, &(0..1 << used).map(rotated).collect::<Vec<_>>()));
-            amount = self.hold(&format!("{name}_{stages}_amount"), amount.above(used));
-            unit <<= used;
+            let options: Vec<_> = (0..1 << digit.width()).map(rotated).collect();
+            value = self.hold(&format!("{name}_{}", stage + 1), select(*digit, &options));
         }
-        (value, stages)
+        (value, digits.len() as u32)
     }
 }
 

@@ -13,60 +13,69 @@ pub struct Inputs<'a> {
     /// Asks for a row in the next cycle, or as soon as there is room.
     pub tick: Sig,
     pub full: Sig,
-    /// The packer has reached the row that marked the overflow.
+    /// The queue has drained, and the packer is ready to report the loss.
     pub resume: Sig,
+    /// A serial packer has added the count to its total, so it starts again.
+    pub counted: Sig,
+    /// The most cycles that a loss can last, if there is a limit.
+    pub longest_loss: Option<u64>,
 }
 
 pub struct Admission {
     pub push: Sig,
     pub dropping: Sig,
-    /// The cycle in which tracing resumes.
+    /// The cycle in which tracing resumes. Its row is a boundary.
     pub resuming: Sig,
-    /// One for each record.
-    pub kept: Vec<Sig>,
-    /// The row marks the start or the end of a loss, and closes the open packet.
-    pub boundary: Sig,
+
     pub tick: Sig,
     /// The first header form that holds the time since the last event.
     pub form: Sig,
-    /// Events dropped since reset; exact [`Admission::count_stages`] cycles after the last, plus its carries.
+    /// Events dropped since reset or `counted`; exact `count_stages` cycles after the last, plus its carries.
     pub discarded: Sig,
     pub count_stages: u32,
 }
 
 pub fn build(lane: &Lane, clock: Clock, inputs: &Inputs) -> Admission {
-    let about = "Queues one row for each cycle in which anything fired. A row that meets a full queue only marks the \
-                 start of a loss. Events are then dropped and counted until the queue has drained, so that overload \
-                 gives long runs of events between losses. Reset clears the count.";
+    let about = "Queues one row for each cycle in which anything fired. Once a row meets a full queue, events are dropped \
+                 and counted until it has drained, so that overload gives long runs of events between losses. \
+                 Reset clears the count.";
     let b = lane.block("admission", clock, about);
     let dropping = b.state("dropping", 1, 0).note("Events are being discarded");
-    let resuming = b.flag("resuming", dropping & inputs.resume).note("This row marks the end of a loss");
-    let overflow = b.wire("overflow", inputs.any_fired & inputs.full);
-    dropping.otherwise(dropping.mux(!inputs.resume, overflow));
-
-    let tick = if inputs.tick.is_constant() { low() } else { b.state("tick", 1, 0).note("A heartbeat awaits a row") };
-    let push = b.wire("push", !dropping & (inputs.any_fired | resuming | (tick & !inputs.full)));
-    if !tick.is_constant() {
-        tick.otherwise(inputs.tick | (tick & (dropping | (inputs.full & !inputs.any_fired))));
-    }
-
     let refused = b.wire("refused", dropping | inputs.full);
+    let resume = inputs.resume & !inputs.full;
+    let resuming = b.flag("resuming", dropping & resume).note("This row marks the end of a loss");
+    dropping.otherwise((dropping & !resume) | (inputs.any_fired & inputs.full));
+
+    let tick = if inputs.tick.is_constant() {
+        low()
+    } else {
+        let tick = b.state("tick", 1, 0).note("A heartbeat awaits a row");
+        tick.otherwise(inputs.tick | (tick & refused))
+    };
+    let push = b.wire("push", !refused & (inputs.any_fired | resuming | tick));
+
     let fired = concat(inputs.fired.iter().copied());
     let dropped = b.flag("dropped", fired.gated(refused));
     let (amount, stages) = Stages::flowing(b).count_ones("dropped_count", dropped);
     // The sum's stages have no reset, so they count only once they have been filled anew.
     let amount = b.flag("amount", amount.gated(Stages::flowing(b).delay_flag("count_filled", high(), stages)));
-    let count_bits = lane.layout.packet.field(&PacketRole::Discarded).bits;
+    let total_bits = lane.layout.packet.field(&PacketRole::Discarded).bits;
+    let discarded = if lane.is_serial() {
+        let most = inputs.longest_loss.map_or(u64::MAX, |cycles| cycles * u64::from(fired.width()));
+        let clear = b.flop("clear_count", clock.reset.expect("the data path has a reset") | inputs.counted);
+        accumulator(b.clocked(clock.with_reset(clear)), "discarded", bits_for(most).min(total_bits), 0, amount)
+    } else {
+        accumulator(b, "discarded", total_bits, lane.start.discarded, amount)
+    };
 
     Admission {
         push,
         dropping,
         resuming,
-        kept: b.wire("kept", fired.gated(!refused)).each_bit().collect(),
-        boundary: b.wire("boundary", overflow | resuming),
+
         tick,
         form: if lane.is_main() { form(lane, b, inputs.any_fired & !refused) } else { constant(0, 0) },
-        discarded: accumulator(b, "discarded", count_bits, lane.start.discarded, amount),
+        discarded,
         count_stages: stages + 2,
     }
 }

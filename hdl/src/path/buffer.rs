@@ -1,12 +1,12 @@
 //! The packet buffer: a ring of slots, each of one packet, and the reader that sends them.
 
-use tracefab_schema::layout::bits_for;
+use tracefab_schema::layout::{PacketRole, bits_for};
 
 use super::lane::Lane;
 use super::packer::Packer;
 use crate::parts::counter::{step_up_down, successor};
 use crate::parts::stream::Stream;
-use crate::rtl::{Block, Clock, Sig, concat, high, low, zeros};
+use crate::rtl::{Block, Clock, Sig, all, concat, high, zeros};
 
 pub struct Buffer {
     b: Block,
@@ -53,41 +53,63 @@ impl Buffer {
         let oldest_slot = b.state("oldest_slot", open_slot.width(), 0);
         oldest_slot.when(release, successor(oldest_slot, sizing.slots));
         step_up_down(stored, packer.commit, release);
-        let last_word = if sizing.slots == 2 {
-            // Only one packet can be complete, and the packer keeps its length until it closes the next.
-            packer.last_word
-        } else {
-            let lengths = b.memory("lengths", packer.last_word.width(), sizing.slots);
-            b.write(lengths, packer.commit, open_slot, packer.last_word);
-            b.flop("last_word", b.read(lengths, "length", high(), oldest_slot))
-        };
 
-        let address = b.reg("address", last_word.width());
+        let address = b.reg("address", (sizing.slot_bits / word_bits).ilog2());
         let (ready, valid) = (b.forward("ready", 1), b.state("valid", 1, 0));
-        let (read, at_last) = if lane.is_serial() {
+        let read = if lane.is_serial() {
             // A byte every third cycle outruns the link, and leaves time to register everything.
             let read = b.state("read", 1, 0);
-            read.otherwise(sending & !read & !valid);
             valid.otherwise(read | (valid & !ready));
-            (read, b.flop("at_last", address.equals(last_word)))
+            address.when(!sending, zeros(address.width())).otherwise(address + read.resize(address.width()));
+            read.otherwise(sending & !read & !valid)
         } else {
             valid.when(ready, sending);
-            (ready, b.wire("at_last", address.equals(last_word)))
+            address.when(!sending, zeros(address.width())).when(ready, address.plus(1));
+            ready
         };
-        address.when(!sending, zeros(address.width())).when(read, address.plus(1));
+        let data = b.read(memory, "data", read, concat([address, oldest_slot]));
+        let at_last = match packer.last_word {
+            None => {
+                let (last_word, is_known) = last_byte(lane, b, sending, address, data);
+                b.flop("at_last", is_known & address.equals(last_word))
+            }
+            // Only one packet can be complete, and the packer keeps its length until it closes the next.
+            Some(last_word) if sizing.slots == 2 => b.wire("at_last", address.equals(last_word)),
+            Some(last_word) => {
+                let lengths = b.memory("lengths", last_word.width(), sizing.slots);
+                b.write(lengths, packer.commit, open_slot, last_word);
+                b.wire("at_last", address.equals(b.flop("last_word", b.read(lengths, "length", high(), oldest_slot))))
+            }
+        };
         let finishes = b.wire("finishes", sending & read & at_last);
-        sending.when(start, high()).when(finishes, low());
+        sending.otherwise(start | (sending & !finishes));
 
         let is_between = b.wire("is_between", !sending & !start & !release);
-        start.otherwise(is_between & stored.any() & !history.armed & b.flag("has_length", is_between & stored.any()));
+        let is_waiting = is_between & stored.any();
+        let has_length = if lane.is_serial() { high() } else { b.flag("has_length", is_waiting) };
+        start.otherwise(is_waiting & has_length & !history.armed);
         let sum_bits = stored.width() + 1;
         let claimed = b.wire("claimed", stored.resize(sum_bits) + history.after.resize(sum_bits));
         let is_surplus = b.flop("is_surplus", claimed.at_least(sizing.slots.into()) | !self.has_free_slot(lane));
         let overwrites = history.armed & is_between & is_surplus & !b.flag("released", release);
         release.otherwise(finishes | overwrites);
 
-        let data = b.read(memory, "data", read, concat([address, oldest_slot]));
         let words = Stream { data, valid, last: b.hold("last", read, at_last), ready };
         if lane.is_serial() { words } else { words.narrowed(b, "out", sizing.link_bits) }
     }
+}
+
+/// Picks the address of a serial packet's last byte from its `content_size` as that goes by, and says when it has.
+fn last_byte(lane: &Lane, b: Block, sending: Sig, address: Sig, data: Sig) -> (Sig, Sig) {
+    let first = lane.layout.packet.field(&PacketRole::ContentSize).offset_bits / 8;
+    let mut is_known = high();
+    let bytes = (0..(address.width() + 3).div_ceil(8)).map(|byte| {
+        // Counting up, the address first has all these bits set just after that byte is read.
+        let next = first + byte + 1;
+        let is_there = all(address.each_bit().zip(0..).filter(|(_, at)| next >> at & 1 == 1).map(|bit| bit.0));
+        is_known = b.reg(&format!("has_size_{byte}"), 1);
+        is_known.otherwise(sending & (is_known | is_there));
+        b.hold(&format!("size_{byte}"), !is_known, data)
+    });
+    (concat(bytes.collect::<Vec<_>>()).bits(3..3 + address.width()), is_known)
 }

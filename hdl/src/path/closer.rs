@@ -2,7 +2,7 @@
 
 use super::lane::Lane;
 use super::packer::Packer;
-use crate::rtl::{Block, Clock, Sig, high, low};
+use crate::rtl::{Block, Clock, Sig, low};
 
 pub struct Closer {
     b: Block,
@@ -10,7 +10,7 @@ pub struct Closer {
     pub can_close: Sig,
     /// The open packet should close when it can.
     pub due: Sig,
-    /// The last boundary began a loss.
+    /// The open packet spans a loss, and stays empty.
     pub in_loss: Sig,
     /// The last close ended a loss, so its packet carries a new discard count.
     pub closed_loss: Sig,
@@ -29,6 +29,7 @@ pub struct Requests {
     /// The recorder wants full packets only.
     pub only_full: Sig,
     pub rows_waiting: Sig,
+    pub dropping: Sig,
     pub has_free_slot: Sig,
     /// Low while a loss cannot be reported yet.
     pub count_is_steady: Sig,
@@ -36,15 +37,15 @@ pub struct Requests {
 
 impl Closer {
     pub fn new(lane: &Lane, clock: Clock) -> Self {
-        let about = "Tells the packer when the open packet can close, and when it has waited long enough. Boundary rows \
-                     alternate: one begins a loss and the next ends it, so the empty packet between them spans it.";
+        let about = "Tells the packer when the open packet can close, and when it has waited long enough. A loss gets an \
+                     empty packet of its own, from the last row before it to the row with which tracing resumes.";
         let b = lane.block("closer", clock, about);
         let flag = |name: &str, note: &str| b.state(name, 1, 0).note(note);
         Self {
             b,
             can_close: flag("can_close", "The previous packet is complete and a slot is free"),
             due: flag("due", "The open packet should close"),
-            in_loss: flag("in_loss", "The last boundary began a loss"),
+            in_loss: flag("in_loss", "The open packet spans a loss"),
             closed_loss: b.reg("closed_loss", 1).note("The last close ended a loss"),
             closing: flag("closing", "A packet's fields are being written"),
             holds_events: flag("holds_events", "The open packet is not empty"),
@@ -57,11 +58,12 @@ impl Closer {
 
     pub fn connect(&self, packer: &Packer, requests: &Requests) {
         let Self { b, can_close, due, in_loss, closed_loss, closing, holds_events } = *self;
-        closing.when(packer.close, high()).when(packer.commit, low());
+        closing.otherwise(packer.close | (closing & !packer.commit));
         can_close.otherwise(!packer.close & !closing & requests.has_free_slot & requests.count_is_steady);
-        in_loss.when(packer.close & packer.close_is_boundary, !in_loss);
+        holds_events.otherwise(packer.takes_event | (holds_events & !packer.close));
+        let loss_begins = b.flag("loss_begins", requests.dropping & !requests.rows_waiting & !in_loss);
+        in_loss.otherwise((packer.close & loss_begins) | (in_loss & !packer.close));
         closed_loss.when(packer.close, in_loss);
-        holds_events.when(packer.takes_event, high()).when(packer.close, low());
 
         let flushing = if requests.flush.is_constant() {
             low()
@@ -71,6 +73,6 @@ impl Closer {
         };
         let drained = (flushing | requests.finish) & !requests.rows_waiting;
         let wanted = packer.tick | requests.flush | (holds_events & (requests.timer | drained));
-        due.otherwise(!packer.close & !in_loss & !requests.only_full & (due | wanted));
+        due.otherwise(!packer.close & !in_loss & (loss_begins | (!requests.only_full & (due | wanted))));
     }
 }

@@ -14,6 +14,18 @@ pub const STAGES: u32 = 2;
 /// The main domain may fall this many bits' worth of trigger hits behind.
 const HIT_COUNT_BITS: u32 = 6;
 
+/// How a loss passes between the admission and the packer.
+pub struct Loss {
+    /// For the packer's side.
+    pub dropping: Sig,
+    pub discarded: Sig,
+    pub count_is_steady: Sig,
+    /// For the admission's side.
+    pub resume: Sig,
+    /// The admission's count has been copied.
+    pub set_aside: Sig,
+}
+
 pub struct Crossing {
     /// The same module on the domain's clock and on the main one.
     local: Block,
@@ -105,17 +117,23 @@ impl Crossing {
     }
 
     /// The four-phase handshake that ends a loss: the main domain asks this one to resume, which answers once it has
-    /// put its count aside. Drives `resume`; returns that count, and whether the packer may use it.
-    pub fn end_loss(&self, resume: Sig, admission: &Admission, closer: &Closer) -> (Sig, Sig) {
+    /// put its count aside.
+    pub fn loss(&self, admission: &Admission, closer: &Closer) -> Loss {
         let (request, answer) = (self.main.state("resume_request", 1, 0), self.local.state("resume_answer", 1, 0));
         let answered = self.main.synchronize("resume_answer_seen", answer);
         request.when(!closer.in_loss, low()).when(!closer.closing & !answered, high());
 
         let requested = self.local.synchronize("resume_request_seen", request);
-        resume.drive(requested & !answer);
+
         let wait = admission.count_stages + ACCUMULATOR_SETTLES;
         let settled = Stages::flowing(self.local).delay_flag("resumed", admission.resuming, wait);
         answer.when(settled, high()).when(!requested, low());
-        (self.local.hold("discarded", settled, admission.discarded), !closer.in_loss | (request & answered))
+        Loss {
+            dropping: self.main.synchronize("dropping_seen", admission.dropping) & self.ready,
+            resume: requested & !answer,
+            discarded: self.local.hold("discarded", settled, admission.discarded),
+            count_is_steady: !closer.in_loss | (request & answered),
+            set_aside: settled,
+        }
     }
 }

@@ -1,27 +1,37 @@
-//! Lays a job's header and fields out in the frame, in the order in which their bits travel.
+//! A job's header and fields as bits, in the order in which they travel.
 
-use tracefab_schema::layout::HeaderForm;
+use tracefab_schema::layout::{HeaderForm, Scalar, bits_for};
 use tracefab_schema::model::ByteOrder;
 
+use super::job::Control;
 use super::lane::Lane;
-use super::picker::Job;
 use super::pieces::{Part, Piece};
-use super::probes::Probes;
+use super::probes::{Probes, Unpacker};
 use crate::parts::tree::Stages;
 use crate::rtl::{Block, Sig, concat, constant, high, low, one_hot_mux, zeros};
 
-pub const ABOUT: &str = "Puts the current job's event header and fields side by side, first bit lowest. Headers of \
-                         every form end at the same bit, where the fields begin, so nothing is shifted.";
-/// Sources of one frame bit that a single stage selects among.
+/// Sources of one bit that a single stage selects among.
 const SOURCES_IN_A_STAGE: usize = 8;
 
-/// The current row's data.
+/// The data of a row.
 pub struct Row {
     pub probes: Probes,
     pub time: Sig,
 }
 
-/// What goes into the frame.
+impl Row {
+    pub fn word(&self) -> Sig {
+        concat([self.probes.word(), self.time])
+    }
+
+    /// The row in `word`, which is made up like this one. A further domain's time comes with its job instead.
+    pub fn unpacked(&self, b: Block, word: Sig, job_time: Sig) -> Self {
+        let time = Unpacker::new(word.above(self.probes.word().width())).next(self.time);
+        Self { probes: self.probes.unpacked(b, word), time: b.wire("row_time", concat([time, job_time])) }
+    }
+}
+
+/// What a job takes from its row.
 #[derive(Clone, Copy)]
 pub struct Selection {
     /// One bit for each piece.
@@ -32,19 +42,17 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn of(lane: &Lane, job: &Job) -> Self {
+    pub fn of(lane: &Lane, job: &Control) -> Self {
         let header = &lane.layout.event_header;
-        let starts_event = !job.has(lane, |piece| !piece.starts_event);
-        let needs_escape = job.has(lane, |piece| lane.record_of(piece).id >= header.direct_ids);
+        let id_of = |piece: &Piece| lane.record_of(piece).id;
+        let needs_escape = job.has(lane, |piece| id_of(piece) >= header.direct_ids);
         let widest = header.forms.len() as u64 - 1;
-        let form =
-            |number| needs_escape.mux(if number == widest { high() } else { low() }, job.control.form.is(number));
-        let ids = lane.pieces.iter().map(|piece| lane.record_of(piece).id);
-        let id_bits = tracefab_schema::layout::bits_for(ids.max().unwrap_or(0).into());
+        let form = |number| needs_escape.mux(if number == widest { high() } else { low() }, job.form.is(number));
+        let id_bits = bits_for(lane.pieces.iter().map(id_of).max().unwrap_or(0).into());
         Self {
-            pieces: job.control.pieces,
-            forms: concat((0..=widest).map(|number| starts_event & form(number))),
-            id: concat((0..id_bits).map(|bit| job.has(lane, |piece| lane.record_of(piece).id >> bit & 1 == 1))),
+            pieces: job.pieces,
+            forms: concat((0..=widest).map(form)).gated(!job.continues_event(lane)),
+            id: concat((0..id_bits).map(|bit| job.has(lane, |piece| id_of(piece) >> bit & 1 == 1))),
         }
     }
 
@@ -52,80 +60,81 @@ impl Selection {
         Self { pieces: stage("pieces", self.pieces), forms: stage("forms", self.forms), id: stage("id", self.id) }
     }
 
-    /// The frame position of the first unit.
-    pub fn start(self, lane: &Lane) -> Sig {
-        let header = &lane.layout.event_header;
-        let starts = header.forms.iter().map(|form| lane.position(lane.body_start - header.bits(form)));
-        let has_later_pieces = lane.pieces.iter().any(|piece| !piece.starts_event);
-        let no_header = has_later_pieces.then(|| (!self.forms.any(), lane.position(lane.body_start)));
-        one_hot_mux(lane.position_bits(), self.forms.each_bit().zip(starts).chain(no_header))
+    /// Each piece's bits from frame bit `lsb`.
+    pub fn bodies(self, lane: &Lane, b: Block, probes: &Probes, lsb: u32) -> Vec<Source> {
+        let bodies = lane.pieces.iter().zip(self.pieces.each_bit()).map(|(piece, chosen)| {
+            let name = format!("{}_body", lane.layout.event(lane.record_of(piece)).name);
+            Source { chosen, lsb, bits: b.wire(&name, piece_bits(lane, piece, probes)) }
+        });
+        bodies.collect()
     }
 }
 
 /// `value` with its first bit on the wire lowest.
-fn in_wire_order(lane: &Lane, value: Sig) -> Sig {
+pub fn in_wire_order(lane: &Lane, value: Sig) -> Sig {
     if lane.layout.schema.byte_order == ByteOrder::Big { value.reversed() } else { value }
 }
 
-/// Bits in wire order as bytes in memory: in a big-endian trace, the first bit of a byte is its highest.
+/// Bits in wire order as bytes in memory, or back: in a big-endian trace, the first bit of a byte is its highest.
 pub fn in_memory_order(lane: &Lane, bits: Sig) -> Sig {
     concat(bits.chunks(8).into_iter().map(|byte| in_wire_order(lane, byte)))
 }
 
-pub fn header_bits(lane: &Lane, form: &HeaderForm, id: Sig, time: Sig) -> Sig {
+/// An event header up to its timestamp.
+pub fn id_bits(lane: &Lane, form: &HeaderForm, id: Sig) -> Sig {
     let id_bits = lane.layout.event_header.id_bits;
     let selector = form.escape.map_or_else(|| id.resize(id_bits), |escape| constant(escape.into(), id_bits));
-    let fields = [selector, zeros(form.padding_bits), id.resize(form.id_bits), time.resize(form.timestamp_bits)];
-    concat(fields.map(|field| in_wire_order(lane, field)))
+    concat([selector, zeros(form.padding_bits), id.resize(form.id_bits)].map(|field| in_wire_order(lane, field)))
+}
+
+pub fn header_bits(lane: &Lane, form: &HeaderForm, id: Sig, time: Sig) -> Sig {
+    concat([id_bits(lane, form, id), in_wire_order(lane, time.resize(form.timestamp_bits))])
 }
 
 pub fn piece_bits(lane: &Lane, piece: &Piece, probes: &Probes) -> Sig {
     concat(piece.parts.iter().map(|part| match part {
         Part::Zeros(bits) => zeros(*bits),
-        Part::Value(scalar) => {
-            let value = probes.get(&scalar.probe);
-            let extension = if scalar.is_signed() { value.msb() } else { low() };
-            in_wire_order(lane, concat([value, extension.repeat(scalar.bits - value.width())]))
-        }
+        Part::Value(scalar) => in_wire_order(lane, extended(scalar, probes.get(&scalar.probe))),
     }))
 }
 
-/// The frame, and its stages. For a wide packer it is zero outside the record. A serial packer reads nothing else, and
-/// waits for every stage, so there a bit with a single source is just a wire.
-pub fn build(lane: &Lane, b: Block, selection: Selection, row: &Row) -> (Sig, u32) {
-    let forms = lane.layout.event_header.forms.iter().zip(selection.forms.each_bit()).map(|(form, selected)| {
-        let bits = b.wire(&format!("{}_header", form.name), header_bits(lane, form, selection.id, row.time));
-        (selected, lane.body_start - bits.width(), bits)
-    });
-    let pieces = lane.pieces.iter().zip(selection.pieces.each_bit()).map(|(piece, selected)| {
-        let name = format!("{}_body", lane.layout.event(lane.record_of(piece)).name);
-        (selected, lane.body_start, b.wire(&name, piece_bits(lane, piece, &row.probes)))
-    });
-    let sources: Vec<_> = forms.chain(pieces).collect();
-    let mut cuts: Vec<_> = sources.iter().flat_map(|(_, lsb, bits)| [*lsb, lsb + bits.width()]).collect();
-    cuts.extend([0, lane.frame_bits]);
+/// The value of `scalar`'s probe at its size on the wire.
+pub fn extended(scalar: &Scalar, value: Sig) -> Sig {
+    let extension = if scalar.is_signed() { value.msb() } else { low() };
+    concat([value, extension.repeat(scalar.bits - value.width())])
+}
+
+/// Bits that appear from `lsb` up while `chosen`.
+pub struct Source {
+    pub chosen: Sig,
+    pub lsb: u32,
+    pub bits: Sig,
+}
+
+/// The chosen `sources` laid over each other, and the stages that took. A wide packer gets zeros around them. A serial
+/// one reads nothing else, and waits for every stage, so there a bit with a single source is just a wire.
+pub fn overlay(lane: &Lane, b: Block, name: &str, sources: &[Source]) -> (Sig, u32) {
+    let end = |source: &Source| source.lsb + source.bits.width();
+    let mut cuts: Vec<_> = sources.iter().flat_map(|source| [source.lsb, end(source)]).chain([0]).collect();
     cuts.sort_unstable();
     cuts.dedup();
 
     let runs = cuts.windows(2).map(|cut| {
-        let covering = sources.iter().filter(|(_, lsb, bits)| *lsb <= cut[0] && cut[1] <= lsb + bits.width());
-        let options: Vec<_> =
-            covering.map(|(chosen, lsb, bits)| (*chosen, bits.bits(cut[0] - lsb..cut[1] - lsb))).collect();
-        let name = format!("bits_{}_{}", cut[1] - 1, cut[0]);
-        match options[..] {
-            [(_, only)] if lane.is_serial() => (name, only, 0),
-            _ => {
-                let (bits, stages) = selected(b, &name, cut[1] - cut[0], options);
-                (name, bits, stages)
-            }
-        }
+        let covering = sources.iter().filter(|source| source.lsb <= cut[0] && cut[1] <= end(source));
+        let option = |source: &Source| (source.chosen, source.bits.bits(cut[0] - source.lsb..cut[1] - source.lsb));
+        let name = format!("{name}_{}_{}", cut[1] - 1, cut[0]);
+        let (bits, stages) = match covering.map(option).collect::<Vec<_>>() {
+            options if lane.is_serial() && options.len() == 1 => (options[0].1, 0),
+            options => selected(b, &name, cut[1] - cut[0], options),
+        };
+        (name, bits, stages)
     });
     let runs: Vec<_> = runs.collect();
-    let stages = runs.iter().map(|run| run.2).max().unwrap_or(0).max(1);
+    let stages = runs.iter().map(|run| run.2).max().unwrap_or(0);
     let aligned = runs.iter().map(|(name, bits, taken)| {
         Stages::flowing(b).delay(name, *bits, if lane.is_serial() { 0 } else { stages - taken })
     });
-    (b.wire("bits", concat(aligned)), stages)
+    (b.wire(name, concat(aligned)), stages)
 }
 
 fn selected(b: Block, name: &str, width: u32, mut options: Vec<(Sig, Sig)>) -> (Sig, u32) {

@@ -7,15 +7,15 @@ use tracefab_schema::model::{Domain, Event};
 use super::pieces::{self, Piece};
 use crate::Start;
 use crate::rtl::{Block, Clock, Design, Sig, constant};
-use crate::timebase::Periods;
 
 /// Long enough for the discard count to stay put until a resumed packer has copied it.
-const LEAST_QUEUE_DEPTH: u32 = 64;
+const LEAST_QUEUE_DEPTH: u32 = 128;
 
 /// One domain's way from probes to packets.
 ///
-/// The packer sees a piece in a *frame*: the event header ends at bit `body_start`, whatever its form, and the piece
-/// begins there. So a record is one run of the frame's bits, and needs no shifter to be put together.
+/// A wide packer sees a piece in a *frame*: the event header ends at bit `body_start`, whatever its form, and the piece
+/// begins there. So a record is one run of the frame's bits, and needs no shifter to be put together. A serial
+/// packer's frame holds only the piece.
 pub struct Lane<'a> {
     pub design: &'a Design,
     pub layout: &'a Layout,
@@ -38,7 +38,8 @@ impl<'a> Lane<'a> {
         // A chunk starts where the header of back-to-back events does, or earlier if the rest still fits in it.
         let busy = stream.records.iter().map(|record| header.bits(busy_form(layout, record))).max().unwrap_or(0);
         let in_first_chunk = header.max_bits().min(busy.max(chunk.saturating_sub(longest_piece)));
-        let body_start = in_first_chunk + (header.max_bits() - in_first_chunk).next_multiple_of(chunk);
+        let header_room = in_first_chunk + (header.max_bits() - in_first_chunk).next_multiple_of(chunk);
+        let body_start = if chunk == 1 { 0 } else { header_room };
         let unit_bits = if layout.byte_aligned && chunk > 1 { 8 } else { 1 };
         let mut lane = Self { design, layout, start, index, stream, pieces, body_start, frame_bits: 0, unit_bits };
         let longest_run = if layout.sizing.whole_rows { lane.busy_row_bits() } else { 0 };
@@ -87,7 +88,9 @@ impl<'a> Lane<'a> {
 
     /// The position of the last unit of `piece` with `units` in its tail.
     pub fn stop(&self, piece: &Piece, units: u32) -> Sig {
-        self.position(self.body_start + piece.bits_with(units) - 1)
+        // A serial packer aligns each event before it starts, not after the one before.
+        let unsent = if self.is_serial() { piece.padding_bits } else { 0 };
+        self.position((self.body_start + piece.bits_with(units) - unsent).saturating_sub(1))
     }
 
     /// Size of the header before `piece` in an event that follows another at once.
@@ -108,25 +111,11 @@ impl<'a> Lane<'a> {
         self.busy_row_bits() + first_header.map_or(0, |bits| self.layout.event_header.max_bits() - bits)
     }
 
-    /// Rows in the queue. Two are spoken for: the one being packed, and the one that marks an overflow. A `burst` that
-    /// is a power of two still fits in that many if the packer is sure to have started its second row by the end.
-    pub fn queue_depth(&self, periods: &Periods) -> u32 {
-        const START_CYCLES: u32 = 40;
-        const CYCLES_AROUND_PIECE: u32 = 6;
-        const CYCLES_AROUND_FIELDS: u32 = 24;
-        let (burst, sizing) = (self.layout.schema.burst, &self.layout.sizing);
-        let (pieces, fields) = (self.pieces.len() as u32, self.layout.packet.events_offset_bits());
-        let closes = if periods.flush_cycles() < 2 * u64::from(burst) { pieces + 1 } else { 1 };
-        let close_cycles = if self.is_serial() { fields / 8 + CYCLES_AROUND_FIELDS } else { 0 };
-        let row_cycles = self.longest_row_bits() / sizing.chunk_bits + pieces * CYCLES_AROUND_PIECE;
-        let fits_packet = fields + self.longest_row_bits() + sizing.reserve_bits < sizing.slot_bits;
-        let extra = match () {
-            // The packer's progress reaches another domain late, and its clock may be far slower.
-            () if !self.is_main() => 3,
-            () if fits_packet && START_CYCLES + closes * close_cycles + row_cycles <= burst => 0,
-            () => 3,
-        };
-        (burst + extra).next_power_of_two().max(LEAST_QUEUE_DEPTH)
+    /// Rows in the queue. A wide packer's current row keeps its place, and another domain hears late that it has
+    /// moved on.
+    pub fn queue_depth(&self) -> u32 {
+        let kept = u32::from(!self.is_serial() && !self.is_main());
+        (self.layout.schema.burst + kept).next_power_of_two().max(LEAST_QUEUE_DEPTH)
     }
 }
 

@@ -9,20 +9,16 @@ mod buffer;
 mod closer;
 mod crossing;
 mod frame;
-mod gearbox;
+mod job;
 mod lane;
 mod packer;
-mod picker;
 mod pieces;
 mod probes;
 pub mod queue;
-mod runs;
 mod sampler;
 mod serial;
-mod serial_fields;
 mod tails;
 mod wide;
-mod wide_fields;
 
 pub use lane::Lane;
 pub use probes::Probes;
@@ -31,10 +27,10 @@ use tracefab_schema::model::Firing;
 
 use self::buffer::{Buffer, History};
 use self::closer::{Closer, Requests};
-use self::crossing::Crossing;
+use self::crossing::{Crossing, Loss};
 use self::frame::Row;
-use self::picker::Control;
-use self::queue::{Queue, Rows};
+use self::job::Control;
+use self::queue::{Reading, Rows};
 use self::sampler::Sample;
 use crate::link::Host;
 use crate::parts::stream::Stream;
@@ -72,51 +68,56 @@ pub fn build(lane: &Lane, clock: Clock, ports: Probes, shared: &Shared) -> Path 
         is_mark.zip(&sample.fired).map(|(mark, fired)| if mark { recorder.mark } else { *fired }).collect();
     let any_fired = sample.any_fired | if lane.is_main() { recorder.mark } else { low() };
     let queue_block = lane.block("queue", front, queue::ABOUT);
-    let (full, resume) = (queue_block.forward("is_full", 1), queue_block.forward("resume", 1));
+    let [full, resume, counted] = ["is_full", "resume", "counted"].map(|name| queue_block.forward(name, 1));
     let tick = if lane.is_main() { timebase.heartbeat } else { low() };
-    let admitted = admission::build(lane, front, &admission::Inputs { fired: &fired, any_fired, tick, full, resume });
+    let longest_loss = timebase.longest_drain;
+    let inputs = admission::Inputs { fired: &fired, any_fired, tick, full, resume, counted, longest_loss };
+    let admitted = admission::build(lane, front, &inputs);
 
     let present = lane.pieces.iter().zip(&sample.tails.present);
     let control = Control {
-        pieces: concat(present.map(|(piece, present)| admitted.kept[piece.record] & *present)),
-        boundary: admitted.boundary,
+        pieces: concat(present.map(|(piece, present)| fired[piece.record] & *present)),
+        boundary: admitted.resuming,
         tick: admitted.tick,
         form: admitted.form,
         stops: sample.tails.stops.clone(),
         time: crossing.as_ref().map_or(zeros(0), |crossing| crossing.time(timebase.gray_time, sample.stages)),
     };
-    let stored = Row { probes: sample.probes.clone(), time: if lane.is_main() { timebase.row_time } else { zeros(0) } };
-    let data = concat([stored.probes.word(), stored.time]);
-    let rows = Rows { push: admitted.push, writable: !admitted.dropping, control: control.word(), data };
-    let depth = lane.queue_depth(&timebase.periods);
-    let queue: Queue = queue::build(queue_block, depth, &rows, crossing.as_ref().map(Crossing::reader));
+    let row = Row { probes: sample.probes.clone(), time: if lane.is_main() { timebase.row_time } else { zeros(0) } };
+    let rows = Rows { push: admitted.push, control: control.word(), data: row.word() };
+    let reader = crossing.as_ref().map(Crossing::reader);
+    let reading = Reading { depth: lane.queue_depth(), ahead: !lane.is_serial(), crossing: reader };
+    let queue = queue::build(queue_block, &rows, reading);
     full.drive(queue.full);
 
     let (closer, buffer) = (Closer::new(lane, main), Buffer::new(lane, main));
-    let (discarded, count_is_steady) = match &crossing {
-        Some(crossing) => crossing.end_loss(resume, &admitted, &closer),
-        None => {
-            resume.drive(closer.block().flag("resume", closer.in_loss & closer.can_close));
-            (admitted.discarded, high())
-        }
+    let loss = match &crossing {
+        Some(crossing) => crossing.loss(&admitted, &closer),
+        None => Loss {
+            dropping: admitted.dropping,
+            discarded: admitted.discarded,
+            count_is_steady: high(),
+            resume: closer.block().flag("resume", closer.in_loss & closer.can_close),
+            set_aside: low(),
+        },
     };
-    let advance = closer.block().forward("advance", 1);
-    let picker = picker::build(lane, main, &queue, &control, advance);
-    let (queue, stored, slot) = (&queue, &stored, buffer.open_slot);
+    let (control, row, slot, discarded) = (&control, &row, buffer.open_slot, loss.discarded);
     let inputs =
-        packer::Inputs { lane, clock: main, picker: &picker, queue, stored, closer: &closer, slot, discarded, context };
+        packer::Inputs { lane, clock: main, queue: &queue, control, row, closer: &closer, slot, discarded, context };
     let packer = if lane.is_serial() { serial::build(&inputs) } else { wide::build(&inputs) };
-    advance.drive(packer.advance);
+    resume.drive(loss.resume);
+    counted.drive(if lane.is_main() { packer.counted } else { loss.set_aside });
 
-    let rows_waiting = closer.block().flop("rows_waiting", queue.available | picker.holds_rows | packer.holds_job);
+    let rows_waiting = closer.block().flop("rows_waiting", queue.available | packer.holds_rows);
     let requests = Requests {
         timer: timebase.flush,
         flush: host.pulse(Pulse::Flush),
         finish: recorder.stopped,
         only_full: recorder.only_full,
         rows_waiting,
+        dropping: loss.dropping,
         has_free_slot: buffer.has_free_slot(lane),
-        count_is_steady,
+        count_is_steady: loss.count_is_steady,
     };
     closer.connect(&packer, &requests);
     let activity = Activity {

@@ -138,6 +138,11 @@ impl Sig {
         netlist::with(|netlist| matches!(netlist.node(self), Node::Constant(bits) if !bits.contains(&!level)))
     }
 
+    /// Whether both are the same bits of the same net, or equal constants.
+    pub fn is_same(self, other: Sig) -> bool {
+        self.width() == other.width() && self.node() == other.node()
+    }
+
     fn merged_with(self, above: Sig) -> Option<Sig> {
         match (self.node(), above.node()) {
             (Node::Constant(low), Node::Constant(high)) => Some(from_bits([low, high].concat())),
@@ -313,6 +318,11 @@ impl Sig {
             if index < 64 && value >> index & 1 == 1 { bit & rest } else { bit | rest }
         };
         self.each_bit().enumerate().fold(high(), step)
+    }
+
+    /// This plus the one bit `step`, as plain gates: for a few bits they beat a carry chain, and merge with other logic.
+    pub fn stepped(self, step: Sig) -> Sig {
+        concat((0..self.width()).map(|at| self.bit(at) ^ (step & self.bits(0..at).all())))
     }
 
     /// This plus a constant, which may be negative, wrapping.

@@ -28,7 +28,7 @@ pub struct PacketField {
     pub role: PacketRole,
     pub offset_bits: u32,
     pub bits: u32,
-    /// Sizes, times and counters are little-endian in every trace: a narrow core adds to them a byte at a time.
+    /// Sizes, times and counters are little-endian in every trace: a narrow core adds to them a bit at a time.
     pub byte_order: ByteOrder,
 }
 
@@ -105,7 +105,9 @@ impl PacketLayout {
 
     /// The `packet_size` of a packet with `content_bits`.
     pub fn packet_bits(&self, content_bits: u32) -> u32 {
-        content_bits.next_multiple_of(self.word_bits) + self.trailer_bits
+        // A packer that works a bit at a time always pads, since finding out whether it must takes more logic.
+        let least_padding = u32::from(self.word_bits == 8);
+        (content_bits + least_padding).next_multiple_of(self.word_bits) + self.trailer_bits
     }
 }
 

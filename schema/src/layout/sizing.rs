@@ -9,8 +9,10 @@ const LONGEST_USUAL_PACKET_BITS: u32 = 4096 * 8;
 const WIDEST_WORD_BITS: u32 = 2048;
 /// Chunks that can enter a packet between its filling up and the packer acting on that.
 const CHUNKS_IN_FLIGHT: u32 = 6;
-/// The same for a serial packer, which also needs the last two bytes of a slot for itself.
-const SERIAL_RESERVE_BITS: u32 = 48;
+/// A serial packer also writes its padding and the room for the CRC into the slot.
+const SERIAL_RESERVE_BITS: u32 = 64;
+/// Cycles that it spends on an event besides its bits.
+const SERIAL_CYCLES_AROUND_EVENT: f64 = 30.0;
 
 /// The dimensions of each stream's packer and packet buffer.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +61,8 @@ impl Layout {
         let events = f64::from(content - self.packet.events_offset_bits());
         let bits_per_event = record_bits * f64::from(self.packet.packet_bits(content)) / events;
         let packer = if self.sizing.whole_rows { self.schema.events.len() as f64 } else { 1.0 };
-        let packer = packer.min(f64::from(self.sizing.chunk_bits) / record_bits) * self.streams.len() as f64;
+        let pause = if self.sizing.chunk_bits == 1 { SERIAL_CYCLES_AROUND_EVENT } else { 0.0 };
+        let packer = packer.min(f64::from(self.sizing.chunk_bits) / (record_bits + pause)) * self.streams.len() as f64;
         let per_cycle = packer.min(link_bits_per_cycle(&self.schema) / bits_per_event);
         Capacity { bits_per_event, events_per_second: per_cycle * self.schema.clock_hz() as f64 }
     }
@@ -86,7 +89,7 @@ pub(super) fn choose(
     let for_rate = rate.unwrap_or(0.0) * f64::from(longest_busy);
     let one_per_clock = (longest_busy + longest_busy / 8 + 1).next_power_of_two();
     let chunk_bits = match rate {
-        _ if for_link.max(2.0 * for_rate) <= 1.0 => 1,
+        _ if for_link.max(2.0 * (for_rate + rate.unwrap_or(0.0) * SERIAL_CYCLES_AROUND_EVENT)) <= 1.0 => 1,
         Some(rate) if rate > 0.25 => ((rate.max(1.0) * f64::from(longest_busy) * 1.125) as u32 + 1).next_power_of_two(),
         _ => (for_link.max(4.0 * for_rate).ceil() as u32).next_power_of_two().min(one_per_clock),
     };

@@ -1,9 +1,9 @@
 //! Joins chunks of any length into whole buffer words.
 
-use super::frame::in_memory_order;
-use super::packer::Inputs;
 use crate::parts::counter::successor;
 use crate::parts::tree::Stages;
+use crate::path::frame::in_memory_order;
+use crate::path::packer::Inputs;
 use crate::rtl::{Sig, concat, constant, high, low, ones, zeros};
 
 /// One cycle's work. The chunk's bits follow some cycles later.

@@ -2,9 +2,9 @@
 
 use tracefab_schema::layout::bits_for;
 
-use super::frame::{Row, header_bits, piece_bits};
-use super::lane::Lane;
 use crate::parts::tree::Stages;
+use crate::path::frame::{Row, header_bits, piece_bits};
+use crate::path::lane::Lane;
 use crate::rtl::{Block, Sig, concat, constant};
 
 /// Each piece's length in units, header included, or zero if it is not among `pieces`; and the most it can be.

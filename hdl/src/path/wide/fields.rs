@@ -3,8 +3,8 @@
 use tracefab_schema::layout::{PacketRole, bits_for};
 
 use super::gearbox::Words;
-use super::packer::{Inputs, stored_bytes};
 use crate::parts::counter::accumulator;
+use crate::path::packer::{Inputs, stored};
 use crate::rtl::{Sig, concat, high, low, select, zeros};
 
 /// The buffer's write port.
@@ -26,7 +26,7 @@ pub fn build(inputs: &Inputs, words: &Words, time: Sig, time_is_ready: Sig) -> P
     let begin = b.hold("begin_time", time_is_ready, end);
     let sequence = accumulator(b, "sequence", packet.field(&PacketRole::Sequence).bits, lane.start.sequence, commit);
     let discarded = b.state("discarded", inputs.discarded.width(), lane.start.discarded);
-    inputs.note_crossing(discarded.when(words.sealed & inputs.closer.closed_loss, inputs.discarded));
+    inputs.copy_discarded(discarded, words.sealed & inputs.closer.closed_loss);
 
     let mut bytes = Vec::new();
     for field in packet.fields() {
@@ -39,7 +39,7 @@ pub fn build(inputs: &Inputs, words: &Words, time: Sig, time_is_ready: Sig) -> P
             _ => discarded,
         });
         bytes.resize(field.offset_bits as usize / 8, zeros(8));
-        bytes.extend(stored_bytes(field, value));
+        bytes.extend(stored(field, value).chunks(8));
     }
     let fields = b.wire("fields", concat(bytes)).chunks(packet.word_bits);
 

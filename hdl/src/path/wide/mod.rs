@@ -1,12 +1,17 @@
 //! The packer for fast links: a chunk of the frame in each cycle, with no pause between events or packets.
 
-use super::frame::{self, Selection};
-use super::gearbox::{self, Chunk};
+mod fields;
+mod gearbox;
+mod picker;
+mod runs;
+
+use self::gearbox::Chunk;
+use self::picker::Job;
+use super::frame::{self, Row, Selection, Source};
+use super::lane::Lane;
 use super::packer::{Inputs, Packer};
-use super::picker::Job;
-use super::{runs, wide_fields};
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Sig, constant, low, ones, zeros};
+use crate::rtl::{Block, Sig, constant, high, low, one_hot_mux, ones, zeros};
 
 /// A job with its place in the frame.
 struct Planned {
@@ -23,12 +28,14 @@ struct Planned {
 
 pub fn build(inputs: &Inputs) -> Packer {
     let Inputs { lane, clock, queue, closer, .. } = *inputs;
-    let f = lane.block("frame", clock, frame::ABOUT);
+    let about = "Puts the current job's event header and fields side by side, first bit lowest. Headers of every form \
+                 end at the same bit, where the fields begin, so nothing is shifted.";
+    let f = lane.block("frame", clock, about);
     let about = "Steps through the chunks of the frame that each job covers, and decides where packets end. Nothing \
                  after this block stalls: a packet keeps enough room for what is under way.";
     let b = lane.block("packer", clock, about);
     let advance = b.state("advance", 1, 1).note("The planned job starts, and the pipeline behind it moves");
-    let (planned, next_is_boundary, holds_job) = plan(inputs, Stages { block: b, enable: advance });
+    let (planned, next_is_boundary, holds_rows) = plan(inputs, Stages { block: b, enable: advance });
     let control = &planned.job.control;
     let chunk_bits = lane.layout.sizing.chunk_bits;
     let offset_bits = (chunk_bits / lane.unit_bits).ilog2();
@@ -63,10 +70,9 @@ pub fn build(inputs: &Inputs) -> Packer {
 
     // The row's data arrives two cycles after its first chunk is counted.
     let late = |name: &str, value: Sig| Stages::flowing(f).delay(name, f.hold(name, advance, value), 2);
-    let tick = b.flag("tick", advance & control.tick);
-    let row = inputs.row(f, f.flop("row", queue.data), b.flag("tick_d1", tick), late("job_time", control.time));
+    let row = inputs.row.unpacked(f, f.flop("row", queue.data), late("job_time", control.time));
     let selection = planned.selection.map(late);
-    let (mut frame, mut frame_stages) = frame::build(lane, f, selection, &row);
+    let (mut frame, mut frame_stages) = lay_out(lane, f, selection, &row);
     if lane.layout.sizing.whole_rows {
         let stops: Vec<_> =
             control.stops.iter().enumerate().map(|(at, stop)| late(&format!("stop_{at}"), *stop)).collect();
@@ -83,28 +89,28 @@ pub fn build(inputs: &Inputs) -> Packer {
     let words = gearbox::build(inputs, &chunk, close, bits, 2 + frame_stages + select_stages);
     full.drive(words.full);
     let time_is_ready = Stages::flowing(b).delay_flag("closing", chunk.close, 2);
-    let port = wide_fields::build(inputs, &words, row.time, time_is_ready);
+    let port = fields::build(inputs, &words, row.time, time_is_ready);
     Packer {
-        advance,
         close,
-        close_is_boundary: control.boundary,
         takes_event: advance & planned.has_piece,
-        tick,
+        tick: b.flag("tick", advance & control.tick),
         full,
-        holds_job,
+        holds_rows,
+        counted: low(),
         write: port.write,
         write_address: port.address,
         write_data: port.data,
         commit: port.commit,
-        last_word: words.last_word,
+        last_word: Some(words.last_word),
     }
 }
 
-/// Also returns whether the job behind the planned one is a boundary, and whether any stage holds a job.
+/// Also returns whether the job behind the planned one is a boundary, and whether any stage holds part of a row.
 fn plan(inputs: &Inputs, stages: Stages) -> (Planned, Sig, Sig) {
-    let (lane, b): (_, Block) = (inputs.lane, stages.block);
-    let mut job = inputs.picker.job.clone();
-    let mut holds_job = job.valid;
+    let (lane, b) = (inputs.lane, stages.block);
+    let (mut job, holds_rows) = picker::build(inputs, stages.enable);
+    let mut holds_job = holds_rows | job.valid;
+    let mut may_close = !job.control.continues_event(lane);
     let (mut is_run, mut run_stop) = (low(), zeros(lane.position_bits()));
     if lane.layout.sizing.whole_rows {
         let (units, taken) = stages.sum("run_units", runs::lengths(lane, b, job.control.pieces, &job.control.stops));
@@ -114,9 +120,10 @@ fn plan(inputs: &Inputs, stages: Stages) -> (Planned, Sig, Sig) {
             holds_job = holds_job | job.valid;
         }
         is_run = !job.control.form.any();
+        may_close = job.starts_row | !job.valid;
         run_stop = units.resize(lane.position_bits()).plus(-1);
     }
-    let selection = Selection::of(lane, &job);
+    let selection = Selection::of(lane, &job.control);
     let selection =
         Selection { pieces: selection.pieces.gated(!is_run), forms: selection.forms.gated(!is_run), ..selection };
     let named = selection.map(|name, value| b.wire(&format!("next_{name}"), value));
@@ -125,11 +132,38 @@ fn plan(inputs: &Inputs, stages: Stages) -> (Planned, Sig, Sig) {
         selection: named.map(|name, value| stages.hold(&format!("selected_{name}"), value)),
         is_run: stages.hold("is_run", is_run),
         has_piece: b.hold_flag("has_piece", stages.enable, job.control.pieces.any()),
-        may_close: stages.hold("may_close", job.may_close(lane)),
-        start: stages.hold("start", is_run.mux(constant(0, lane.position_bits()), named.start(lane))),
-        stop: stages.hold("planned_stop", is_run.mux(run_stop, job.stop(lane))),
-        padding: stages.hold("planned_padding", inputs.padding(&job)),
+        may_close: stages.hold("may_close", may_close),
+        start: stages.hold("start", is_run.mux(constant(0, lane.position_bits()), start(lane, named))),
+        stop: stages.hold("planned_stop", is_run.mux(run_stop, job.control.stop(lane))),
+        padding: stages.hold("planned_padding", padding(lane, job.control.pieces)),
     };
     let holds_job = holds_job | planned.job.valid;
     (planned, job.control.boundary, holds_job)
+}
+
+/// The frame position of a job's first unit.
+fn start(lane: &Lane, selection: Selection) -> Sig {
+    let header = &lane.layout.event_header;
+    let starts = header.forms.iter().map(|form| lane.position(lane.body_start - header.bits(form)));
+    let has_later_pieces = lane.pieces.iter().any(|piece| !piece.starts_event);
+    let no_header = has_later_pieces.then(|| (!selection.forms.any(), lane.position(lane.body_start)));
+    one_hot_mux(lane.position_bits(), selection.forms.each_bit().zip(starts).chain(no_header))
+}
+
+/// The bits at the end of a job that only align the next event.
+fn padding(lane: &Lane, pieces: Sig) -> Sig {
+    let is_last = |at: u32| if lane.layout.sizing.whole_rows { !pieces.above(at + 1).any() } else { high() };
+    let each = lane.pieces.iter().zip(0..);
+    one_hot_mux(3, each.map(|(piece, at)| (pieces.bit(at) & is_last(at), constant(piece.padding_bits.into(), 3))))
+}
+
+/// The frame, which is zero outside the job, and its stages.
+fn lay_out(lane: &Lane, b: Block, selection: Selection, row: &Row) -> (Sig, u32) {
+    let headers = lane.layout.event_header.forms.iter().zip(selection.forms.each_bit()).map(|(form, chosen)| {
+        let bits = b.wire(&format!("{}_header", form.name), frame::header_bits(lane, form, selection.id, row.time));
+        Source { chosen, lsb: lane.body_start - bits.width(), bits }
+    });
+    let sources: Vec<_> = headers.chain(selection.bodies(lane, b, &row.probes, lane.body_start)).collect();
+    let (bits, stages) = frame::overlay(lane, b, "bits", &sources);
+    (bits.resize(lane.frame_bits), stages)
 }

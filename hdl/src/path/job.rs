@@ -1,0 +1,130 @@
+//! What a packer decides on, and its way from the queue.
+
+use super::admission::form_number;
+use super::lane::Lane;
+use super::pieces::Piece;
+use super::probes::Unpacker;
+use crate::parts::gray;
+use crate::parts::tree::Stages;
+use crate::rtl::{Block, Sig, any, concat, one_hot_mux};
+
+/// The control word of a row, or the same for a *job*: one piece of a row, or none for a marker or a pause.
+#[derive(Clone)]
+pub struct Control {
+    /// One bit for each piece.
+    pub pieces: Sig,
+    /// A loss ends here, so the packet must close first.
+    pub boundary: Sig,
+    /// A heartbeat: the packet should close, even if it is empty.
+    pub tick: Sig,
+    /// The number of the first event's header form.
+    pub form: Sig,
+    /// For each piece, the frame position of its last unit.
+    pub stops: Vec<Sig>,
+    /// Only rows from a further domain have their time here, in Gray code until [`Ahead`] decodes it.
+    pub time: Sig,
+}
+
+impl Control {
+    /// Every field through `stage`, in the order of [`Control::word`].
+    pub fn map(&self, mut stage: impl FnMut(&str, Sig) -> Sig) -> Self {
+        Self {
+            pieces: stage("pieces", self.pieces),
+            boundary: stage("boundary", self.boundary),
+            tick: stage("tick", self.tick),
+            form: stage("form", self.form),
+            stops: self.stops.iter().enumerate().map(|(at, stop)| stage(&format!("stop_{at}"), *stop)).collect(),
+            time: stage("time", self.time),
+        }
+    }
+
+    pub fn word(&self) -> Sig {
+        let mut fields = Vec::new();
+        self.map(|_, field| {
+            fields.push(field);
+            field
+        });
+        concat(fields.into_iter().filter(|field| !field.is_constant()))
+    }
+
+    /// Whether there is a piece for which `wanted` holds.
+    pub fn has(&self, lane: &Lane, wanted: impl Fn(&Piece) -> bool) -> Sig {
+        any(lane.pieces.iter().zip(self.pieces.each_bit()).filter(|(piece, _)| wanted(piece)).map(|piece| piece.1))
+    }
+
+    /// Whether this job continues an event, so that no header goes and no packet ends before it.
+    pub fn continues_event(&self, lane: &Lane) -> Sig {
+        self.has(lane, |piece| !piece.starts_event)
+    }
+
+    /// The frame position of the last unit of this job's piece.
+    pub fn stop(&self, lane: &Lane) -> Sig {
+        one_hot_mux(lane.position_bits(), self.pieces.each_bit().zip(self.stops.iter().copied()))
+    }
+}
+
+/// A row's control word in a pipeline behind the queue.
+pub struct Ahead {
+    stages: Stages,
+    pub control: Control,
+    pub valid: Sig,
+    /// The `valid` of this and every earlier stage.
+    pub any_valid: Sig,
+    pub depth: u32,
+}
+
+impl Ahead {
+    /// `word` is made up like `stored`. With `buffered`, it is registered first: block RAM is slow to deliver.
+    pub fn new(lane: &Lane, stages: Stages, stored: &Control, word: Sig, valid: Sig, buffered: bool) -> Self {
+        let mut fields = Unpacker::new(word);
+        let mut ahead =
+            Self { stages, control: stored.map(|_, like| fields.next(like)), valid, any_valid: valid, depth: 0 };
+        ahead.wait(u32::from(buffered || !lane.is_main()));
+        if !lane.is_main() {
+            ahead.find_form(lane);
+        }
+        ahead
+    }
+
+    pub fn wait(&mut self, stages: u32) {
+        for _ in 0..stages {
+            self.depth += 1;
+            let name = |field: &str| format!("ahead{}_{field}", self.depth);
+            self.control = self.control.map(|field, value| self.stages.hold(&name(field), value));
+            self.valid = self.stages.block.hold_flag(&name("valid"), self.stages.enable, self.valid);
+            self.any_valid = self.any_valid | self.valid;
+        }
+    }
+
+    /// Decodes the time of a row from a further domain, and finds its header form.
+    fn find_form(&mut self, lane: &Lane) {
+        let stages = self.stages;
+        let (time, taken) = gray::decode_in_stages(stages, "decoded_time", self.control.time);
+        self.wait(taken);
+        let previous = stages.block.state("previous_time", time.width(), lane.start.first_begin());
+        previous.when(stages.enable & self.valid & self.control.pieces.any(), time);
+        // In halves, so that no carry runs the whole length.
+        let half = time.width() / 2;
+        let lower_half = |value: Sig| value.bits(0..half).resize(half + 1);
+        let low_gap = stages.hold("low_gap", lower_half(time) - lower_half(previous));
+        let high_gap = stages.hold("high_gap", time.above(half) - previous.above(half));
+        let borrow = low_gap.msb().resize(high_gap.width());
+        let gap = stages.hold("gap", concat([low_gap.bits(0..half), high_gap - borrow]));
+        let forms = &lane.layout.event_header.forms;
+        let outgrown = forms[..forms.len() - 1].iter().map(|form| gap.above(form.timestamp_bits).any());
+        let outgrown = stages.hold("outgrown", concat(outgrown));
+        self.control.time = time;
+        self.wait(3);
+        self.control.form = form_number(&outgrown.each_bit().collect::<Vec<_>>());
+    }
+}
+
+/// Only the lowest set bit of `pending`.
+pub fn lowest(b: Block, pending: Sig) -> Sig {
+    let lowest = if pending.width() > 8 {
+        pending & !b.wire("pending_less_one", pending.plus(-1))
+    } else {
+        concat((0..pending.width()).map(|at| pending.bit(at) & !pending.bits(0..at).any()))
+    };
+    b.wire("lowest", lowest)
+}
