@@ -108,3 +108,10 @@ fn a_mistake_gets_its_line_and_its_cause() {
         assert!(error.line == file.lines().count() && error.cause.contains(cause), "{text}: {error}");
     }
 }
+
+#[test]
+fn text_in_another_encoding_is_refused_and_not_altered() {
+    let error =
+        Script::parse(&layout(), b"\n{cycle: 1, event: 'rich', fields: {name: '\xE9'}}").err().expect("an error");
+    assert!(error.line == 2 && error.cause.contains("UTF-8"), "{error}");
+}

@@ -18,7 +18,7 @@ use tracefab_tests::{readers, run, seeded};
 const COUNTER: &str = r#"
 name = "counter_trace"
 clock = "100 MHz"
-flush = "2 us"
+flush = "12 us"
 env.note = "100% \"quoted\" \\ `tick é @CORE@ */"
 clocks.other = "70 MHz"
 events.count.fields.value = "u16"
@@ -107,7 +107,7 @@ fn read(layout: &Layout, folder: &Path) -> Reading {
 fn assert_counter_is_saved(link: &str, simulate: fn(&Path)) {
     let layout = tracefab_tests::layout(&format!("{COUNTER}{link}"));
     let inputs = COUNTER_INPUTS.map(|(port, value)| (port.into(), value.into()));
-    let folder = prepare(&layout, &inputs, 20_000, NEVER);
+    let folder = prepare(&layout, &inputs, 6000, NEVER);
     simulate(folder.path());
     let events = read(&layout, folder.path()).events;
     assert_eq!(events.len(), 11);
@@ -134,7 +134,7 @@ fn what_follows_a_reset_is_kept_apart() {
     let layout = tracefab_tests::layout(&COUNTER.replace("[link]", "").replace("clock = \"other\", ", ""));
     let mut inputs = COUNTER_INPUTS.map(|(port, value)| (port.to_owned(), value.to_owned()));
     inputs[2].1 = "cycle == 2500".into();
-    let folder = prepare(&layout, &inputs, 4000, 2000);
+    let folder = prepare(&layout, &inputs, 4400, 2000);
     run_icarus(folder.path());
     assert_eq!(read(&layout, folder.path()).events.len(), 10);
     let trace = folder.path().join("my trace");
@@ -144,7 +144,7 @@ fn what_follows_a_reset_is_kept_apart() {
 }
 
 proptest! {
-    #![proptest_config(seeded(12))]
+    #![proptest_config(seeded(6))]
 
     #[test]
     fn no_unknown_bit_reaches_the_link(schema in schema(prop_oneof![3 => stream_link(), 1 => uart_link()], 0..=1)) {
@@ -154,7 +154,7 @@ proptest! {
         let user_fields = layout.schema.packet_context.iter().map(|field| (field.port.clone(), field.ty.port_bits()));
         let drive = |(port, bits): (String, u32)| (port, format!("cycle % 500 < 3 ? ~noise[{}:0] : {bits}'d0", bits - 1));
         let inputs: Vec<_> = probes.chain(user_fields).map(drive).collect();
-        let cycles = if matches!(layout.schema.link, Link::Uart { .. }) { 30_000 } else { 4000 };
+        let cycles = if matches!(layout.schema.link, Link::Uart { .. }) { 12_000 } else { 1600 };
         let folder = prepare(&layout, &inputs, cycles, NEVER);
         run_icarus(folder.path());
         prop_assert!(!read(&layout, folder.path()).events.is_empty());

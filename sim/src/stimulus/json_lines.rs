@@ -43,7 +43,11 @@ impl Script {
     pub fn parse(layout: &Layout, file: &[u8]) -> Result<Vec<Self>, ScriptError> {
         let parser = Parser::new(layout);
         let mut steps: Vec<Vec<Step>> = layout.streams.iter().map(|_| Vec::new()).collect();
-        for (line, text) in (1..).zip(encoding_rs::UTF_8.decode(file).0.lines()) {
+        let (file, _, is_malformed) = encoding_rs::UTF_8.decode(file);
+        for (line, text) in (1..).zip(file.lines()) {
+            if is_malformed && text.contains(char::REPLACEMENT_CHARACTER) {
+                return Err(ScriptError { line, cause: "this is not UTF-8; save the file in that encoding".into() });
+            }
             // A JSON list with an element to a line is as good.
             let text = text.trim().trim_start_matches('[').trim_end_matches([',', ']']).trim();
             if !(text.is_empty() || text.starts_with('#') || text.starts_with("//")) {
