@@ -31,10 +31,7 @@ pub(crate) fn open(root: &Path) -> Result<Trace, Error> {
 }
 
 pub(crate) fn from_bytes(metadata: Arc<Metadata>, files: impl IntoIterator<Item = Vec<u8>>) -> Result<Trace, Error> {
-    let file = |(index, bytes)| {
-        let path = PathBuf::from(format!("stream_{index}")).into();
-        StreamFile { path, memory: Some(Arc::new(Source::Memory(bytes))), begin: None }
-    };
+    let file = |(index, bytes)| StreamFile::new(format!("stream_{index}").into(), Some(bytes));
     let files: Vec<_> = files.into_iter().enumerate().map(file).collect();
     let is_live = files.is_empty();
     let mut trace = assemble(vec![(Segment { path: PathBuf::new(), metadata: metadata.clone() }, files)])?;
@@ -61,7 +58,7 @@ fn search(folder: &Path, found: &mut Vec<Found>) -> Result<(), Error> {
     let metadata = folder.join(METADATA);
     if metadata.is_file() {
         let paths = entries.iter().map(|entry| entry.path()).filter(|path| *path != metadata && path.is_file());
-        let files = paths.map(|path| StreamFile { path: path.into(), memory: None, begin: None }).collect();
+        let files = paths.map(|path| StreamFile::new(path, None)).collect();
         found.push((Segment { path: folder.into(), metadata: Arc::new(read_metadata(metadata)?) }, files));
     }
     for entry in entries {
@@ -144,7 +141,7 @@ fn assemble(found: Vec<Found>) -> Result<Trace, Error> {
         let mut streams: Vec<Stream> = Vec::new();
         let mut by_id = HashMap::new();
         for mut file in files {
-            let Some(info) = first_packet(metadata, &file, &mut trace)? else { continue };
+            let Some(info) = first_packet(metadata, &mut file, &mut trace)? else { continue };
             let (class, id) = (info.stream_class, info.stream_id);
             file.begin = info.begin;
             let is_part = info.begin.is_some() && id.is_some();
@@ -164,7 +161,7 @@ fn assemble(found: Vec<Found>) -> Result<Trace, Error> {
 }
 
 /// What the first good packet of `file` says. If it has none, `trace` gets a notice of why.
-fn first_packet(metadata: &Metadata, file: &StreamFile, trace: &mut Trace) -> Result<Option<PacketInfo>, Error> {
+fn first_packet(metadata: &Metadata, file: &mut StreamFile, trace: &mut Trace) -> Result<Option<PacketInfo>, Error> {
     let bytes = file.open()?;
     if is_stray(metadata, &file.path, &bytes) {
         let (kind, path) = (NoticeKind::StrayFile, file.path.clone());
@@ -178,9 +175,30 @@ fn first_packet(metadata: &Metadata, file: &StreamFile, trace: &mut Trace) -> Re
         if let Some((offset, source)) = other_schema(metadata, &bytes) {
             return Err(Error::Refused { path: file.path.to_path_buf(), offset: offset as u64, source });
         }
+        if let Some(
+            notice @ Notice { kind: NoticeKind::Damage { fault: fault @ (Fault::Magic(_) | Fault::Uuid), .. }, .. },
+        ) = &skipped
+            && let Some(first) = read_tolerantly(metadata, file, bytes)
+        {
+            trace.notices.push(Notice { kind: NoticeKind::Tolerated(*fault), ..notice.clone() });
+            return Ok(Some(first));
+        }
         trace.notices.extend(skipped);
     }
     Ok(packet.map(|packet| packet.info))
+}
+
+/// Babeltrace checks neither magic numbers nor UUIDs, so there are traces that get them wrong throughout.
+/// Such a file is read if it is whole packets from start to end; this gives the first.
+fn read_tolerantly(metadata: &Metadata, file: &mut StreamFile, bytes: Arc<Source>) -> Option<PacketInfo> {
+    file.tolerant = metadata.plan.layout.is_none();
+    let mut walk = FileWalk::over(metadata, file, bytes);
+    let (mut first, mut is_whole) = (None, true);
+    while is_whole && let Some(packet) = walk.next(|_| is_whole = false).ok()? {
+        is_whole &= !packet.is_cut_off();
+        first = first.or(Some(packet.info));
+    }
+    first.filter(|_| is_whole)
 }
 
 /// Whether a file is something like a README. With no magic number to go by, its name must say so too.

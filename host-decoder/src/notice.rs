@@ -62,6 +62,8 @@ pub enum NoticeKind {
     ClockSteppedBack,
     /// The file ends with this many zero bytes that are not a packet.
     TrailingZeros(u64),
+    /// Every packet of the file has this wrong UUID or reversed magic number, but is otherwise sound and was read.
+    Tolerated(Fault),
     /// The file is text, not a stream, and was left out.
     StrayFile,
 }
@@ -90,6 +92,9 @@ impl fmt::Display for NoticeKind {
             Self::Damage { fault, skipped } => write!(f, "{fault}; skipped {}", counted(skipped, "byte")),
             Self::ClockSteppedBack => write!(f, "the clock steps back"),
             Self::TrailingZeros(count) => write!(f, "ignored {} after the last packet", counted(count, "zero byte")),
+            Self::Tolerated(fault) => {
+                write!(f, "{fault}; the file is read anyway, but may not belong to this metadata")
+            }
             Self::StrayFile => write!(f, "ignored: it is text, not a CTF stream"),
         }
     }

@@ -248,11 +248,9 @@ impl<'a> Compiler<'a> {
         });
     }
 
-    fn nested(&self, before: &str, ty: Option<&FieldType>, after: &str) -> Program {
+    fn nested(&self, ty: &FieldType) -> Program {
         let mut compiler = Self::new(self.color, self.labels);
-        compiler.text(before);
-        ty.into_iter().for_each(|ty| compiler.field(ty));
-        compiler.text(after);
+        compiler.field(ty);
         compiler.finish()
     }
 
@@ -299,17 +297,29 @@ impl<'a> Compiler<'a> {
                 self.elements(element, length);
                 self.text(" ]");
             }
-            Kind::Optional { content, .. } => {
-                let options = vec![self.nested("<none>", None, ""), self.nested("{ ", Some(content), " }")];
-                self.act(Action::Rare(Rare::Choice(options)));
-            }
+            Kind::Optional { content, .. } => self.optional(content, 1),
             Kind::Variant { .. } => {
-                let options = ty.children().map(|option| self.nested("", Some(option), "")).collect();
+                let options = ty.children().map(|option| self.nested(option)).collect();
                 self.text("{ ");
                 self.act(Action::Rare(Rare::Choice(options)));
                 self.text(" }");
             }
         }
+    }
+
+    /// Optionals directly inside one another, `depth` so far, are one `<none>` if any is absent.
+    fn optional(&mut self, content: &FieldType, depth: usize) {
+        let mut present = Self::new(self.color, self.labels);
+        if let Kind::Optional { content, .. } = &content.kind {
+            present.optional(content, depth + 1);
+        } else {
+            present.text(&"{ ".repeat(depth));
+            present.field(content);
+            present.text(&" }".repeat(depth));
+        }
+        let mut absent = Self::new(self.color, self.labels);
+        absent.text("<none>");
+        self.act(Action::Rare(Rare::Choice(vec![absent.finish(), present.finish()])));
     }
 
     fn elements(&mut self, element: &FieldType, length: &Length) {
@@ -322,7 +332,7 @@ impl<'a> Compiler<'a> {
             }
             _ => {
                 let length = if let Length::Static(length) = *length { Some(length) } else { None };
-                self.act(Action::Array { length, element: self.nested("", Some(element), "") });
+                self.act(Action::Array { length, element: self.nested(element) });
             }
         }
     }

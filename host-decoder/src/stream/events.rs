@@ -125,7 +125,7 @@ impl<'t> EventCursor<'t> {
         self.context.truncate(0);
         // Reading the header again gives this thread the context, and the lengths that events may refer to.
         let data = &packet.source[packet.offset..];
-        let header = PacketInfo::read(&self.stream.metadata, &mut self.machine, data, &mut self.context);
+        let header = PacketInfo::read(&self.stream.metadata, &mut self.machine, data, &mut self.context, true);
         let info = &packet.info;
         if !self.plan.chained {
             (self.cycles, self.last_event) = (info.begin.unwrap_or(0), 0);

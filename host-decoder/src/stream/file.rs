@@ -47,6 +47,7 @@ pub(crate) struct FileWalk<'t> {
     /// Bytes that may still be checksummed in vain. False magic numbers must not make a search quadratic.
     patience: usize,
     wake: Wake,
+    tolerant: bool,
 }
 
 impl<'t> FileWalk<'t> {
@@ -62,6 +63,7 @@ impl<'t> FileWalk<'t> {
             index: Some(0),
             previous: None,
             wake: Wake::default(),
+            tolerant: file.tolerant,
         }
     }
 
@@ -128,7 +130,8 @@ impl<'t> FileWalk<'t> {
 
     fn header(&mut self, offset: usize) -> Result<PacketInfo, Fault> {
         self.scratch.truncate(0);
-        let info = PacketInfo::read(self.metadata, &mut self.machine, &self.source[offset..], &mut self.scratch)?;
+        let bytes = &self.source[offset..];
+        let info = PacketInfo::read(self.metadata, &mut self.machine, bytes, &mut self.scratch, self.tolerant)?;
         // Another layout ID is for `verify` to refuse, once the CRC shows that it is not damage.
         let has_layout = self.metadata.plan.layout.is_some();
         let stream = |info: &PacketInfo| (info.stream_class, info.stream_id.filter(|_| !has_layout));

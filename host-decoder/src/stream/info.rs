@@ -49,7 +49,7 @@ impl Metadata {
     /// Reads the header and context at the start of `bytes`, and checks the magic number, UUID and sizes.
     /// [`Fault::CutOff`] means that `bytes` is too short to tell.
     pub fn packet_info(&self, bytes: &[u8]) -> Result<PacketInfo, Fault> {
-        PacketInfo::read(self, &mut Machine::new(&self.plan), bytes, &mut Words::default())
+        PacketInfo::read(self, &mut Machine::new(&self.plan), bytes, &mut Words::default(), false)
     }
 
     /// As [`packet_info`](Self::packet_info), for a packet that must be whole. Also checks its CRC and layout where the
@@ -66,12 +66,13 @@ impl Metadata {
 }
 
 impl PacketInfo {
-    /// Appends the context's words to `words`.
+    /// Appends the context's words to `words`. If `tolerant`, any UUID will do, and the magic number may be reversed.
     pub(crate) fn read(
         metadata: &Metadata,
         machine: &mut Machine,
         bytes: &[u8],
         words: &mut Words,
+        tolerant: bool,
     ) -> Result<Self, Fault> {
         let run = |machine: &mut Machine, ops, position, words: &mut Words| {
             let end = machine.run(ops, bytes, position, bytes.len() as u64 * 8, words);
@@ -83,11 +84,14 @@ impl PacketInfo {
         let first_word = words.len();
         let header_end = run(machine, &metadata.plan.packet_header, 0, words);
         words.truncate(first_word);
-        if let Some(magic) = take(machine, Role::Magic).filter(|&magic| magic != u64::from(PACKET_MAGIC)) {
+        let is_magic = |magic: u64| {
+            magic == u64::from(PACKET_MAGIC) || (tolerant && magic == u64::from(PACKET_MAGIC.swap_bytes()))
+        };
+        if let Some(magic) = take(machine, Role::Magic).filter(|&magic: &u64| !is_magic(magic)) {
             return Err(Fault::Magic(magic));
         }
         let header_end = header_end?;
-        if machine.uuid.zip(metadata.uuid).is_some_and(|(found, expected)| found != expected) {
+        if !tolerant && machine.uuid.zip(metadata.uuid).is_some_and(|(found, expected)| found != expected) {
             return Err(Fault::Uuid);
         }
         let stream_class = match take(machine, Role::StreamClassId) {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::ops::{Deref, Range};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use memmap2::Mmap;
@@ -66,9 +66,16 @@ pub(crate) struct StreamFile {
     pub memory: Option<Arc<Source>>,
     /// The begin time of its first good packet.
     pub begin: Option<u64>,
+    /// Whether its packets are read although their UUID, or the byte order of their magic number, is wrong.
+    pub tolerant: bool,
 }
 
 impl StreamFile {
+    pub fn new(path: PathBuf, memory: Option<Vec<u8>>) -> Self {
+        let memory = memory.map(|bytes| Arc::new(Source::Memory(bytes)));
+        Self { path: path.into(), memory, begin: None, tolerant: false }
+    }
+
     pub fn open(&self) -> Result<Arc<Source>, Error> {
         if let Some(memory) = &self.memory {
             return Ok(memory.clone());

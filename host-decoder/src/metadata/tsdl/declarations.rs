@@ -78,11 +78,12 @@ impl<'a> Parser<'a> {
     /// One declaration with its `;`. Fields are allowed only if there are `members` to add them to.
     pub fn declaration(&mut self, mut members: Option<&mut Members>) -> Parsed<()> {
         if self.eat("typealias")? {
-            let ty = self.complete_type()?;
+            let mut aliased = Specifier::Type(self.complete_type()?);
             self.expect(":=")?;
             loop {
                 let name = self.type_name()? + &" *".repeat(self.pointers()?);
-                let copy = self.budget.copy(&ty, 0)?;
+                let declarator = Declarator { lengths: self.lengths()?, ..Default::default() };
+                let copy = self.declared_type(&mut aliased, declarator, false)?;
                 self.define(name, copy)?;
                 if !self.eat(",")? {
                     return self.expect(";");
