@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
@@ -215,6 +215,7 @@ impl StreamFile {
             self.length = end;
         } else {
             self.keep_whole_packets();
+            mender.iter_mut().for_each(|mender| mender.announce(&self.path, self.length..self.length));
         }
         self.batch.clear();
         self.ends.clear();
@@ -227,7 +228,7 @@ impl StreamFile {
         let whole = self.ends.iter().map(|end| self.length + *end as u64).take_while(|end| *end <= reached).last();
         self.length = whole.unwrap_or(self.length);
         // The write's own error is the one to report.
-        let _ = self.file.set_len(self.length);
+        let _ = self.file.set_len(self.length).and_then(|()| self.file.seek(SeekFrom::End(0)));
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `tracefab` command: argument parsing and messages. Each subcommand is a module of its own.
 
+mod capture;
 mod completions;
 mod decode;
 mod generate;
@@ -27,6 +28,7 @@ enum Command {
     Init(init::Args),
     Generate(generate::Args),
     Sim(sim::Args),
+    Capture(Box<capture::Args>),
     Decode(decode::Args),
     Completions(completions::Args),
     JsonSchema(json_schema::Args),
@@ -37,6 +39,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Init(args) => init::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Sim(args) => sim::run(args),
+        Command::Capture(args) => capture::run(*args),
         Command::Decode(args) => decode::run(args),
         Command::Completions(args) => completions::run(args),
         Command::JsonSchema(args) => json_schema::run(args),

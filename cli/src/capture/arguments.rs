@@ -1,0 +1,179 @@
+//! The options of `capture`.
+
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use clap::value_parser;
+use tracefab_capture::{Condition, OpenOcd, Request, Source};
+
+const EXAMPLES: &str = "Examples:
+  tracefab capture --serial /dev/ttyUSB1 -o run
+  tracefab capture --openocd localhost:6666 -o run --duration 10s --print
+  tracefab capture --serial /dev/ttyUSB1 -o run --filter bus_write.addr=0x4xxx --trigger fsm.state=trap
+  tracefab capture --udp 0.0.0.0:5555 --metadata core/metadata -o run --keep 20GB
+  tracefab capture --file link.bin --metadata core/metadata -o run";
+const LIMITS: &str = "Limits";
+const SETTINGS: &str = "Settings (a core with `control`)";
+const RECORDER: &str = "Flight recorder (each but --disarm arms it)";
+
+/// Record a core's link into a trace
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The trace's folder, which must be empty or absent
+    #[arg(short, long, value_name = "TRACE", required_unless_present_any = ["list_ports", "mend"])]
+    pub output: Option<PathBuf>,
+    /// The metadata from `generate` [default: ask the core]
+    #[arg(long, value_name = "FILE")]
+    pub metadata: Option<PathBuf>,
+    /// Also print the events as they arrive
+    #[arg(long)]
+    pub print: bool,
+
+    #[command(flatten, next_help_heading = "Source")]
+    pub source: SourceArgs,
+    /// The serial port's rate [default: the metadata's, or try the usual ones]
+    #[arg(long, value_name = "N", requires = "serial", value_parser = value_parser!(u32).range(1..))]
+    baud: Option<u32>,
+    /// The JTAG tap that holds the core, if several could
+    #[arg(long, value_name = "NAME")]
+    tap: Option<String>,
+    /// Connect again when the TCP server closes the connection, instead of ending
+    #[arg(long, requires = "tcp")]
+    reconnect: bool,
+
+    /// Stop after this long, such as 90s or 2h
+    #[arg(long, value_name = "TIME", value_parser = duration, help_heading = LIMITS)]
+    pub duration: Option<Duration>,
+    /// Stop when the trace has this size, such as 500MB
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
+    pub size: Option<ByteSize>,
+    /// Delete the oldest packets to stay within this size, such as 20GB
+    #[arg(long, value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
+    pub keep: Option<ByteSize>,
+
+    /// Record only these events
+    #[arg(long, value_name = "EVENT,...", value_delimiter = ',', help_heading = SETTINGS)]
+    only: Vec<String>,
+    /// Do not record these events
+    #[arg(long, value_name = "EVENT,...", value_delimiter = ',', help_heading = SETTINGS)]
+    except: Vec<String>,
+    /// Record an event only when its fields match; a value is 12, 0x4xxx, 0b1x0, VALUE/MASK or a label
+    #[arg(long, value_name = "EVENT.FIELD=VALUE,...", help_heading = SETTINGS)]
+    filter: Vec<Condition>,
+
+    /// Trigger on this event, if its fields match; any of several triggers will do
+    #[arg(long, value_name = "EVENT[.FIELD=VALUE,...]", help_heading = RECORDER)]
+    trigger: Vec<Condition>,
+    /// Trigger on the Nth occurrence
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = RECORDER)]
+    nth: Option<u32>,
+    /// Trigger instead when the triggering events are missing for this long: a hang
+    #[arg(long, value_name = "CYCLES", value_parser = value_parser!(u32).range(1..), help_heading = RECORDER)]
+    missing_for: Option<u32>,
+    /// Trigger when the capture ends, if nothing has: the latest history on Ctrl-C
+    #[arg(long, help_heading = RECORDER)]
+    trigger_at_end: bool,
+    /// The share of the window that follows the trigger, such as 25%
+    #[arg(long, value_name = "SHARE", value_parser = share, help_heading = RECORDER)]
+    after: Option<f64>,
+    /// Arm again after each window, instead of ending
+    #[arg(long, help_heading = RECORDER)]
+    rearm: bool,
+    /// Wait for the schema's own trigger, or the trigger pin
+    #[arg(long, help_heading = RECORDER)]
+    arm: bool,
+    /// Stream, even from a core that is armed
+    #[arg(long, help_heading = RECORDER)]
+    #[arg(conflicts_with_all = ["trigger", "nth", "missing_for", "trigger_at_end", "after", "rearm", "arm"])]
+    disarm: bool,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct SourceArgs {
+    /// A serial port, such as /dev/ttyUSB1 or COM4
+    #[arg(long, value_name = "PORT")]
+    serial: Option<String>,
+    /// The Tcl port of a running OpenOCD, such as localhost:6666
+    #[arg(long, value_name = "HOST:PORT")]
+    openocd: Option<String>,
+    /// Start OpenOCD with these configuration files: the adapter's, then the one from `generate`
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    openocd_config: Vec<PathBuf>,
+    /// Connect to a TCP server
+    #[arg(long, value_name = "HOST:PORT")]
+    tcp: Option<String>,
+    /// Listen for UDP datagrams, on loopback unless an address is given
+    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = listening_address)]
+    udp: Option<SocketAddr>,
+    /// Read saved bytes; - is standard input
+    #[arg(long, value_name = "RAW")]
+    file: Option<PathBuf>,
+    /// List this computer's serial ports
+    #[arg(long)]
+    pub list_ports: bool,
+    /// Be the process that undoes a killed capture's last write
+    #[arg(long, hide = true)]
+    pub mend: bool,
+}
+
+impl Args {
+    pub fn source(&self) -> Source {
+        let jtag = |openocd| Source::Jtag { openocd, tap: self.tap.clone() };
+        match &self.source {
+            SourceArgs { serial: Some(port), .. } => Source::Serial { port: port.clone(), baud: self.baud },
+            SourceArgs { tcp: Some(to), .. } => Source::Tcp { address: to.clone(), reconnect: self.reconnect },
+            SourceArgs { udp: Some(address), .. } => Source::Udp(*address),
+            SourceArgs { file: Some(path), .. } if path.as_os_str() == "-" => Source::StandardInput,
+            SourceArgs { file: Some(path), .. } => Source::File(path.clone()),
+            SourceArgs { openocd: Some(address), .. } => jtag(OpenOcd::Running(address.clone())),
+            SourceArgs { openocd_config, .. } => jtag(OpenOcd::Start(openocd_config.clone())),
+        }
+    }
+
+    pub fn request(&self) -> Request {
+        let names = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect();
+        Request {
+            only: names(&self.only),
+            except: names(&self.except),
+            filters: self.filter.clone(),
+            triggers: self.trigger.clone(),
+            nth: self.nth,
+            missing_for: self.missing_for,
+            after: self.after,
+            rearm: self.rearm,
+            arm: self.arm,
+            trigger_at_end: self.trigger_at_end,
+            disarm: self.disarm,
+        }
+    }
+}
+
+fn duration(text: &str) -> anyhow::Result<Duration> {
+    match text.parse() {
+        Ok(seconds) => Ok(Duration::try_from_secs_f64(seconds)?),
+        Err(_) => Ok(humantime::parse_duration(text)?),
+    }
+}
+
+/// `--keep 20` must not delete all but 20 bytes.
+fn size(text: &str) -> Result<ByteSize, String> {
+    let size: ByteSize = text.parse()?;
+    if size < ByteSize::kb(1) { Err("expected a size of at least 1kB, such as 20GB".into()) } else { Ok(size) }
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    let share = number.trim().parse::<f64>().map(|number| number / whole);
+    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a share from 0% to 100%")
+}
+
+fn listening_address(text: &str) -> anyhow::Result<SocketAddr> {
+    match text.trim_start_matches(':').parse() {
+        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => text.to_socket_addrs()?.next().ok_or_else(|| anyhow::anyhow!("no such address")),
+    }
+}

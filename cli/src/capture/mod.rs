@@ -1,0 +1,89 @@
+//! `tracefab capture`: records a link.
+
+mod arguments;
+mod messages;
+mod print;
+
+use std::io;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use anyhow::Context;
+use signal_hook::{consts, flag};
+use tracefab_capture::{Capture, CaptureOptions, Description, Mender};
+
+pub use arguments::Args;
+use messages::Meter;
+
+use crate::status::Status;
+
+const REFRESH: Duration = Duration::from_millis(250);
+
+pub fn run(args: Args) -> anyhow::Result<Status> {
+    if args.source.list_ports {
+        println!("{}", messages::ports());
+        return Ok(Status::Done);
+    }
+    if args.source.mend {
+        tracefab_capture::mend_after_exit(io::stdin().lock())?;
+        return Ok(Status::Done);
+    }
+    let (source, folder) = (args.source(), args.output.clone().expect("a source requires an output"));
+    let explain = |error| messages::explain(error, &source);
+    let description = args.metadata.as_ref().map(|path| {
+        // A folder from `generate`, or a trace, stands for the metadata in it.
+        let path = if path.is_dir() { path.join("metadata") } else { path.clone() };
+        let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        Description::new(text).with_context(|| format!("cannot use {}", path.display()))
+    });
+    let mut mender = Command::new(env::current_exe()?);
+    mender.args(["capture", "--mend"]);
+    let options = CaptureOptions {
+        source: source.clone(),
+        folder: folder.clone(),
+        description: description.transpose()?,
+        request: args.request(),
+        duration: args.duration,
+        most_bytes: args.size.map(|size| size.0),
+        keep_bytes: args.keep.map(|size| size.0),
+        previews: args.print,
+        stop: stop_on_signals()?,
+        mender: Some(Mender::spawn(mender).context("cannot start the process that guards the trace")?),
+    };
+    let stop = options.stop.clone();
+    let mut capture = Capture::start(options).map_err(explain)?;
+    let printer = capture.take_previews().map(|previews| thread::spawn(move || print::events(previews, &stop)));
+
+    let mut meter = Meter::new(args.print);
+    loop {
+        match capture.notices.recv_timeout(REFRESH) {
+            Ok(notice) => meter.say(&messages::notice(&notice, &source)),
+            Err(RecvTimeoutError::Timeout) => meter.show(&capture.progress()),
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+    }
+    let (progress, outcome) = capture.wait();
+    let printed = printer.map_or(Ok(()), |printer| printer.join().expect("printing does not panic"));
+    meter.finish(&progress);
+    outcome.map_err(explain)?;
+    meter.say(&meter.summary(&progress, &folder));
+    printed.context("cannot print the events")?;
+    Ok(Status::damaged_if(progress.tally.is_damaged()))
+}
+
+/// The first Ctrl-C asks the capture to end. The second ends the program, whose trace is valid at any moment.
+fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
+    let (stop, interrupted) = (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default());
+    flag::register_conditional_default(consts::SIGINT, interrupted.clone())?;
+    flag::register(consts::SIGINT, interrupted)?;
+    flag::register(consts::SIGINT, stop.clone())?;
+    flag::register(consts::SIGTERM, stop.clone())?;
+    // A limit on file size then fails a write, as a full disk does, instead of ending the program.
+    #[cfg(unix)]
+    flag::register(consts::SIGXFSZ, Arc::default())?;
+    Ok(stop)
+}
