@@ -18,7 +18,8 @@ impl Display for Bundle {
         for port in &self.ports {
             let direction = if port.direction == Direction::Input { "input" } else { "output" };
             let range = if port.bits > 1 { format!("[{}:0]", port.bits - 1) } else { String::new() };
-            writeln!(f, "  {direction:6} {range:>8} {:width$}  {}", port.name, port.comment)?;
+            let line = format!("  {direction:6} {range:>8} {:width$}  {}", port.name, port.comment);
+            writeln!(f, "{}", line.trim_end())?;
         }
 
         let (sizing, capacity) = (&self.layout.sizing, self.layout.capacity());

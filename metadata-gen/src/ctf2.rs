@@ -5,7 +5,7 @@ use tracefab_schema::Layout;
 use tracefab_schema::layout::{Member, PacketField, PacketRole, Record, Scalar, ScalarKind, Wire};
 use tracefab_schema::model::{ByteOrder, Enumeration, EnvValue, LOG_LEVELS};
 
-use crate::{CLOCK, env, packet_field_align, packet_field_name, selectors};
+use crate::{CLOCK, declared_base, env, packet_field_align, packet_field_name, selectors};
 
 /// Starts each fragment of a JSON text sequence (RFC 7464).
 const RECORD_SEPARATOR: char = '\x1e';
@@ -146,7 +146,8 @@ impl Writer<'_> {
             ScalarKind::Float => class("floating-point-number"),
             ScalarKind::Integer { signed, base, labels } => {
                 let mut integer = class(if *signed { "signed-integer" } else { "unsigned-integer" });
-                if *base != 10 {
+                let base = declared_base(*base, scalar.bits);
+                if base != 10 {
                     integer["preferred-display-base"] = json!(base);
                 }
                 if let Some(labels) = labels {

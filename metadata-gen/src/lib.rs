@@ -55,6 +55,11 @@ fn selectors(header: &EventHeader, form: &HeaderForm) -> (u32, u32) {
     form.escape.map_or((0, header.direct_ids - 1), |escape| (escape, escape))
 }
 
+/// The base to declare for an integer. Babeltrace 2.0 and 2.1 print one of 61 to 63 bits in base 16 as `0x0`.
+fn declared_base(base: u32, bits: u32) -> u32 {
+    if base == 16 && (61..64).contains(&bits) { 10 } else { base }
+}
+
 /// Babeltrace warns of any field of the packet header that CTF does not know, so the layout's ID goes by one it does.
 fn packet_field_name(field: &PacketField) -> &str {
     if field.role == PacketRole::LayoutId { "stream_instance_id" } else { &field.name }

@@ -73,6 +73,16 @@ fn the_environment_is_read_back() {
 }
 
 #[test]
+fn no_width_prints_a_wrong_value_in_hexadecimal() {
+    let field = |bits| format!("events.e.fields.n{bits} = {{ type = 'u{bits}', base = 16 }}\n");
+    let layout = layout(&format!("name = 'core'\nclock = 1e8\n{}", [60, 61, 63, 64].map(field).concat()));
+    let stimulus = r#"{"cycle": 0, "event": "e", "fields": {"n60": 26, "n61": 26, "n63": 26, "n64": 26}}"#;
+    for reading in readings(&layout, stimulus, &[]) {
+        assert!(reading.ends_with("{ n60 = 0x1A, n61 = 26, n63 = 26, n64 = 0x1A }\n"), "{reading}");
+    }
+}
+
+#[test]
 fn packet_fields_fill_any_word_without_a_field_to_show_for_it() {
     let mut words = Vec::new();
     for (settings, bits) in [(8, 8), (16, 8), (32, 8), (64, 8), (128, 8), (128, 200), (256, 400), (512, 800)] {

@@ -1,6 +1,7 @@
 //! `init`, `generate` and their helpers, run as a user would.
 
 mod commands;
+mod manual;
 mod wrappers;
 
 use std::fs;

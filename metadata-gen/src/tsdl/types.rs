@@ -6,7 +6,7 @@ use tracefab_schema::layout::{Scalar, ScalarKind};
 use tracefab_schema::model::Enumeration;
 
 use super::text::{block, field_name, label, quoted};
-use crate::CLOCK;
+use crate::{CLOCK, declared_base};
 
 #[derive(Clone, Copy)]
 pub struct Integer {
@@ -63,7 +63,8 @@ impl<'l> Types<'l> {
             ScalarKind::Bool => self.integer(unsigned),
             ScalarKind::Float => self.float(scalar.bits, align),
             ScalarKind::Integer { signed, base, labels } => {
-                let container = self.integer(Integer { signed: *signed, base: *base, ..unsigned });
+                let base = declared_base(*base, scalar.bits);
+                let container = self.integer(Integer { signed: *signed, base, ..unsigned });
                 match labels {
                     Some(labels) => self.enumeration(labels, container),
                     None => container,

@@ -215,17 +215,19 @@ fn check_name(name: &str, span: Range<usize>) -> Result<&str> {
         let cause = format!("a name has at most {} characters", limits::NAME_BYTES);
         return Err(Mistake::new(span, cause, "shorten it"));
     }
-    let mut mended = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if !mended.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
-        mended.insert(0, 'n');
-    }
-    if mended != name {
+    let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+    let starts_well = |name: &str| name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+    if name.contains(is_separator) || !starts_well(name) {
         let rule = "it takes ASCII letters, digits and `_`, and starts with no digit";
-        return Err(Mistake::new(
-            span,
-            format!("{} cannot be a name: {rule}", quoted(name)),
-            format!("try `{mended}`"),
-        ));
+        let mended = name.split(is_separator).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+        let suggestion = match mended.as_str() {
+            _ if mended.is_empty() || !name.is_ascii() => {
+                "use a name that Verilog takes, such as `bus_write`".to_owned()
+            }
+            mended if starts_well(mended) => format!("try `{mended}`"),
+            mended => format!("try `n{mended}`"),
+        };
+        return Err(Mistake::new(span, format!("{} cannot be a name: {rule}", quoted(name)), suggestion));
     }
     Ok(name)
 }

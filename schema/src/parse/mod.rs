@@ -69,6 +69,12 @@ fn syntax_mistake(error: &toml::de::Error, text: &str) -> Mistake {
         "remove or rename one of the two"
     } else if line.contains(['\u{2018}', '\u{2019}', '\u{201c}', '\u{201d}']) {
         "replace the curly quotes with straight ones"
+    } else if line.contains('\r') {
+        "save the file with LF or CRLF line ends; a lone CR is neither"
+    } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii() || c == '\u{200b}') {
+        "this line has a special space, such as a no-break one; type a plain space in its place"
+    } else if line.starts_with("```") {
+        "remove the Markdown fence"
     } else if line.contains("//") {
         "a comment starts with `#`"
     } else {

@@ -41,6 +41,9 @@ fn bad_toml() {
         ("flush = 20 ms", "quotes"),
         ("flush = \u{201c}20 ms\u{201d}", "curly"),
         ("// note", "`#`"),
+        ("burst = 1\rrate = 1", "lone CR"),
+        ("burst\u{a0}= 1", "no-break"),
+        ("```toml", "Markdown"),
         ("clock = 1", "one of the two"),
     ] {
         let diagnostic = mistake(&with_event(line));
@@ -66,6 +69,7 @@ fn names() {
         assert_refused(&named(name), &format!("'{name}'"), &["reserved word", &format!("{name}_trace")]);
     }
     assert_refused(&named("my-core"), "'my-core'", &["try `my_core`"]);
+    assert_refused(&named("\u{30b3}\u{30a2}"), "'\u{30b3}\u{30a2}'", &["ASCII", "such as"]);
     assert_refused(&named("../up"), "'../up'", &["cannot be a name"]);
     assert_refused(&named("clk"), "'clk'", &["has a port `clk`"]);
     assert_refused(&named("e_valid"), "e", &["module's name"]);
