@@ -311,7 +311,8 @@ impl Feed {
 
         let diagnosis = self.diagnose();
         let is_foreign = self.foreign().is_some_and(|(_, packets)| packets >= FOREIGN_PROOF);
-        let is_deaf = diagnosis == Diagnosis::NoAnswer && self.needs_answer && now > self.started + GIVE_UP;
+        let is_unanswered = self.needs_answer && !self.answered;
+        let is_deaf = is_unanswered && diagnosis == Diagnosis::NoAnswer && now > self.started + GIVE_UP;
         if is_foreign && heard == 0 && !self.follows_core || is_deaf {
             return Err(Error::Nothing(diagnosis).into());
         }
