@@ -7,7 +7,7 @@ use crate::Start;
 use crate::parts::counter::counter;
 use crate::parts::gray;
 use crate::path::Lane;
-use crate::rtl::{Block, Clock, Design, Sig, any, concat, high, low};
+use crate::rtl::{Block, Clock, Design, Sig, any, concat, constant, high, low};
 
 /// Cycles that a serial packer spends on a piece besides its bits, at most.
 const SERIAL_CYCLES_AROUND_PIECE: u64 = 64;
@@ -97,13 +97,16 @@ impl Timebase {
         let phase = now.bit(flush_bits(main) - 1);
         let flush = b.flop("flush", phase & !b.flop("flush_phase", phase) & !reset);
         let edge = counter(b, "next_edge", time_bits, &[(was_reset, start.time + 1)], high()).value;
+        // A further domain may leave reset before `edge` has restarted.
+        let first_edge = gray::encode(constant(start.time + 1, 64).resize(time_bits));
+        let gray_time = b.clocked(clock.with_reset(rst | was_reset)).state_from("gray_time", first_edge);
         Self {
             b,
             clock: clock.with_reset(reset),
             rst,
             was_reset,
             row_time: b.wire("row_time", if is_short { cycles.value } else { now }),
-            gray_time: b.flop("gray_time", gray::encode(edge)),
+            gray_time: gray_time.otherwise(gray::encode(edge)),
             heartbeat: if heartbeat_bits.is_some() { cycles.wraps } else { low() },
             flush,
             longest_drain,

@@ -40,7 +40,9 @@ impl Crossing {
     pub fn new(lane: &Lane, local: Clock, main: Clock, rst: Sig) -> Self {
         let about = "Carries the main reset, the time and the settings into this domain, and its losses and triggers out. \
                      The reset is applied at once and released in step, so the domain's clock may stop at any time.";
-        let main = lane.block("crossing", main, about);
+        // What the domain samples must restart as its reset rises, a cycle before the release can begin.
+        let early = main.with_reset(rst | main.reset.expect("the data path has a reset"));
+        let main = lane.block("crossing", early, about);
         let reset = main.clocked(local).bridge_reset("main_reset", main.flop("main_reset_source", rst));
         let stretched = main.forward("reset", 1);
         Self {
@@ -128,8 +130,10 @@ impl Crossing {
         let wait = admission.count_stages + ACCUMULATOR_SETTLES;
         let settled = Stages::flowing(self.local).delay_flag("resumed", admission.resuming, wait);
         answer.when(settled, high()).when(!requested, low());
+        let dropping = self.main.synchronize("dropping_seen", admission.dropping) & self.ready;
         Loss {
-            dropping: self.main.synchronize("dropping_seen", admission.dropping) & self.ready,
+            // It must not overtake the rows that were pushed before it.
+            dropping: Stages::flowing(self.main).delay_flag("dropping_seen", dropping, 2),
             resume: requested & !answer,
             discarded: self.local.hold("discarded", settled, admission.discarded),
             count_is_steady: !closer.in_loss | (request & answered),
