@@ -4,14 +4,14 @@
 //! probes -> sampler -> admission -> queue -> picker -> frame -> packer -> buffer -> packets
 //! ```
 
-mod admission;
-mod buffer;
-mod closer;
-mod crossing;
+pub(crate) mod admission;
+pub(crate) mod buffer;
+pub(crate) mod closer;
+pub(crate) mod crossing;
 mod frame;
 mod job;
 mod lane;
-mod packer;
+pub(crate) mod packer;
 mod pieces;
 mod probes;
 pub mod queue;

@@ -1,11 +1,8 @@
 // What several proofs share. Clocks are as in cells.v, so a design with one clock has it tied high.
 
-// High in the first step, and then in any steps at all.
-module any_reset (output rst);
-  reg is_first = 1;
-  always @($global_clock) is_first <= 0;
-  wire again = $anyseq;
-  assign rst = is_first || again;
+// High in the first step only. That step starts from any state at all, so it stands for the last cycle of every reset.
+module any_reset (output reg rst = 1);
+  always @($global_clock) rst <= 0;
 endmodule
 
 // Counts the words that enter and leave a block, and remembers one of them. The solver chooses which, so what holds
@@ -13,22 +10,25 @@ endmodule
 module ledger #(parameter WIDTH = 1, COUNT_BITS = 3) (
   input reset, put, get,
   input [WIDTH-1:0] word,
-  output [COUNT_BITS-1:0] held,
+  output reg [COUNT_BITS-1:0] held,
   output is_due,  // The watched word is the next to leave
   output reg [WIDTH-1:0] watched
 );
-  reg [COUNT_BITS-1:0] puts = 0, gets = 0, number = 0;
+  reg [COUNT_BITS-1:0] ahead = 0;
   reg was_chosen = 0, is_inside = 0;
   wire choose = $anyseq;
-  assign held = puts - gets;
-  assign is_due = is_inside && gets == number;
+  assign is_due = is_inside && ahead == 0;
+  initial held = 0;
 
   always @($global_clock) begin
-    puts <= puts + put;
-    gets <= gets + get;
+    held <= held + put - get;
     if (get && is_due) is_inside <= 0;
-    if (put && choose && !was_chosen) {was_chosen, is_inside, number, watched} <= {2'b11, puts, word};
-    if (reset) {puts, gets, was_chosen, is_inside} <= 0;
+    else if (get && is_inside) ahead <= ahead - 1;
+    if (put && choose && !was_chosen) begin
+      {was_chosen, is_inside, watched} <= {2'b11, word};
+      ahead <= held - get;
+    end
+    if (reset) {held, ahead, was_chosen, is_inside} <= 0;
   end
 
   always @* if (!reset) begin
@@ -62,4 +62,14 @@ module stream_rules #(parameter WIDTH = 1) (input rst, valid, ready, input [WIDT
     offer_stands: assert (!is_stalled || (valid && word == offered));
     reset_drops_valid: assert (!was_reset || !valid);
   end
+endmodule
+
+// The main clock and reset, and the writer's clock, which with CLOCKS = 2 is unrelated to it. `is_running` rises when the
+// data path has left its reset.
+module lane_clocks #(parameter CLOCKS = 1) (input reader_reset, output clk, far_clk, rst, is_running);
+  wire [1:0] ticks = $anyseq;
+  any_reset reset (.rst);
+  assign clk = CLOCKS == 1 || rst || ticks[0];
+  assign far_clk = CLOCKS == 1 || ticks[1];
+  assign is_running = !rst && !reader_reset;
 endmodule

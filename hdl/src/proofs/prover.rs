@@ -33,7 +33,7 @@ impl Proof {
     pub fn holds(&self) {
         let folder = tempfile::tempdir().unwrap();
         if let Some(step) = self.first_failure(folder.path(), "", "*") {
-            let replay = format!("sat -seq {} -set-assumes -prove-asserts -show-public -dump_vcd trace.vcd", step + 1);
+            let replay = format!("sat -seq {} -prove-asserts -show-public -dump_vcd trace.vcd", step + 1);
             run(folder.path(), "yosys", &["-q", "-p", &replay, "model.il"]);
             panic!("{:?} fails in step {step}: see {}/trace.vcd", self.parameters, folder.keep().display());
         }
@@ -52,7 +52,7 @@ impl Proof {
     fn first_failure(&self, folder: &Path, plant: &str, assertions: &str) -> Option<u32> {
         let parameters: String = self.parameters.iter().map(|(name, value)| format!(" -set {name} {value}")).collect();
         let script = format!(
-            "read_verilog dut.v
+            "read_verilog -nomem2reg dut.v
              read_verilog -sv -formal monitors.sv proof.sv
              chparam{parameters} proof
              hierarchy -check -top proof
@@ -75,7 +75,8 @@ impl Proof {
         files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
         run(folder, "yosys", &["-q", "proof.ys"]);
 
-        let check = format!("read_aiger model.aig; fold; strash; scleanup; scorr -F 5; dc2; pdr -T {SECONDS_ALLOWED}");
+        // `scorr` merges signals that induction shows to be equal; `pdr` finds an invariant for the rest.
+        let check = format!("read_aiger model.aig; orpos; scleanup; scorr -F 5; dc2; pdr -T {SECONDS_ALLOWED}");
         let report = run(folder, "yosys-abc", &["-c", &check]);
         if report.contains("Property proved") {
             return None;
