@@ -9,11 +9,10 @@ module adder(input wire clk, input wire [99:0] a__b, input wire [4:0] near, outp
     kept <= kept;
   end
 endmodule";
-const QUICK: BuildOptions = BuildOptions { unoptimized: true, waveform: false, lint: false };
 
 #[test]
 fn ports_of_any_width_and_spelling_carry_values() -> Result<(), Error> {
-    let mut adder = Model::build(MODULE, "adder", QUICK)?.instantiate(1, None)?;
+    let mut adder = Model::build(MODULE, "adder", BuildOptions::default())?.instantiate(1, None)?;
     adder.write(adder.pin("a__b")?, &u128::from(u64::MAX).to_le_bytes());
     adder.set(adder.pin("near")?, 0xE2);
     for level in [false, true] {
@@ -27,7 +26,7 @@ fn ports_of_any_width_and_spelling_carry_values() -> Result<(), Error> {
 
 #[test]
 fn registers_start_from_values_that_only_the_seed_decides() -> Result<(), Error> {
-    let model = Model::build(MODULE, "adder", QUICK)?;
+    let model = Model::build(MODULE, "adder", BuildOptions::default())?;
     let kept = |seed| {
         let mut adder = model.instantiate(seed, None)?;
         adder.eval();
@@ -41,6 +40,7 @@ fn registers_start_from_values_that_only_the_seed_decides() -> Result<(), Error>
 #[test]
 fn lint_fails_on_a_warning() {
     let unused = "module idle(input wire spare); endmodule";
-    let error = Model::build(unused, "idle", BuildOptions { lint: true, ..QUICK }).err().expect("a warning");
+    let error =
+        Model::build(unused, "idle", BuildOptions { lint: true, ..BuildOptions::default() }).err().expect("a warning");
     assert!(error.to_string().contains("spare"), "{error}");
 }

@@ -1,6 +1,5 @@
 //! Measures what the example cores get through their links, in simulation. `scripts/bench-link` runs it.
 
-use tracefab_hdl::Start;
 use tracefab_schema::Layout;
 use tracefab_sim::stimulus::{Random, poisson};
 use tracefab_tests::example;
@@ -55,7 +54,7 @@ fn mixed_at(cycles: impl Iterator<Item = u64>) -> impl Iterator<Item = (u64, usi
 /// The rate counts the packets that arrive between the first tenth of the run and its end, and so leaves out what the
 /// buffer absorbs. The other figures cover every event.
 fn measure(layout: &Layout, traffic: &str, cycles: u64, schedule: impl Iterator<Item = (u64, usize)> + 'static) {
-    let mut rig = Rig::optimized(layout, Start::default(), 1);
+    let mut rig = Rig::new(layout, 1);
     rig.bench.play(0, Box::new(Random::new(layout, 0, 1, schedule)));
     let mut counts = Counts::default();
     let mut arrivals = Vec::new();

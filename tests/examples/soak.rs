@@ -60,7 +60,7 @@ fn soak(layout: &Layout, label: &str, start: Start, cycles: u64, rng: &mut Rng) 
     let folder = tempfile::tempdir().expect("a temporary folder");
     let description = Description::new(tracefab_metadata_gen::tsdl(layout)).expect("our own metadata");
     let mut recording = Recording::create(folder.path(), description, RecordingOptions::default()).expect("a trace");
-    let mut rig = Rig::optimized(layout, start, rng.u64(..));
+    let mut rig = Rig::starting_at(layout, start, rng.u64(..));
     let (mut audited, mut done, mut resets, mut held, mut cut_bytes) = (Digest::default(), 0, 0, 0, 0);
     while done < cycles {
         done += run_stretch(&mut rig, rng);

@@ -43,25 +43,15 @@ impl Sent {
 }
 
 impl<'a> Rig<'a> {
-    /// A core that is quick to build and passes `verilator -Wall`, just out of reset.
+    /// A core that passes `verilator -Wall`, just out of reset.
     pub fn new(layout: &'a Layout, seed: u64) -> Self {
         Self::starting_at(layout, Start::default(), seed)
     }
 
-    /// As [`Rig::new`], with the counters set forward.
+    /// As [`Rig::new`], with the counters set forward. With `TRACEFAB_TEST_VCD` set, writes a waveform there.
     pub fn starting_at(layout: &'a Layout, start: Start, seed: u64) -> Self {
-        Self::build(layout, start, seed, true)
-    }
-
-    /// As [`Rig::starting_at`], for long runs.
-    pub fn optimized(layout: &'a Layout, start: Start, seed: u64) -> Self {
-        Self::build(layout, start, seed, false)
-    }
-
-    /// With `TRACEFAB_TEST_VCD` set, writes a waveform to that file.
-    fn build(layout: &'a Layout, start: Start, seed: u64, unoptimized: bool) -> Self {
         let waveform = std::env::var_os("TRACEFAB_TEST_VCD").map(std::path::PathBuf::from);
-        let options = BuildOptions { unoptimized, waveform: waveform.is_some(), lint: true };
+        let options = BuildOptions { waveform: waveform.is_some(), lint: true };
         let verilog = tracefab_hdl::generate_with(layout, &start).verilog;
         let parts = Model::build(&verilog, &layout.schema.name, options).and_then(|model| {
             let core = model.instantiate(seed, waveform.as_deref())?;

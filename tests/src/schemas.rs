@@ -47,9 +47,13 @@ pub fn schema(
 ) -> impl Strategy<Value = SchemaText> {
     let clock = (select(&[100.0, 148.5, 33.3, 250.0, 99.9, 12.0][..]), any::<bool>());
     let contexts = (rarely(vec(field(), 1..3)), rarely(vec(scalar(), 1..3)));
+    let rate = weighted(0.5, select(&[0.004, 0.02, 0.1, 0.3, 1.0, 1.5, 3.0][..]));
     let buffer = weighted(0.7, select(&[2, 3, 4, 8, 13][..]));
-    (settings(), buffer, links, vec(clock, further_clocks), contexts, events()).prop_map(
-        |(settings, buffer, link, clocks, (context, packet_context), events)| {
+    (settings(), rate, buffer, links, vec(clock, further_clocks), contexts, events()).prop_map(
+        |(mut settings, rate, buffer, link, clocks, (context, packet_context), events)| {
+            // Behind a narrow link, the widest data paths would take minutes to drain their large buffers.
+            let rate = rate.filter(|rate| *rate <= 1.0 || link.starts_with("width"));
+            settings.extend(rate.map(|rate| format!("rate = {rate}\n")));
             let mut tables = format!("[link]\n{link}\n{ENUMS}");
             for (index, (mhz, counts)) in clocks.iter().enumerate() {
                 _ = writeln!(tables, "[clocks.d{}]\nfrequency = \"{mhz} MHz\"\ncycle_count = {counts}", index + 1);
@@ -94,13 +98,11 @@ pub fn any_link() -> impl Strategy<Value = String> {
 fn settings() -> impl Strategy<Value = String> {
     let header = select(&["dense", "dense", "type1", "type2"][..]);
     let burst = select(&[1, 2, 3, 8, 21, 64][..]);
-    let rate = weighted(0.5, select(&[0.004, 0.02, 0.1, 0.3, 1.0, 1.5, 3.0][..]));
     let flush = select(&[20, 1, 3, 200][..]);
-    (header, select(&["le", "be"][..]), burst, rate, flush).prop_map(|(header, order, burst, rate, flush)| {
-        let rate = rate.map(|rate| format!("rate = {rate}\n")).unwrap_or_default();
+    (header, select(&["le", "be"][..]), burst, flush).prop_map(|(header, order, burst, flush)| {
         format!(
             "name = \"random_trace\"\nclock = {CLOCK_HZ}\nheader = \"{header}\"\nbyte_order = \"{order}\"\n\
-             burst = {burst}\nflush = \"{flush} us\"\n{rate}"
+             burst = {burst}\nflush = \"{flush} us\"\n"
         )
     })
 }

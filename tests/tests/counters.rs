@@ -12,7 +12,7 @@ const FAST_LINK: &str = "width = 64";
 
 fn layout(header: &str, link: &str) -> Layout {
     tracefab_tests::layout(&format!(
-        "name = \"counting\"\nclock = \"100 MHz\"\nheader = \"{header}\"\nburst = 4\nbuffer = 512\nflush = \"5 us\"\n\
+        "name = \"counting\"\nclock = \"100 MHz\"\nheader = \"{header}\"\nburst = 4\nbuffer = 1024\nflush = \"5 us\"\n\
          [link]\n{link}\n[events.tick]\nfields = {{ value = \"u11\" }}\n[events.tock]"
     ))
 }
@@ -78,7 +78,7 @@ fn times_are_right_after_a_long_stall() {
         let layout = layout(header, FAST_LINK);
         let mut rig = Rig::new(&layout, 1);
         rig.set_back_pressure(BackPressure::STALLED);
-        let schedule = (0..40).map(|index| (index * index * 400, index as usize % 2));
+        let schedule = (0..200).map(|index| (index * index * 16, index as usize % 2));
         rig.play(0, 1, schedule.collect());
         rig.run(700_000);
         rig.set_back_pressure(BackPressure::NONE);

@@ -25,8 +25,6 @@ pub(super) const HEADER: &str = "Vtop.h";
 /// How to build a model.
 #[derive(Clone, Copy, Debug, Default, Hash)]
 pub struct BuildOptions {
-    /// Builds several times faster and runs several times slower.
-    pub unoptimized: bool,
     /// Whether instances write a VCD file.
     pub waveform: bool,
     /// Fails on any warning of `verilator -Wall`.
@@ -100,7 +98,7 @@ impl Toolchain {
         let include =
             Path::new(run(Command::new("verilator").args(["--getenv", "VERILATOR_ROOT"]))?.trim()).join("include");
         let mut compiler = self.compiler(&include, work);
-        compiler.arg(if options.unoptimized { "-O0" } else { "-O2" });
+        compiler.arg("-include").arg(self.precompiled_header(&include)?);
         compiler.arg(format!("-DVM_TRACE={}", u8::from(options.waveform))).args(["-shared", "unit.cc"]);
         compiler.arg(self.runtime(&include, "verilated")?).arg(self.runtime(&include, "verilated_threads")?);
         if options.waveform {
@@ -114,9 +112,18 @@ impl Toolchain {
     fn runtime(&self, include: &Path, part: &str) -> Result<PathBuf, Error> {
         let folder = cached("runtime", (&self.version, COMPILER_FLAGS, part), |folder| {
             let source = include.join(part).with_extension("cpp");
-            run(self.compiler(include, folder).args(["-O1", "-o", "part.o", "-c"]).arg(source)).map(drop)
+            run(self.compiler(include, folder).args(["-o", "part.o", "-c"]).arg(source)).map(drop)
         })?;
         Ok(folder.join("part.o"))
+    }
+
+    /// Verilator's headers take as long to parse as a small core takes to compile.
+    fn precompiled_header(&self, include: &Path) -> Result<PathBuf, Error> {
+        let folder = cached("runtime", (&self.version, COMPILER_FLAGS, "header"), |folder| {
+            fs::write(folder.join("all.h"), "#include \"verilated.h\"\n").map_err(cache_error(folder))?;
+            run(self.compiler(include, folder).args(["-x", "c++-header", "all.h", "-o", "all.h.gch"])).map(drop)
+        })?;
+        Ok(folder.join("all.h"))
     }
 
     fn compiler(&self, include: &Path, folder: &Path) -> Command {
