@@ -2,37 +2,65 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use tracefab_decoder::{Trace, Window};
-use tracefab_export::text::{ClockStyle, TextFormat, TextOptions, TimeBound};
+use anyhow::{Context, ensure};
+use tracefab_decoder::{Stream, Trace};
+use tracefab_export::text::{ClockStyle, TextFormat, TextOptions};
+use tracefab_export::{Format, Selection, export, print};
 
+use crate::reading::{Input, Messages};
 use crate::status::Status;
 
-/// Print the events of a CTF 1.8 or CTF 2 trace
+const EXAMPLES: &str = "Examples:
+  tracefab decode run
+  tracefab decode run --event 'bus_*' --where 'addr & 0xf000 == 0x4000'
+  tracefab decode run -o run.vcd
+  tracefab decode run -o run.pftrace
+  tracefab decode run --begin 1.5 --end 1.501 --format jsonl";
+
+/// Print the events of a CTF 1.8 or CTF 2 trace, or convert them for another tool
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A CTF folder, or a folder with traces below it
-    trace: PathBuf,
+    /// What to write [default: by the extension of FILE, or text]
+    #[arg(short, long)]
+    format: Option<FormatName>,
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Leave out events before TIME: seconds from the clock's origin, `HH:MM[:SS[.NNN]]`, or that after `YYYY-MM-DD`
-    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
-    begin: Option<TimeBound>,
-    /// Leave out events after TIME
-    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
-    end: Option<TimeBound>,
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    text: TextArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FormatName {
+    /// As Babeltrace prints it
+    Text,
+    /// A JSON object per line (.jsonl)
+    #[value(alias = "json")]
+    Jsonl,
+    /// A row per event (.csv)
+    Csv,
+    /// A waveform for GTKWave and Surfer (.vcd)
+    Vcd,
+    /// A timeline for ui.perfetto.dev (.pftrace)
+    Perfetto,
+    /// A typed table for DuckDB, pandas and Spark (.parquet)
+    Parquet,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Text")]
+struct TextArgs {
     /// Print times in seconds from the clock's origin
     #[arg(long)]
     clock_seconds: bool,
     /// Print times in clock cycles
     #[arg(long)]
     clock_cycles: bool,
-    /// Print and read times in UTC instead of local time
-    #[arg(long)]
-    clock_gmt: bool,
     /// Print the date before the time of day
     #[arg(long)]
     clock_date: bool,
@@ -45,39 +73,73 @@ pub struct Args {
 }
 
 impl Args {
+    /// `None` is text.
+    fn format(&self) -> Option<Format> {
+        match self.format {
+            None => Format::of_path(self.output.as_ref()?),
+            Some(FormatName::Text) => None,
+            Some(FormatName::Jsonl) => Some(Format::Jsonl),
+            Some(FormatName::Csv) => Some(Format::Csv),
+            Some(FormatName::Vcd) => Some(Format::Vcd),
+            Some(FormatName::Perfetto) => Some(Format::Perfetto),
+            Some(FormatName::Parquet) => Some(Format::Parquet),
+        }
+    }
+
+    fn is_for_terminal(&self) -> bool {
+        self.output.is_none() && io::stdout().is_terminal()
+    }
+
     fn text_options(&self) -> TextOptions {
-        let clock = match self {
-            Self { clock_cycles: true, .. } => ClockStyle::Cycles,
-            Self { clock_seconds: true, .. } => ClockStyle::Seconds,
-            Self { clock_date: true, .. } => ClockStyle::Date,
+        let clock = match self.text {
+            TextArgs { clock_cycles: true, .. } => ClockStyle::Cycles,
+            TextArgs { clock_seconds: true, .. } => ClockStyle::Seconds,
+            TextArgs { clock_date: true, .. } => ClockStyle::Date,
             _ => ClockStyle::TimeOfDay,
         };
-        let color = match self.color {
-            clap::ColorChoice::Auto => {
-                self.output.is_none() && io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none()
-            }
+        let color = match self.text.color {
+            clap::ColorChoice::Auto => self.is_for_terminal() && std::env::var_os("NO_COLOR").is_none(),
             choice => choice == clap::ColorChoice::Always,
         };
-        TextOptions { clock, utc: self.clock_gmt, no_delta: self.no_delta, color }
+        TextOptions { clock, utc: self.input.clock_gmt, no_delta: self.text.no_delta, color }
     }
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let mut trace = Trace::open(&args.trace)?;
-    let time = |bound: Option<TimeBound>| bound.map(|bound| bound.nanoseconds(&trace, args.clock_gmt)).transpose();
-    let window = Window { begin: time(args.begin)?, end: time(args.end)? };
-    anyhow::ensure!(window.begin.zip(window.end).is_none_or(|(begin, end)| begin <= end), "--begin is after --end");
-    trace.set_window(window);
-
+    let format = args.format();
+    ensure!(!(format.is_some_and(Format::is_binary) && args.is_for_terminal()), "this format is binary: add -o FILE");
+    let trace = args.input.open()?;
+    let text = TextFormat::new(&trace, &args.text_options());
+    let mut messages = Messages::new(&trace, &text, |_| true);
+    if args.is_for_terminal() {
+        messages.hide_progress();
+    }
+    // Plain text needs no catalog, which spares a short window of a long trace the search for its end.
+    let catalog =
+        (format.is_some() || args.input.asks_about_events()).then(|| args.input.catalog(&trace)).transpose()?;
+    let selection: Option<Selection> = catalog.as_ref().map(|catalog| args.input.selection(catalog)).transpose()?;
     let mut out: Box<dyn Write + Send> = match &args.output {
-        Some(path) => Box::new(File::create(path).with_context(|| format!("cannot create {}", path.display()))?),
-        None => Box::new(io::stdout()),
+        Some(path) if path != Path::new("-") => Box::new(create(path, &trace)?),
+        _ => Box::new(io::stdout()),
     };
-    let format = TextFormat::new(&trace, &args.text_options());
-    let mut damaged = false;
-    format.write_trace(&mut out, None, |notice| {
-        damaged |= notice.is_damage();
-        let _ = io::stderr().write_all(format!("warning: {}\n", format.notice(notice)).as_bytes());
-    })?;
-    Ok(Status::damaged_if(damaged))
+    match (format, &selection) {
+        (Some(format), Some(selection)) => export(selection, format, &mut out, &mut messages)?,
+        _ => print(&trace, selection.as_ref(), &text, &mut out, &mut messages)?,
+    }
+    Ok(messages.finish())
+}
+
+fn create(path: &Path, trace: &Trace) -> anyhow::Result<File> {
+    if let Ok(existing) = path.canonicalize() {
+        let metadata = trace.segments().iter().map(|segment| segment.path.join("metadata"));
+        let mut inputs = trace.streams().iter().flat_map(Stream::paths).map(Path::to_owned).chain(metadata);
+        let is_input = inputs.any(|input| input.canonicalize().is_ok_and(|input| input == existing));
+        ensure!(!is_input, "{} is part of the trace; write somewhere else", path.display());
+    }
+    let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
+    let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
+    if folder.is_some() && trace.segments().iter().any(|segment| segment.path.canonicalize().ok() == folder) {
+        eprintln!("warning: {} is inside the trace, where readers take every file for a stream", path.display());
+    }
+    Ok(file)
 }

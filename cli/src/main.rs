@@ -1,12 +1,15 @@
 //! The `tracefab` command: argument parsing and messages. Each subcommand is a module of its own.
 
 mod capture;
+mod check;
 mod completions;
 mod decode;
 mod generate;
 mod init;
 mod json_schema;
+mod reading;
 mod sim;
+mod stats;
 mod status;
 
 use std::process::ExitCode;
@@ -30,6 +33,8 @@ enum Command {
     Sim(sim::Args),
     Capture(Box<capture::Args>),
     Decode(decode::Args),
+    Stats(stats::Args),
+    Check(check::Args),
     Completions(completions::Args),
     JsonSchema(json_schema::Args),
 }
@@ -41,6 +46,8 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Sim(args) => sim::run(args),
         Command::Capture(args) => capture::run(*args),
         Command::Decode(args) => decode::run(args),
+        Command::Stats(args) => stats::run(args),
+        Command::Check(args) => check::run(args),
         Command::Completions(args) => completions::run(args),
         Command::JsonSchema(args) => json_schema::run(args),
     }

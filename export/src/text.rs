@@ -67,12 +67,12 @@ impl<'t> TextFormat<'t> {
         Self { trace, options: *options, labels: LabelCache::default(), classes, contexts }
     }
 
-    /// Writes the events for which `filter` is true to `out`, using all cores.
+    /// Writes the events for which `filter` is true to `out`, using all cores. `on_batch` sees each batch, in order.
     pub fn write_trace(
         &self,
         out: &mut (impl Write + Send),
         filter: Option<&(dyn Fn(Event) -> bool + Sync)>,
-        mut on_notice: impl FnMut(&Notice) + Send,
+        mut on_batch: impl FnMut(&Batch) + Send,
     ) -> Result<(), TextError> {
         let mut previous = None;
         self.trace.map_ordered(
@@ -85,7 +85,7 @@ impl<'t> TextFormat<'t> {
                 };
             },
             |(first, rest, seam), batch| {
-                batch.notices().for_each(&mut on_notice);
+                on_batch(batch);
                 let Some(Seam { at, time, last }) = *seam else { return Ok(out.write_all(rest.as_bytes())?) };
                 // Only now is the time of the previous line known, whatever the filter left out.
                 first.clear();

@@ -1,0 +1,115 @@
+//! What `decode`, `stats` and `check` share: which events to read, and what is shown while they are read.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tracefab_decoder::{Notice, Trace, Window};
+use tracefab_export::text::{TextFormat, TimeBound};
+use tracefab_export::{Catalog, Condition, Selection, Span, Watcher};
+
+use crate::status::Status;
+
+/// Shorter work shows no progress bar.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// A CTF folder, or a folder with traces below it
+    trace: PathBuf,
+    /// Only these events; `*` is a wildcard
+    #[arg(short, long = "event", value_name = "NAME", value_delimiter = ',', help_heading = "Selection")]
+    events: Vec<String>,
+    /// Only events that meet CONDITION, such as `addr & 0xf000 == 0x4000 and data > 7` or `fsm.state != idle`
+    #[arg(short = 'w', long = "where", value_name = "CONDITION", help_heading = "Selection")]
+    conditions: Vec<Condition>,
+    /// Leave out events before TIME: seconds from the clock's origin, `HH:MM[:SS[.NNN]]`, or that after `YYYY-MM-DD`
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true, help_heading = "Selection")]
+    begin: Option<TimeBound>,
+    /// Leave out events after TIME
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true, help_heading = "Selection")]
+    end: Option<TimeBound>,
+    /// Read and print times of day in UTC instead of local time
+    #[arg(long, help_heading = "Selection")]
+    pub clock_gmt: bool,
+    /// Declare a span from one event to another, besides those of the schema; KEY is a field that pairs them
+    #[arg(long = "span", value_name = "NAME=BEGIN,END[,KEY]", help_heading = "Selection")]
+    spans: Vec<Span>,
+}
+
+impl Input {
+    pub fn open(&self) -> anyhow::Result<Trace> {
+        let mut trace = Trace::open(&self.trace)?;
+        let time = |bound: Option<TimeBound>| bound.map(|bound| bound.nanoseconds(&trace, self.clock_gmt)).transpose();
+        let window = Window { begin: time(self.begin)?, end: time(self.end)? };
+        anyhow::ensure!(window.begin.zip(window.end).is_none_or(|(begin, end)| begin <= end), "--begin is after --end");
+        trace.set_window(window);
+        Ok(trace)
+    }
+
+    pub fn asks_about_events(&self) -> bool {
+        !self.events.is_empty() || !self.conditions.is_empty() || !self.spans.is_empty()
+    }
+
+    pub fn catalog<'t>(&self, trace: &'t Trace) -> anyhow::Result<Catalog<'t>> {
+        let mut catalog = Catalog::new(trace)?;
+        self.spans.iter().try_for_each(|span| catalog.declare_span(span.clone()))?;
+        Ok(catalog)
+    }
+
+    pub fn selection<'c>(&self, catalog: &'c Catalog) -> anyhow::Result<Selection<'c>> {
+        let names = self.events.iter().map(|name| name.trim().to_owned());
+        let by_name = (!self.events.is_empty()).then(|| Condition::events(names));
+        Ok(Selection::new(catalog, &Vec::from_iter(by_name.into_iter().chain(self.conditions.iter().cloned())))?)
+    }
+}
+
+/// Warnings and a progress bar on standard error.
+pub struct Messages<'a> {
+    text: &'a TextFormat<'a>,
+    /// Picks the notices that the command's own output does not report.
+    is_warning: fn(&Notice) -> bool,
+    bar: ProgressBar,
+    /// When the bar is to appear, until it has.
+    appears: Option<Instant>,
+    damaged: bool,
+}
+
+impl<'a> Messages<'a> {
+    pub fn new(trace: &Trace, text: &'a TextFormat, is_warning: fn(&Notice) -> bool) -> Self {
+        let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left");
+        let bar = ProgressBar::with_draw_target(Some(trace.size()), ProgressDrawTarget::hidden())
+            .with_style(style.expect("the template is valid"));
+        Self { text, is_warning, bar, appears: Some(Instant::now() + PATIENCE), damaged: false }
+    }
+
+    /// For when results are going to the terminal as they come.
+    pub fn hide_progress(&mut self) {
+        self.appears = None;
+    }
+
+    /// Clears the bar, and says whether damaged data was skipped.
+    pub fn finish(self) -> Status {
+        self.bar.finish_and_clear();
+        Status::damaged_if(self.damaged)
+    }
+}
+
+impl Watcher for Messages<'_> {
+    fn notice(&mut self, notice: &Notice) {
+        self.damaged |= notice.is_damage();
+        if (self.is_warning)(notice) {
+            let line = format!("warning: {}\n", self.text.notice(notice));
+            // A closed standard error is no reason to stop.
+            let _ = self.bar.suspend(|| io::stderr().write_all(line.as_bytes()));
+        }
+    }
+
+    fn advance(&mut self, bytes: u64) {
+        if self.appears.take_if(|time| Instant::now() >= *time).is_some() {
+            self.bar.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.bar.inc(bytes);
+    }
+}

@@ -1,0 +1,143 @@
+//! A type of event and its fields.
+
+use tracefab_decoder::metadata::{FieldType, Scope};
+use tracefab_decoder::{Class, Event};
+
+use super::shape::{Member, Shape};
+use super::value::Cell;
+
+const CONTEXT: &str = "context.";
+
+/// The event classes, of any stream or segment, that have the same name and fields.
+pub struct Kind {
+    pub name: String,
+    /// The members of the event's contexts, then those of its payload, for outputs that keep structures.
+    pub context: Vec<Member>,
+    pub payload: Vec<Member>,
+    /// Those of the packet context, the event's contexts and its payload, with structures opened.
+    pub fields: Vec<Field>,
+    /// Whether the payload holds until the next event of the kind.
+    pub is_state: bool,
+    /// The fields of varying size in the event and in its packet, by index.
+    varying: [Vec<usize>; 2],
+}
+
+/// A field that is not a structure.
+pub struct Field {
+    /// The names of the structures around it and its own, joined by dots; `context.` comes first in a context.
+    pub name: String,
+    pub shape: Shape,
+    pub origin: Origin,
+    pub is_counter: bool,
+    /// Its first word comes after this many fields of varying size...
+    after_varying: usize,
+    /// ...and this many words after the last of those.
+    offset: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Packet,
+    Context,
+    Payload,
+}
+
+impl Kind {
+    pub(super) fn new(class: &Class) -> Self {
+        let listed = |entry: &str, name: &str| {
+            class.metadata().env_string(entry).is_some_and(|list| list.split_whitespace().any(|item| item == name))
+        };
+        let members = |payload: bool| -> Vec<Member> {
+            let scopes = class.scopes().filter(|(scope, _)| (*scope == Scope::Payload) == payload);
+            scopes.flat_map(|(_, ty)| ty.members()).map(Member::of).collect()
+        };
+        let (context, payload) = (members(false), members(true));
+        let mut kind = Self {
+            name: class.name().to_owned(),
+            context: Vec::new(),
+            payload: Vec::new(),
+            fields: Vec::new(),
+            is_state: listed("tracefab_states", class.name()),
+            varying: Default::default(),
+        };
+        let mut offset = 0;
+        for member in class.stream().packet_context.iter().flat_map(FieldType::members) {
+            if member.has_role() {
+                offset += 1;
+            } else {
+                kind.add(&Member::of(member), CONTEXT, Origin::Packet, &mut offset);
+            }
+        }
+        offset = 0;
+        context.iter().for_each(|member| kind.add(member, CONTEXT, Origin::Context, &mut offset));
+        payload.iter().for_each(|member| kind.add(member, "", Origin::Payload, &mut offset));
+        for field in &mut kind.fields {
+            let name = format!("{}.{}", kind.name, field.bare_name());
+            field.is_counter = field.shape.is_word() && listed("tracefab_counters", &name);
+        }
+        Self { context, payload, ..kind }
+    }
+
+    fn add(&mut self, member: &Member, prefix: &str, origin: Origin, offset: &mut usize) {
+        let name = format!("{prefix}{}", member.name);
+        if let Shape::Struct(members) = &member.shape {
+            return members.iter().for_each(|inner| self.add(inner, &format!("{name}."), origin, offset));
+        }
+        let varying = &mut self.varying[usize::from(origin == Origin::Packet)];
+        let shape = member.shape.clone();
+        self.fields.push(Field {
+            name,
+            shape,
+            origin,
+            is_counter: false,
+            after_varying: varying.len(),
+            offset: *offset,
+        });
+        match member.shape.fixed_size() {
+            Some(size) => *offset = offset.saturating_add(size),
+            None => {
+                varying.push(self.fields.len() - 1);
+                *offset = 0;
+            }
+        }
+    }
+
+    /// The value of one of its fields in one of its events.
+    #[inline]
+    pub fn cell<'a>(&self, field: &Field, event: Event<'a>) -> Cell<'a> {
+        let packet = event.packet();
+        let in_packet = field.origin == Origin::Packet;
+        let mut words = if in_packet { packet.context_words() } else { event.words() };
+        if field.after_varying > 0 {
+            for &earlier in &self.varying[usize::from(in_packet)][..field.after_varying] {
+                let earlier = &self.fields[earlier];
+                words = &words[earlier.offset..];
+                words = &words[earlier.shape.size(words)..];
+            }
+        }
+        Cell { words: &words[field.offset..], packet }
+    }
+
+    /// The index of the field of this name in the payload, or failing that in a context.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let named = |name: &str| self.fields.iter().rposition(|field| field.name == name);
+        named(name).or_else(|| named(&format!("{CONTEXT}{name}")))
+    }
+
+    /// Whether `field` is a number that holds until the next event of the kind.
+    pub fn holds(&self, field: &Field) -> bool {
+        self.is_state && field.origin == Origin::Payload && field.shape.is_word()
+    }
+}
+
+impl Field {
+    /// Its name within its scope.
+    pub fn bare_name(&self) -> &str {
+        if self.origin == Origin::Payload { &self.name } else { &self.name[CONTEXT.len()..] }
+    }
+
+    /// Its index in [`Event::words`], if that is the same in every event.
+    pub fn fixed_offset(&self) -> Option<usize> {
+        (self.origin != Origin::Packet && self.after_varying == 0).then_some(self.offset)
+    }
+}

@@ -1,0 +1,189 @@
+//! Parquet: the table of CSV with types, compressed by Snappy.
+
+mod column;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
+use parquet::data_type::Int64Type;
+use parquet::errors::ParquetError;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::types::{Type as Node, TypePtr};
+use tracefab_decoder::{Notice, Timestamp};
+
+use self::column::Values;
+use super::table::{Column, LEADING, Table, Type};
+use crate::read::{self, Gap, Sample, Sink};
+use crate::{Catalog, Error, Selection, Watcher};
+
+/// About this many bytes of values make a row group.
+const GROUP_BYTES: usize = 16 << 20;
+/// Those of a row's time, stream and event.
+const ROW_BYTES: usize = 20;
+
+struct Parquet<'c, 'o> {
+    catalog: &'c Catalog<'c>,
+    table: Table<'c>,
+    file: SerializedFileWriter<&'o mut (dyn Write + Send)>,
+    /// Whether each row has a time, and the nanoseconds and cycles of those that do.
+    timed: Vec<i16>,
+    times: [Vec<i64>; 2],
+    stream: Values,
+    event: Values,
+    fields: Vec<Values>,
+    bytes: usize,
+    /// Indexes into the dictionaries. The last stream is none, and the last event a loss.
+    streams: Vec<u32>,
+    kinds: Vec<u32>,
+    /// For each entry of each kind, the index of each label.
+    labels: Vec<Vec<Vec<u32>>>,
+}
+
+pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut dyn Watcher) -> Result<(), Error> {
+    let mut parquet = Parquet::new(selection, out)?;
+    read::feed(selection, watcher, &mut parquet)?;
+    if !parquet.timed.is_empty() {
+        parquet.write_group()?;
+    }
+    parquet.file.close()?;
+    Ok(())
+}
+
+impl From<ParquetError> for Error {
+    fn from(error: ParquetError) -> Self {
+        match error {
+            ParquetError::External(cause) => {
+                cause.downcast::<io::Error>().map_or_else(Self::Parquet, |e| Self::Write(*e))
+            }
+            error => Self::Parquet(error.into()),
+        }
+    }
+}
+
+fn node(column: &Column) -> Result<TypePtr, ParquetError> {
+    let (physical, logical) = match column.ty {
+        Type::Bool => (Physical::BOOLEAN, None),
+        Type::Integer { bits: ..=32, signed } => (Physical::INT32, Some(LogicalType::integer(32, signed))),
+        Type::Integer { signed, .. } => (Physical::INT64, Some(LogicalType::integer(64, signed))),
+        Type::Float { double } => (if double { Physical::DOUBLE } else { Physical::FLOAT }, None),
+        Type::Text | Type::Label => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
+    };
+    let leaf = |name, repetition| {
+        let builder = Node::primitive_type_builder(name, physical).with_logical_type(logical.clone());
+        builder.with_repetition(repetition).build().map(Arc::new)
+    };
+    if !column.is_list {
+        return leaf(&column.name, Repetition::OPTIONAL);
+    }
+    let group = |name, repetition, inner| Node::group_type_builder(name).with_repetition(repetition).with_fields(inner);
+    let list = group("list", Repetition::REPEATED, vec![leaf("element", Repetition::REQUIRED)?]).build()?;
+    let outer = group(&column.name, Repetition::OPTIONAL, vec![Arc::new(list)]);
+    outer.with_logical_type(Some(LogicalType::List)).build().map(Arc::new)
+}
+
+impl<'c, 'o> Parquet<'c, 'o> {
+    fn new(selection: &Selection<'c>, out: &'o mut (dyn Write + Send)) -> Result<Self, ParquetError> {
+        let (catalog, table) = (selection.catalog, Table::new(selection));
+        // A signed cycle count is one that every engine can subtract.
+        let time = Type::Integer { bits: 64, signed: true };
+        let cycle = Type::Integer { bits: 64, signed: catalog.time.start.max(catalog.time.end) >> 62 == 0 };
+        let leading = LEADING.iter().zip([time, cycle, Type::Label, Type::Label]);
+        let leading: Vec<_> = leading.map(|(name, ty)| Column { name: (*name).into(), ty, is_list: false }).collect();
+        let nodes = leading.iter().chain(&table.columns).map(node).collect::<Result<_, _>>()?;
+        let schema = Node::group_type_builder("trace").with_fields(nodes).build()?;
+        // These apply to the two columns of times, whose statistics let readers skip row groups.
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_dictionary_enabled(false)
+            .set_encoding(Encoding::DELTA_BINARY_PACKED)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true);
+        let file = SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?;
+
+        let (mut stream, mut event) = (Values::new(&leading[2]), Values::new(&leading[3]));
+        let streams = catalog.streams.iter().map(|s| &*s.name).chain([""]).map(|name| stream.define(name)).collect();
+        let kinds = catalog.kinds.iter().map(|k| &*k.name).chain([Gap::NAME]).map(|name| event.define(name)).collect();
+        let mut fields: Vec<Values> = table.columns.iter().map(Values::new).collect();
+        let mut labels = Vec::new();
+        for row in &table.rows {
+            labels.push(Vec::from_iter(row.iter().map(|entry| {
+                let mappings = entry.label_of.iter().flat_map(|integer| &integer.labels).flat_map(|l| &*l.mappings);
+                mappings.map(|mapping| fields[entry.column].define(&mapping.label)).collect()
+            })));
+        }
+        let (timed, times) = Default::default();
+        Ok(Self { catalog, table, file, timed, times, stream, event, fields, bytes: 0, streams, kinds, labels })
+    }
+
+    /// Starts a row, in a new group if the last one is full, and returns its number there.
+    #[inline]
+    fn begin_row(&mut self, time: Option<Timestamp>, stream: usize, kind: usize) -> Result<usize, Error> {
+        if self.bytes >= GROUP_BYTES {
+            self.write_group()?;
+        }
+        let row = self.timed.len();
+        self.timed.push(time.is_some().into());
+        if let Some(time) = time {
+            self.times[0].push(time.nanoseconds);
+            self.times[1].push(time.cycles as i64);
+        }
+        self.stream.label(row, self.streams[stream]);
+        self.event.label(row, self.kinds[kind]);
+        self.bytes += ROW_BYTES;
+        Ok(row)
+    }
+
+    fn write_group(&mut self) -> Result<(), ParquetError> {
+        let descriptors = self.file.schema_descr().columns()[self.times.len()..].to_vec();
+        let mut group = self.file.next_row_group()?;
+        for times in &mut self.times {
+            let mut column = group.next_column()?.expect("the schema starts with the times");
+            column.typed::<Int64Type>().write_batch(times, Some(&self.timed), None)?;
+            column.close()?;
+            times.clear();
+        }
+        let columns = [&mut self.stream, &mut self.event].into_iter().chain(&mut self.fields);
+        for (values, descriptor) in columns.zip(descriptors) {
+            values.write(self.timed.len(), descriptor, &mut group)?;
+        }
+        group.close()?;
+        self.timed.clear();
+        self.bytes = 0;
+        Ok(())
+    }
+}
+
+impl Sink for Parquet<'_, '_> {
+    #[inline]
+    fn event(&mut self, Sample { event, kind, selected, .. }: Sample) -> Result<(), Error> {
+        if !selected {
+            return Ok(());
+        }
+        let row = self.begin_row(event.timestamp(), event.packet().stream_index(), kind)?;
+        for (entry, labels) in self.table.rows[kind].iter().zip(&self.labels[kind]) {
+            let (values, shape) = (&mut self.fields[entry.column], &entry.field.shape);
+            let cell = self.catalog.kinds[kind].cell(entry.field, event);
+            if let Some(integer) = entry.label_of {
+                integer.label_index(cell.word()).into_iter().for_each(|label| values.label(row, labels[label]));
+            } else if let Some(number) = shape.number() {
+                let words = shape.numbers(cell.words);
+                values.numbers(row, number, words);
+                self.bytes += size_of_val(words);
+            } else {
+                self.bytes += values.text(row, |out| shape.put_plain(cell, out));
+            }
+        }
+        Ok(())
+    }
+
+    fn gap(&mut self, gap: Gap, notice: &Notice) -> Result<(), Error> {
+        let row = self.begin_row(notice.begin, gap.stream.unwrap_or(self.streams.len() - 1), self.kinds.len() - 1)?;
+        self.fields[self.table.lost_column(gap.unit)].integer(row, gap.count);
+        if let Some(end) = notice.end {
+            self.fields[self.table.until_column()].integer(row, end.nanoseconds as u64);
+        }
+        Ok(())
+    }
+}
