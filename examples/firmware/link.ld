@@ -1,0 +1,3 @@
+SECTIONS {
+  .image 0 : { *(.text.start) *(.text* .rodata* .srodata* .data* .sdata*) }
+}
