@@ -10,6 +10,8 @@ pub mod cpu;
 pub mod jtag;
 mod reply;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 pub use command::{Command, KEY_BITS, KEY_SEED, KEY_STATE_BITS, Pulse, describe_frames, key_states};
 pub use reply::{COUNT_BITS, MAX_BATCH, REPLY_MAGIC, REPLY_PREFIX_BYTES, Reply, ReplyError, Status, reply_rom};
