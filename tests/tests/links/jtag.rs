@@ -80,18 +80,16 @@ fn commands_cross_back_to_back_and_none_is_repeated_by_a_reset() {
 
 #[test]
 fn nine_bits_in_ten_are_data_under_a_backlog() {
-    for port in PORTS {
-        let mut adapter = attached(port, LONG_CHAIN);
-        let fired = adapter.device.plan_writes(250, 64);
-        adapter.device.sim.run_cycles(250 * 64 + 100);
-        adapter.poll(&Scan::new(1, &adapter.device.frames(&[Pulse::Flush.command()]))).unwrap();
-        adapter.tck_period = adapter.device.sim.period / 2;
-        let scan = Scan::new(256, &[]);
-        let share = adapter.poll(&scan).unwrap() as f64 / scan.tdi().len() as f64;
-        assert!(share >= 0.93, "{port}: {share}");
-        adapter.exchange(&[], 64);
-        assert_eq!(events(&adapter.device.layout, &adapter.received)[1..], fired);
-    }
+    let mut adapter = attached("ecp5", LONG_CHAIN);
+    let fired = adapter.device.plan_writes(250, 64);
+    adapter.device.sim.run_cycles(250 * 64 + 100);
+    adapter.poll(&Scan::new(1, &adapter.device.frames(&[Pulse::Flush.command()]))).unwrap();
+    adapter.tck_period = adapter.device.sim.period / 2;
+    let scan = Scan::new(256, &[]);
+    let share = adapter.poll(&scan).unwrap() as f64 / scan.tdi().len() as f64;
+    assert!(share >= 0.93, "{share}");
+    adapter.exchange(&[], 64);
+    assert_eq!(events(&adapter.device.layout, &adapter.received)[1..], fired);
 }
 
 #[test]

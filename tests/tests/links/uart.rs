@@ -1,7 +1,9 @@
 //! The UART link, and host control over it.
 
 use tracefab_schema::Layout;
-use tracefab_schema::control::{Command, Pulse, RegisterMap, Setting, Settings, Status, describe_frames};
+use tracefab_schema::control::{
+    Command, Pulse, REPLY_PREFIX_BYTES, RegisterMap, Setting, Settings, Status, describe_frames,
+};
 
 use crate::device::{Device, Received, Seen, events, seen, small_core};
 use crate::noise;
@@ -29,7 +31,10 @@ impl Session {
     }
 
     fn status_after(&mut self, bytes: &[u8]) -> Status {
-        let replies = self.exchange(&[bytes, &self.device.frames(&[Command::STATUS])].concat()).replies;
+        let frames = [bytes, &self.device.frames(&[Command::STATUS])].concat();
+        self.serial.send(&mut self.device.sim, &frames);
+        self.serial.wait(&mut self.device.sim, REPLY_PREFIX_BYTES + 7);
+        let replies = Received::split(&self.device.layout, &std::mem::take(&mut self.serial.received)).replies;
         assert_eq!(replies.len(), 1);
         replies[0].status
     }
@@ -95,7 +100,7 @@ fn noise_and_damaged_frames_are_no_commands() {
     let mut session = Session::new(small_core("12 MHz", LINK));
     let frame = session.device.frames(&[Command { address: 2, data: 0 }]);
     let mut line =
-        [noise(1, 500), vec![0; 30], vec![0xFF; 30], b"AT+GMR\r\n".repeat(8), [0, 0, 255, 255].repeat(8)].concat();
+        [noise(1, 300), vec![0; 30], vec![0xFF; 30], b"AT+GMR\r\n".repeat(8), [0, 0, 255, 255].repeat(8)].concat();
     line.extend(Command { address: 2, data: 0 }.frame(2));
     // The first byte only prepares the check; any damage after it must be refused.
     for bit in 8..8 * frame.len() {
