@@ -3,7 +3,7 @@
 use tracefab_schema::layout::{CRC_BITS, bits_for};
 
 use super::stream::Stream;
-use crate::rtl::{Block, Clock, Design, Sig, concat, constant, high, low, ones, xor_all, zeros};
+use crate::rtl::{Block, Clock, Design, Sig, concat, constant, low, ones, xor_all, zeros};
 
 /// IEEE 802.3, lowest bit first.
 pub const POLYNOMIAL: u32 = 0xEDB8_8320;
@@ -28,19 +28,14 @@ pub fn append(design: &Design, clock: Clock, packets: Stream) -> Stream {
     let width = packets.data.width();
     let ready = b.forward("ready", 1);
     let valid = b.state("valid", 1, 0);
+    let advance = b.wire("advance", ready | !valid);
+
     let in_trailer = b.state("in_trailer", 1, 0).note("The source waits while the CRC goes out");
-    let (advance, has_word) = if width == 1 {
-        // A bit in every third cycle is enough for a UART, and lets every enable come from a register.
-        let advance = b.state("advance", 1, 0);
-        (advance.otherwise(!advance & !valid & (packets.valid | in_trailer)), high())
-    } else {
-        (b.wire("advance", ready | !valid), packets.valid)
-    };
     let trailer_ends = trailer_end(b, advance, in_trailer, CRC_BITS.div_ceil(width));
-    in_trailer.when(advance, in_trailer.mux(!trailer_ends, has_word & packets.last));
+    in_trailer.when(advance, in_trailer.mux(!trailer_ends, packets.valid & packets.last));
     packets.ready.drive(advance & !in_trailer);
 
-    let mut word = Word { data: packets.data, is_data: has_word & !in_trailer, in_trailer, last: trailer_ends };
+    let mut word = Word { data: packets.data, is_data: packets.valid & !in_trailer, in_trailer, last: trailer_ends };
     let share = |data: Sig, lsb: u32| linear(data, |bit| advanced(1, width - lsb - bit));
     let crc = b.state_from("crc", ones(CRC_BITS));
     let stepped = if width <= 8 {
@@ -67,11 +62,13 @@ pub fn append(design: &Design, clock: Clock, packets: Stream) -> Stream {
 
     // Shifting the CRC out shifts in the ones that start the next packet.
     let sent = width.min(CRC_BITS);
-    let is_word = if width == 1 { high() } else { word.is_data | word.in_trailer };
-    crc.when(advance & is_word, word.in_trailer.mux(concat([crc.above(sent), ones(sent)]), stepped));
+    crc.when(
+        advance & (word.is_data | word.in_trailer),
+        word.in_trailer.mux(concat([crc.above(sent), ones(sent)]), stepped),
+    );
     let after_zeros = linear(crc, |bit| advanced(1 << bit, width - sent));
     let trailer = concat([zeros(width - sent), !after_zeros.bits(0..sent)]);
-    valid.otherwise((advance & is_word) | (valid & !ready));
+    valid.when(advance, word.is_data | word.in_trailer);
     let data = b.hold("data", advance, word.in_trailer.mux(trailer, word.data));
     Stream { data, valid, last: b.hold("last", advance, word.last), ready }
 }

@@ -4,7 +4,7 @@ use tracefab_schema::Layout;
 use tracefab_schema::control::jtag::{NoAnswer, Scan};
 use tracefab_schema::model::{JtagPort, Link};
 
-use crate::device::Device;
+use crate::device::{CYCLES_TO_CLOSE_A_PACKET, Device};
 use crate::icarus::{Pins, Time};
 
 /// The instruction length and IDCODE of the chain's other devices.
@@ -124,7 +124,7 @@ impl Adapter {
     /// Sends `frames`, then polls in scans of `slots` until the core has nothing more.
     pub fn exchange(&mut self, frames: &[u8], slots: usize) {
         self.poll(&Scan::new(slots, frames)).unwrap();
-        self.device.sim.run_cycles(300);
+        self.device.sim.run_cycles(CYCLES_TO_CLOSE_A_PACKET);
         let mut scans = 0..2000;
         while self.poll(&Scan::new(slots, &[])).unwrap() > 0 {
             scans.next().expect("the core stops sending");

@@ -8,7 +8,7 @@ use tracefab_schema::control::{Command, Pulse, RegisterMap, Setting, Settings};
 use tracefab_schema::model::BusProtocol;
 use tracefab_tests::run;
 
-use crate::device::{Device, Received, events, seen, small_core};
+use crate::device::{CYCLES_TO_CLOSE_A_PACKET, Device, Received, events, seen, small_core};
 use crate::serial::Serial;
 
 const BUSES: [&str; 2] = ["axi4-lite", "wishbone"];
@@ -112,6 +112,7 @@ impl Cpu {
     fn drain(&mut self) -> Vec<u8> {
         self.device.sim.run_cycles(2000);
         self.command(Pulse::Flush.command());
+        self.device.sim.run_cycles(CYCLES_TO_CLOSE_A_PACKET);
         let (mut bytes, mut quiet) = (Vec::new(), 0);
         while quiet < 100 {
             let before = bytes.len();

@@ -10,6 +10,7 @@ use crate::icarus::{Icarus, Pins, Time};
 
 /// Rising edges of `clk` with the first reset high.
 const RESET_EDGES: u64 = 4;
+pub const CYCLES_TO_CLOSE_A_PACKET: u64 = 1000;
 
 /// The events of most tests here.
 const EVENTS: &str = r#"

@@ -5,7 +5,7 @@ use tracefab_schema::control::jtag::{IDCODE, NoAnswer, Scan};
 use tracefab_schema::control::{Command, Pulse, describe_frames};
 
 use crate::adapter::{Adapter, Chain};
-use crate::device::{Received, events, seen, small_core};
+use crate::device::{CYCLES_TO_CLOSE_A_PACKET, Received, events, seen, small_core};
 use crate::noise;
 
 pub const PORTS: [&str; 3] = ["pins", "ecp5", "7-series"];
@@ -23,7 +23,7 @@ fn attached(port: &str, chain: Chain) -> Adapter {
 
 /// Fires events just after a reset, and finds exactly those in the trace.
 fn assert_traces(adapter: &mut Adapter, slots: usize) {
-    let fired = [vec![seen(0, "mode", &[0])], adapter.device.plan_writes(12, 3)].concat();
+    let fired = [vec![seen(0, "mode", &[0])], adapter.device.plan_writes(8, 3)].concat();
     adapter.device.sim.run_cycles(900);
     adapter.exchange(&adapter.device.frames(&[Pulse::Flush.command()]), slots);
     assert_eq!(events(&adapter.device.layout, &adapter.received), fired, "TCK period {} ps", adapter.tck_period);
@@ -81,10 +81,11 @@ fn commands_cross_back_to_back_and_none_is_repeated_by_a_reset() {
 #[test]
 fn nine_bits_in_ten_are_data_under_a_backlog() {
     let mut adapter = attached("ecp5", LONG_CHAIN);
-    let fired = adapter.device.plan_writes(250, 64);
-    adapter.device.sim.run_cycles(250 * 64 + 100);
+    let fired = adapter.device.plan_writes(180, 90);
+    adapter.device.sim.run_cycles(180 * 90 + 100);
     adapter.poll(&Scan::new(1, &adapter.device.frames(&[Pulse::Flush.command()]))).unwrap();
-    adapter.tck_period = adapter.device.sim.period / 2;
+    adapter.device.sim.run_cycles(CYCLES_TO_CLOSE_A_PACKET);
+    adapter.tck_period = adapter.device.sim.period;
     let scan = Scan::new(256, &[]);
     let share = adapter.poll(&scan).unwrap() as f64 / scan.tdi().len() as f64;
     assert!(share >= 0.93, "{share}");

@@ -79,19 +79,26 @@ fn commands_arrive_with_the_baud_rate_two_percent_off() {
 }
 
 #[test]
-fn the_transmitter_keeps_the_rate_from_a_clock_that_is_no_multiple_of_it() {
-    let schema = "name = 'probe'\nclock = '100 MHz'\nflush = '10 us'\n[events.tick]";
-    let mut session = Session::new(tracefab_tests::layout(&format!("{schema}\n{LINK}\ncontrol = false")));
-    session.device.plan(5, "tick_valid", 1);
-    session.device.plan(6, "tick_valid", 0);
-    let sim = &mut session.device.sim;
-    let start = sim.now;
-    session.serial.wait(sim, 50);
-    assert_eq!(events(&session.device.layout, &session.serial.received), [seen(5, "tick", &[])]);
-    let edges: Vec<_> = sim.edges("uart_tx", start).collect();
-    for edge in &edges {
-        let bits = (edge - edges[0]) as f64 * BAUD / 1e12;
-        assert!((bits - bits.round()).abs() < 0.03, "an edge after {bits} bits");
+fn the_transmitter_keeps_the_rate_and_leaves_no_gaps() {
+    for clock in ["12 MHz", "100 MHz"] {
+        let schema =
+            format!("name = 'probe'\nclock = '{clock}'\nflush = '100 us'\n[events.tick]\n{LINK}\ncontrol = false");
+        let Session { mut device, mut serial } = Session::new(tracefab_tests::layout(&schema));
+        device.plan(5, "tick_valid", 1);
+        device.plan(6, "tick_valid", 0);
+        let start = device.sim.now;
+        while Received::split(&device.layout, &serial.received).packets.is_empty() {
+            serial.wait(&mut device.sim, 1);
+            assert!(device.sim.now < 1_000_000_000, "no packet within a millisecond");
+        }
+        assert_eq!(events(&device.layout, &serial.received), [seen(5, "tick", &[])]);
+
+        let edges: Vec<_> = device.sim.edges("uart_tx", start).collect();
+        let places = edges.iter().map(|edge| (edge - edges[0]) as f64 * BAUD / 1e12);
+        let places: Vec<_> = places.take_while(|bits| *bits < 10.0 * serial.received.len() as f64 - 0.5).collect();
+        assert!(places.iter().all(|bits| (bits - bits.round()).abs() < 0.03), "{clock}: {places:?}");
+        let start_bits = places.iter().filter(|bits| bits.round() % 10.0 == 0.0);
+        assert_eq!(start_bits.count(), serial.received.len(), "{clock}");
     }
 }
 

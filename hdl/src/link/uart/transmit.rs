@@ -27,8 +27,9 @@ pub fn transmit(design: &Design, clock: Clock, divider: Divider, packets: Stream
     let offered = b.state("offered", 1, 0).note("There is a byte to send");
     let starts = b.wire("starts", next.bit(0) & offered);
     next.when(tick, in_data.mux(increment(next), starts.mux(constant(FIRST_DATA, 4), constant(START, 4))));
-    let stops = b.wire("stops", tick & !in_data & !next.bit(0));
-    let byte_sent = b.flag("byte_sent", stops);
+    // A source has the last data bit and the stop bit to come up with its next byte.
+    let ends_byte = b.wire("ends_byte", tick & next.all());
+    let byte_sent = b.flag("byte_sent", ends_byte);
 
     let trailer = b.state("trailer", 3, 0).note("4 to 7 during the CRC's bytes");
     let in_trailer = trailer.msb();
@@ -48,7 +49,7 @@ pub fn transmit(design: &Design, clock: Clock, divider: Divider, packets: Stream
             bit: replying.mux(reply.bit(index), source.bit),
         };
     }
-    packets.ready.drive(b.flag("packet_byte_sent", stops & is_packet));
+    packets.ready.drive(b.flag("packet_byte_sent", ends_byte & is_packet));
     offered.otherwise(source.valid | in_trailer);
     trailer.when(byte_sent, in_trailer.mux(increment(trailer), concat([zeros(2), source.last])));
 
