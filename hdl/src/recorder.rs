@@ -73,7 +73,7 @@ impl Recorder {
             let timeout = host.setting(&Setting::Timeout);
             let is_timing = b.flop("is_timing", timeout.any());
             let heard = b.flop("heard_hit", load | hit | !host.setting(&Setting::Running));
-            let waited = counter(b, "waited", timeout.width(), &[(heard, 1)], high()).value;
+            let waited = counter(b, "waited", heard, constant(1, timeout.width()), high()).value;
             is_cause = is_cause & !is_timing;
             other_causes = other_causes | (is_timing & !heard & !load & waited.equals(timeout));
         }

@@ -7,7 +7,7 @@ use crate::Start;
 use crate::parts::counter::counter;
 use crate::parts::gray;
 use crate::path::Lane;
-use crate::rtl::{Block, Clock, Design, Sig, any, concat, constant, high, low};
+use crate::rtl::{Block, Clock, Design, Sig, any, concat, high, low, wrapped};
 
 /// Cycles that a serial packer spends on a piece besides its bits, at most.
 const SERIAL_CYCLES_AROUND_PIECE: u64 = 64;
@@ -63,6 +63,8 @@ pub struct Timebase {
     pub clock: Clock,
     pub rst: Sig,
     pub was_reset: Sig,
+    /// The data path's reset, a cycle early.
+    pub reset_is_next: Sig,
     /// The time of the sample that is reaching the queue, or its low bits.
     pub row_time: Sig,
     /// The number of the last edge, for further domains.
@@ -87,24 +89,25 @@ impl Timebase {
 
         let time_bits = main.time_bits();
         let low_bits = heartbeat_bits.unwrap_or(time_bits);
-        let cycles = counter(b, "cycles", low_bits, &[(reset, start.time)], high());
+        let cycles = counter(b, "cycles", reset, wrapped(start.time, low_bits), high());
         let beats_start = start.time.checked_shr(low_bits).unwrap_or(0);
-        let beats = counter(b, "beats", time_bits - low_bits, &[(reset, beats_start)], cycles.wraps).value;
+        let beats = counter(b, "beats", reset, wrapped(beats_start, time_bits - low_bits), cycles.wraps).value;
         let now = concat([cycles.value, beats]);
         let is_short =
             heartbeat_bits.zip(longest_drain).is_some_and(|(bits, drain)| packer_counts_heartbeats(main, bits, drain));
 
         let phase = now.bit(flush_bits(main) - 1);
         let flush = b.flop("flush", phase & !b.flop("flush_phase", phase) & !reset);
-        let edge = counter(b, "next_edge", time_bits, &[(was_reset, start.time + 1)], high()).value;
+        let edge = counter(b, "next_edge", was_reset, wrapped(start.time + 1, time_bits), high()).value;
         // A further domain may leave reset before `edge` has restarted.
-        let first_edge = gray::encode(constant(start.time + 1, 64).resize(time_bits));
+        let first_edge = gray::encode(wrapped(start.time + 1, time_bits));
         let gray_time = b.clocked(clock.with_reset(rst | was_reset)).state_from("gray_time", first_edge);
         Self {
             b,
             clock: clock.with_reset(reset),
             rst,
             was_reset,
+            reset_is_next: b.forward("reset_is_next", 1),
             row_time: b.wire("row_time", if is_short { cycles.value } else { now }),
             gray_time: gray_time.otherwise(gray::encode(edge)),
             heartbeat: if heartbeat_bits.is_some() { cycles.wraps } else { low() },
@@ -120,9 +123,10 @@ impl Timebase {
                 Some(previous.map_or(self.was_reset, |it| self.b.flop(&format!("was_reset_d{}", stage - 1), it)));
             *previous
         });
+        self.reset_is_next.drive(self.rst | any(earlier));
         let stretched = match sampler_stages {
             1 => self.was_reset,
-            _ => self.b.flop("stretched_reset", self.rst | any(earlier)),
+            _ => self.b.flop("stretched_reset", self.reset_is_next),
         };
         self.clock.reset.expect("it was made with one").drive(stretched);
     }

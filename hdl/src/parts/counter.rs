@@ -2,7 +2,7 @@
 
 use crate::rtl::{Block, Sig, concat, constant, high};
 
-const LONGEST_CHAIN: u32 = 16;
+const LONGEST_CHAIN: u32 = 12;
 /// The lowest bits take eight steps to wrap, which is the time the segments above have to prepare their carries.
 const FAST_BITS: u32 = 3;
 
@@ -17,53 +17,47 @@ fn segment_widths(width: u32) -> impl Iterator<Item = u32> {
     (0..segments).map(move |index| (width + index) / segments)
 }
 
-fn field(value: u64, lsb: u32, width: u32) -> Sig {
-    constant(value, 64).bits(lsb..lsb + width)
-}
-
-/// A counter that is exact in every cycle. The first of `loads` whose condition holds sets it; one must be a reset.
-pub fn counter(b: Block, name: &str, width: u32, loads: &[(Sig, u64)], step: Sig) -> Counter {
-    let loaded = |name: String, width, value: &dyn Fn(u64) -> Sig| {
-        loads.iter().fold(b.reg(&name, width), |register, (load, start)| register.when(*load, value(*start)))
-    };
+/// A counter that is exact in every cycle. While `load`, it takes `start`, which is a constant or a choice of them.
+pub fn counter(b: Block, name: &str, load: Sig, start: Sig, step: Sig) -> Counter {
+    let width = start.width();
+    let loaded = |name: String, value: Sig| b.reg(&name, value.width()).when(load, value);
     if width <= LONGEST_CHAIN / 2 {
-        let value = loaded(name.to_owned(), width, &|start| field(start, 0, width));
+        let value = loaded(name.to_owned(), start);
         return Counter { value: value.when(step, value.plus(1)), wraps: step & value.all() };
     }
-    let fast = loaded(format!("{name}_0"), FAST_BITS, &|start| field(start, 0, FAST_BITS));
-    fast.when(step, fast.plus(1));
+    let fast = loaded(format!("{name}_0"), start.bits(0..FAST_BITS));
+    fast.otherwise(fast.stepped(step));
     let fast_will_be_full = step.mux(fast.is((1 << FAST_BITS) - 2), fast.all());
     let carry_into = |index: usize, lsb: u32, full_below: Sig| {
-        let ripe = loaded(format!("{name}_{index}_ripe"), 1, &|start| field(start, 0, lsb).all());
+        let ripe = loaded(format!("{name}_{index}_ripe"), start.bits(0..lsb).all());
         step & ripe.otherwise(fast_will_be_full & full_below).note("All bits below this segment are ones")
     };
 
     let (mut segments, mut lsb, mut full_below) = (vec![fast], FAST_BITS, high());
     for width in segment_widths(width - FAST_BITS) {
         let index = segments.len();
-        let segment = loaded(format!("{name}_{index}"), width, &|start| field(start, lsb, width));
+        let segment = loaded(format!("{name}_{index}"), start.bits(lsb..lsb + width));
         let sum = b.wire(&format!("{name}_{index}_sum"), segment.resize(width + 1).plus(1));
         segments.push(segment.when(carry_into(index, lsb, full_below), sum.bits(0..width)));
         lsb += width;
-        let full = loaded(format!("{name}_{index}_full"), 1, &|start| field(start, FAST_BITS, lsb - FAST_BITS).all());
+        let full = loaded(format!("{name}_{index}_full"), start.bits(FAST_BITS..lsb).all());
         full_below = full.otherwise(sum.msb() & full_below);
     }
     Counter { wraps: carry_into(segments.len(), lsb, full_below), value: b.wire(name, concat(segments)) }
 }
 
 /// Cycles after its last addition in which an [`accumulator`] of 64 bits is still passing carries on.
-pub const ACCUMULATOR_SETTLES: u32 = 64 / LONGEST_CHAIN;
+pub const ACCUMULATOR_SETTLES: u32 = 64u32.div_ceil(LONGEST_CHAIN);
 
 /// A sum that is exact only once it has settled; cheaper than [`counter`].
 pub fn accumulator(b: Block, name: &str, width: u32, start: u64, amount: Sig) -> Sig {
-    let (mut segments, mut lsb, mut carry) = (Vec::new(), 0, high());
+    let (mut segments, mut lsb, mut addend) = (Vec::new(), 0, amount);
     for width in segment_widths(width) {
         let index = segments.len();
-        let segment = b.state_from(&format!("{name}_{index}"), field(start, lsb, width));
-        let addend = if index == 0 { amount } else { high() };
+        let segment = b.state_from(&format!("{name}_{index}"), constant(start, 64).bits(lsb..lsb + width));
         let sum = b.wire(&format!("{name}_{index}_sum"), segment.resize(width + 1) + addend.resize(width + 1));
-        segments.push(segment.when(carry, sum.bits(0..width)));
-        carry = b.flag(&format!("{name}_{index}_carry"), carry & sum.msb());
+        segments.push(segment.otherwise(sum.bits(0..width)));
+        addend = b.flag(&format!("{name}_{index}_carry"), sum.msb());
         lsb += width;
     }
     b.wire(name, concat(segments))

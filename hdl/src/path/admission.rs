@@ -5,7 +5,7 @@ use tracefab_schema::layout::{PacketRole, bits_for};
 use super::lane::Lane;
 use crate::parts::counter::{accumulator, counter};
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Clock, Sig, concat, constant, high, low, one_hot_mux};
+use crate::rtl::{Block, Clock, Sig, concat, constant, high, low, one_hot_mux, wrapped};
 
 pub struct Inputs<'a> {
     pub fired: &'a [Sig],
@@ -13,6 +13,8 @@ pub struct Inputs<'a> {
     /// Asks for a row in the next cycle, or as soon as there is room.
     pub tick: Sig,
     pub full: Sig,
+    /// The main domain's reset, a cycle early.
+    pub reset_is_next: Sig,
     /// The queue has drained, and the packer is ready to report the loss.
     pub resume: Sig,
     /// A serial packer has added the count to its total, so it starts again.
@@ -74,7 +76,11 @@ pub fn build(lane: &Lane, clock: Clock, inputs: &Inputs) -> Admission {
         resuming,
 
         tick,
-        form: if lane.is_main() { form(lane, b, inputs.any_fired & !refused) } else { constant(0, 0) },
+        form: if lane.is_main() {
+            form(lane, b, inputs.any_fired & !refused, inputs.reset_is_next)
+        } else {
+            constant(0, 0)
+        },
         discarded,
         count_stages: stages + 2,
     }
@@ -88,13 +94,15 @@ pub fn form_number(outgrown: &[Sig]) -> Sig {
 }
 
 /// Counts the cycles since the last recorded event, one ahead, and notes each timestamp width that they outgrow.
-fn form(lane: &Lane, b: Block, recorded: Sig) -> Sig {
+fn form(lane: &Lane, b: Block, recorded: Sig, reset_is_next: Sig) -> Sig {
     let forms = &lane.layout.event_header.forms;
     let widths: Vec<_> = forms[..forms.len() - 1].iter().map(|form| form.timestamp_bits).collect();
     let just_recorded = b.flag("just_recorded", recorded).note("The gap is 1");
     let bits = widths.last().map_or(0, |widest| widest + 1);
-    let reset = b.clock.reset.expect("the data path has a reset");
-    let gap = counter(b, "next_gap", bits, &[(reset, lane.start.gap + 1), (just_recorded, 3)], high()).value;
+    let restart = b.flop("restart_gap", reset_is_next | recorded);
+    let start =
+        b.clock.reset.expect("the data path has a reset").mux(wrapped(lane.start.gap + 1, bits), wrapped(3, bits));
+    let gap = counter(b, "next_gap", restart, start, high()).value;
     let outgrown = widths.iter().map(|width| {
         let flag = b.state(&format!("gap_over_{width}_bits"), 1, u64::from(lane.start.gap >> width != 0));
         flag.otherwise(!just_recorded & (flag | gap.bit(*width)))

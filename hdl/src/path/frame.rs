@@ -125,7 +125,7 @@ pub fn overlay(lane: &Lane, b: Block, name: &str, sources: &[Source]) -> (Sig, u
         let name = format!("{name}_{}_{}", cut[1] - 1, cut[0]);
         let (bits, stages) = match covering.map(option).collect::<Vec<_>>() {
             options if lane.is_serial() && options.len() == 1 => (options[0].1, 0),
-            options => selected(b, &name, cut[1] - cut[0], options),
+            options => selected(b, &name, cut[1] - cut[0], options, lane.reads_block_ram_directly()),
         };
         (name, bits, stages)
     });
@@ -137,14 +137,13 @@ pub fn overlay(lane: &Lane, b: Block, name: &str, sources: &[Source]) -> (Sig, u
     (b.wire(name, concat(aligned)), stages)
 }
 
-fn selected(b: Block, name: &str, width: u32, mut options: Vec<(Sig, Sig)>) -> (Sig, u32) {
-    let mut stages = 1;
-    while options.len() > SOURCES_IN_A_STAGE {
-        let groups = options.chunks(SOURCES_IN_A_STAGE).enumerate();
+fn selected(b: Block, name: &str, width: u32, mut options: Vec<(Sig, Sig)>, is_from_ram: bool) -> (Sig, u32) {
+    let (mut stages, mut most) = (1, if is_from_ram { 2 } else { SOURCES_IN_A_STAGE });
+    while options.len() > most {
         let group =
             |(at, group): (_, &[_])| b.flop(&format!("{name}_{stages}_{at}"), one_hot_mux(width, group.to_vec()));
-        options = groups.map(group).map(|bits| (high(), bits)).collect();
-        stages += 1;
+        options = options.chunks(most).enumerate().map(group).map(|bits| (high(), bits)).collect();
+        (stages, most) = (stages + 1, SOURCES_IN_A_STAGE);
     }
     (b.flop(name, one_hot_mux(width, options)), stages)
 }

@@ -60,6 +60,11 @@ impl<'a> Lane<'a> {
         self.layout.sizing.chunk_bits == 1
     }
 
+    /// Whether the lane is so small that a register behind the queue, which is slow to deliver, would not pay.
+    pub fn reads_block_ram_directly(&self) -> bool {
+        self.is_serial() && self.pieces.len() <= 8 && self.pieces.iter().map(Piece::most_bits).sum::<u32>() <= 96
+    }
+
     pub fn block(&self, name: &str, clock: Clock, comment: &str) -> Block {
         self.design.block(&self.domain().prefixed(name), clock, comment)
     }

@@ -70,8 +70,9 @@ pub fn build(lane: &Lane, clock: Clock, ports: Probes, shared: &Shared) -> Path 
     let queue_block = lane.block("queue", front, queue::ABOUT);
     let [full, resume, counted] = ["is_full", "resume", "counted"].map(|name| queue_block.forward(name, 1));
     let tick = if lane.is_main() { timebase.heartbeat } else { low() };
-    let longest_loss = timebase.longest_drain;
-    let inputs = admission::Inputs { fired: &fired, any_fired, tick, full, resume, counted, longest_loss };
+    let (longest_loss, reset_is_next) = (timebase.longest_drain, timebase.reset_is_next);
+    let inputs =
+        admission::Inputs { fired: &fired, any_fired, tick, full, reset_is_next, resume, counted, longest_loss };
     let admitted = admission::build(lane, front, &inputs);
 
     let present = lane.pieces.iter().zip(&sample.tails.present);

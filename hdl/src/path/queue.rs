@@ -80,32 +80,40 @@ pub fn build(b: Block, rows: &Rows, reading: Reading) -> Queue {
     // Across domains, a pointer has a lap bit as well.
     let bits = address_bits + u32::from(crossing.is_some());
     let (fetch, next_row, available) = (b.forward("fetch", 1), b.forward("next_row", 1), b.forward("available", 1));
-    let write = Pointer::new(b, "write", bits, 0, rows.push);
+
     let read = Pointer::new(reader, "read", bits, 0, if ahead { b.wire("fetched", fetch & available) } else { fetch });
     let row = if ahead { Pointer::new(reader, "row", bits, (1 << bits) - 1, next_row) } else { read };
 
-    let full = if let Some(Reader { writer_ready, .. }) = crossing {
+    let (address, full) = if let Some(Reader { writer_ready, .. }) = crossing {
+        let write = Pointer::new(b, "write", bits, 0, rows.push);
         let read_gray = read.gray();
         available.drive(writer_ready & !reader.synchronize("write_gray_seen", write.gray()).equals(read_gray));
         let freed = b.synchronize("freed_gray", if ahead { row.gray() } else { read_gray });
         let freed = b.state_from("freed", constant(row.start, bits)).otherwise(gray::decode(freed));
-        b.flag("full", b.flag("level", write.value - freed).at_least(u64::from(depth - 2)))
+        let full = b.flag("full", b.flag("level", write.value - freed).at_least(u64::from(depth - 2)));
+        (write.value.bits(0..address_bits), full)
     } else {
-        // The counts are offset so that their top bit is the answer.
+        // The decision to push only has to reach this one register.
         let pushed = b.flag("pushed", rows.push);
+        let previous = b.state("previous_address", bits, 0);
+        let address = b.wire("address", pushed.gate(Pointer::new(b, "write", bits, 1, pushed).value, previous));
+        previous.otherwise(address);
+
+        // The counts are offset so that their top bit is the answer.
         let unread = b.state_from("unread", ones(bits + 1)).note("Rows not yet fetched, less one");
         available.drive(!step_up_down(unread, pushed, read.step).msb());
-        if ahead {
+        let full = if ahead {
             let level = b.state("level", bits + 1, 2).note("Places in use, plus one");
             b.wire("full", step_up_down(level, pushed, next_row).msb())
         } else {
             b.flag("full", available & unread.bits(0..bits).at_least(u64::from(depth - 3)))
-        }
+        };
+        (address, full)
     };
 
     let stored = |name: &str, word: Sig, enable: Sig, pointer: Pointer| {
         let memory = b.memory(&format!("{name}_memory"), word.width(), depth);
-        b.write(memory, !full, write.value.bits(0..address_bits), word);
+        b.write(memory, !full, address, word);
         reader.read(memory, name, enable, pointer.value.bits(0..address_bits))
     };
     let (control, data) = if ahead {

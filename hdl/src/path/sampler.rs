@@ -73,7 +73,7 @@ pub fn build(lane: &Lane, clock: Clock, inputs: &Inputs) -> Sample {
     let mut sampled = sampled.map("_s1", |name, value| b.flop(name, value));
     if let Some(bits) = ports.get(CYCLE_PORT) {
         let was_held = b.flop("was_held", inputs.ports.port(&lane.domain().reset_port()));
-        sampled.insert(CYCLE_PORT, counter(b, "cycle", *bits, &[(was_held, 0)], high()).value);
+        sampled.insert(CYCLE_PORT, counter(b, "cycle", was_held, zeros(*bits), high()).value);
     }
     let announce = b.flop("announce", inputs.announce).note("Change events report their value");
     let sampler = Sampler { b, lane, inputs, sampled, announce };

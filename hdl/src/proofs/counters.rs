@@ -22,7 +22,7 @@ fn proof(width: u32, amount_bits: u32, settles: u32, build: impl Fn(Block, u64, 
 fn counter() {
     let counter = |width| {
         proof(width, 1, 0, |b, start, step| {
-            counter::counter(b, "count", width, &[(b.clock.reset.unwrap(), start)], step)
+            counter::counter(b, "count", b.clock.reset.unwrap(), crate::rtl::wrapped(start, width), step)
         })
     };
     [8, 9, 24, 64].into_iter().for_each(|width| counter(width).holds());

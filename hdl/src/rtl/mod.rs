@@ -18,4 +18,4 @@ mod tests;
 
 pub use block::{Block, Clock, Memory};
 pub use design::{Crossing, Design, Direction, Port, RegisterPath, Verilog};
-pub use signal::{Sig, all, any, concat, constant, high, low, one_hot_mux, ones, select, xor_all, zeros};
+pub use signal::{Sig, all, any, concat, constant, high, low, one_hot_mux, ones, select, wrapped, xor_all, zeros};

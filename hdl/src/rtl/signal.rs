@@ -26,6 +26,11 @@ pub fn constant(value: u64, width: u32) -> Sig {
     from_bits((0..width).map(|bit| bit < 64 && value >> bit & 1 == 1).collect())
 }
 
+/// The low `width` bits of `value`.
+pub fn wrapped(value: u64, width: u32) -> Sig {
+    constant(value, 64).resize(width)
+}
+
 pub fn zeros(width: u32) -> Sig {
     constant(0, width)
 }
@@ -255,6 +260,13 @@ impl Sig {
         }
     }
 
+    /// [`Sig::mux`] as plain gates. For a register's own value this keeps synthesis from using its clock enable, which
+    /// on an iCE40 is slow to reach and has to be ORed with the reset.
+    #[track_caller]
+    pub fn gate(self, then: Sig, otherwise: Sig) -> Sig {
+        then.gated(self) | otherwise.gated(!self)
+    }
+
     /// Whether any bit is set.
     pub fn any(self) -> Sig {
         self.reduce("|")
@@ -328,7 +340,7 @@ impl Sig {
     /// This plus a constant, which may be negative, wrapping.
     #[track_caller]
     pub fn plus(self, amount: i64) -> Sig {
-        let magnitude = constant(amount.unsigned_abs(), 64).resize(self.width());
+        let magnitude = wrapped(amount.unsigned_abs(), self.width());
         if amount < 0 { self - magnitude } else { self + magnitude }
     }
 }

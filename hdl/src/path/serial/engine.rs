@@ -37,13 +37,14 @@ impl Engine {
             let passed_by = arriving & !group.wanted;
             arriving = arriving & group.wanted;
             for step in group.steps {
-                let active = b.state(&format!("step_{}", step.name), 1, 0).when(leaving, arriving & step.wanted);
+                let active = b.state(&format!("step_{}", step.name), 1, 0);
+                active.otherwise(leaving.gate(arriving & step.wanted, active));
                 arriving = active | (arriving & !step.wanted);
                 steps.push((step, active));
             }
             arriving = b.wire(&format!("after_{}", steps[steps.len() - 1].0.name), arriving | passed_by);
         }
-        resting.when(leaving, arriving);
+        resting.otherwise(leaving.gate(arriving, resting));
         Self { b, steps, resting, leaving, entered: b.state("entered", 1, 1).otherwise(leaving) }
     }
 

@@ -10,11 +10,8 @@ use self::engine::Engine;
 use self::program::{Place, Sources};
 use super::packer::{Inputs, Packer};
 use crate::parts::tree::Stages;
-use crate::rtl::{concat, high, low, zeros};
+use crate::rtl::{concat, constant, high, low, zeros};
 
-/// The widest row, and the most pieces, that the packer takes straight from block RAM.
-const UNBUFFERED_ROW_BITS: u32 = 128;
-const UNBUFFERED_PIECES: usize = 8;
 /// Stages of its sources that the packer waits for anyway before a job's first step.
 const FREE_STAGES: u32 = 3;
 
@@ -28,13 +25,13 @@ pub fn build(inputs: &Inputs) -> Packer {
     let f = lane.block("frame", clock, "Names the fields of the current row, and selects those of the current job.");
 
     let request = b.forward("request", 1);
-    let is_buffered = queue.data.width() > UNBUFFERED_ROW_BITS || lane.pieces.len() > UNBUFFERED_PIECES;
+    let is_buffered = !lane.reads_block_ram_directly();
     let picker = picker::build(inputs, request, is_buffered);
     let job = &picker.job;
     let row = inputs.row.unpacked(f, Stages::flowing(f).delay("row", queue.data, is_buffered.into()), job.time);
 
     let address_bits = (sizing.slot_bits / 8).ilog2();
-    let address = b.state("address", address_bits, (layout.packet.events_offset_bits() / 8).into());
+    let address = b.reg("address", address_bits);
     let bit_count = b.state("bit_count", 3, 0).note("Bits in `octet`");
     let (close, has_closed) = (b.state("close", 1, 0), b.state("has_closed", 1, 0).note("Since reset"));
     let odd_bits = b.hold("odd_bits", picker.picked, bit_count);
@@ -71,8 +68,12 @@ pub fn build(inputs: &Inputs) -> Packer {
     let store = b.flag("store", out.valid & bit_count.all());
     let is_counting = !engine.in_step(program::KEEP_PACKET_SIZE);
     bit_count.otherwise(bit_count.stepped(out.valid).gated(is_counting));
-    let rewind = b.flag("rewind", engine.entered & engine.in_step(program::HEADER));
-    address.when(rewind, zeros(address_bits)).otherwise(address + store.resize(address_bits));
+    // A second reset value would split the carry chain, so the first packet's fields are skipped a cycle later.
+    let in_header = engine.in_step(program::HEADER);
+    let rewind = b.state("rewind", 1, 1).otherwise(engine.entered & in_header);
+    let skipped = constant((layout.packet.events_offset_bits() / 8).into(), address_bits);
+    let skipped = skipped.gated(b.flop("skip_fields", rewind & !in_header));
+    address.when(rewind, zeros(address_bits)).otherwise((address + store.resize(address_bits)) | skipped);
     Packer {
         close,
         takes_event: engine.in_step(program::EVENT_ID),

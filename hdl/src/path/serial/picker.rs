@@ -41,6 +41,6 @@ pub fn build(inputs: &Inputs, request: Sig, buffered: bool) -> Picker {
         time: row.time,
     };
     let valid = b.state("valid", 1, 0);
-    valid.otherwise(request.mux(more | queue.available, valid));
+    valid.otherwise(request.gate(more | queue.available, valid));
     Picker { job, picked: b.flag("picked", take), valid }
 }

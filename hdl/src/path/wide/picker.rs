@@ -3,7 +3,7 @@
 use crate::parts::tree::Stages;
 use crate::path::job::{Ahead, Control, lowest};
 use crate::path::packer::Inputs;
-use crate::rtl::{Sig, constant, high, low};
+use crate::rtl::{Sig, high, low, wrapped};
 
 /// Registers that change after each cycle with `advance`.
 #[derive(Clone)]
@@ -59,7 +59,7 @@ pub fn build(inputs: &Inputs, advance: Sig) -> (Job, Sig) {
     at_last.when(advance, at_last.mux(!valid | !count.at_least(2) | next_at_once, then_last));
 
     let flag = |name: &str, value: Sig| b.hold_flag(name, advance, value);
-    let first_time = constant(lane.start.first_begin(), 64).resize(row.time.width());
+    let first_time = wrapped(lane.start.first_begin(), row.time.width());
     let control = Control {
         pieces: flag("pieces", all_at_once.mux(pending, lowest)).note("The job's piece, if it has one"),
         boundary: flag("boundary", fresh & row.boundary),
