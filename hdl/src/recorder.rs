@@ -78,16 +78,16 @@ impl Recorder {
             other_causes = other_causes | (is_timing & !heard & !load & waited.equals(timeout));
         }
         self.mark.drive(armed & ((hit & is_cause) | b.flag("other_cause", other_causes)));
-        armed.when(restart, arm).when(self.mark, low());
-        triggered.when(restart, low()).when(self.mark, high());
+        armed.otherwise(restart.gate(arm, armed & !self.mark));
+        triggered.otherwise(!restart & (triggered | self.mark));
 
         let left = b.reg("packets_left", self.after.width());
         left.when(armed, self.after).when(of_lanes(|lane| lane.commit) & left.any(), left.plus(-1));
         let heard = b.reg("heard", 1).note("A row has arrived in this flush period");
-        heard.when(armed | of_lanes(|lane| lane.rows_waiting), high()).when(timebase.flush, low());
+        heard.otherwise(armed | of_lanes(|lane| lane.rows_waiting) | (heard & !timebase.flush));
         let is_complete =
             (left.equals(constant(0, left.width())) & of_lanes(|lane| lane.full)) | (timebase.flush & !heard);
-        self.stopped.when(restart, low()).when(triggered & is_complete, high());
+        self.stopped.otherwise(!restart & (self.stopped | (triggered & is_complete)));
         let is_busy = b.flop("is_busy", of_lanes(|lane| lane.rows_waiting | lane.has_unsent));
         done.otherwise(!restart & self.stopped & !is_busy);
     }

@@ -22,8 +22,8 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let pin = if has_pin { design.async_input("trigger_in", 1, "Triggers the recorder while high") } else { low() };
 
     let timebase = Timebase::new(&design, clocks[0], &lanes[0], start, Host::longest_reply_bits(layout));
-    let link_reset = timebase.rst | timebase.clock.reset.expect("the data path has a reset");
-    let host = Host::new(&design, layout, clocks[0].with_reset(link_reset));
+
+    let host = Host::new(&design, layout, clocks[0]);
     for (index, _) in schema.events.iter().enumerate().filter(|(_, event)| event.firing == Firing::Software) {
         host.software_event(index).1.into_iter().for_each(|(port, value)| ports[0].insert(&port, value));
     }

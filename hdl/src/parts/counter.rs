@@ -1,6 +1,6 @@
 //! Wide counters in short segments, so that no carry chain limits the clock rate.
 
-use crate::rtl::{Block, Sig, concat, constant, high};
+use crate::rtl::{Block, Sig, concat, constant, high, low};
 
 const LONGEST_CHAIN: u32 = 12;
 /// The lowest bits take eight steps to wrap, which is the time the segments above have to prepare their carries.
@@ -37,11 +37,10 @@ pub fn counter(b: Block, name: &str, load: Sig, start: Sig, step: Sig) -> Counte
     for width in segment_widths(width - FAST_BITS) {
         let index = segments.len();
         let segment = loaded(format!("{name}_{index}"), start.bits(lsb..lsb + width));
-        let sum = b.wire(&format!("{name}_{index}_sum"), segment.resize(width + 1).plus(1));
-        segments.push(segment.when(carry_into(index, lsb, full_below), sum.bits(0..width)));
+        segments.push(segment.otherwise(segment + carry_into(index, lsb, full_below).resize(width)));
         lsb += width;
         let full = loaded(format!("{name}_{index}_full"), start.bits(FAST_BITS..lsb).all());
-        full_below = full.otherwise(sum.msb() & full_below);
+        full_below = full.otherwise(segment.all() & full_below);
     }
     Counter { wraps: carry_into(segments.len(), lsb, full_below), value: b.wire(name, concat(segments)) }
 }
@@ -63,12 +62,10 @@ pub fn accumulator(b: Block, name: &str, width: u32, start: u64, amount: Sig) ->
     b.wire(name, concat(segments))
 }
 
-/// `value + 1`, or 0 after `modulus - 1`.
-pub fn successor(value: Sig, modulus: u32) -> Sig {
-    match value.width() {
-        width if modulus == 1 << width => value.plus(1),
-        width => value.is(u64::from(modulus - 1)).mux(constant(0, width), value.plus(1)),
-    }
+/// Makes the small register `value` count each `step`, from 0 to `modulus - 1` and around again.
+pub fn count_around(value: Sig, modulus: u32, step: Sig) -> Sig {
+    let wraps = if modulus == 1 << value.width() { low() } else { step & value.is(u64::from(modulus - 1)) };
+    value.otherwise(value.stepped(step).gated(!wraps))
 }
 
 /// Steps `level` up, down, or neither if both are asked, with a single adder.

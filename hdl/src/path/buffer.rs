@@ -4,7 +4,7 @@ use tracefab_schema::layout::{PacketRole, bits_for};
 
 use super::lane::Lane;
 use super::packer::Packer;
-use crate::parts::counter::{step_up_down, successor};
+use crate::parts::counter::{count_around, step_up_down};
 use crate::parts::stream::Stream;
 use crate::rtl::{Block, Clock, Sig, all, concat, high, zeros};
 
@@ -45,13 +45,13 @@ impl Buffer {
         let (sizing, word_bits) = (&lane.layout.sizing, lane.layout.packet.word_bits);
         let memory = b.memory("memory", word_bits, sizing.slots * sizing.slot_bits / word_bits);
         b.write(memory, packer.write, packer.write_address, packer.write_data);
-        open_slot.when(packer.commit, successor(open_slot, sizing.slots));
+        count_around(open_slot, sizing.slots, packer.commit);
 
         let sending = b.state("sending", 1, 0);
         let (start, release) =
             (b.state("start", 1, 0), b.state("release", 1, 0).note("The oldest packet's slot is free"));
         let oldest_slot = b.state("oldest_slot", open_slot.width(), 0);
-        oldest_slot.when(release, successor(oldest_slot, sizing.slots));
+        count_around(oldest_slot, sizing.slots, release);
         step_up_down(stored, packer.commit, release);
 
         let address = b.reg("address", (sizing.slot_bits / word_bits).ilog2());

@@ -113,7 +113,7 @@ pub struct Source {
 
 /// The chosen `sources` laid over each other, and the stages that took. A wide packer gets zeros around them. A serial
 /// one reads nothing else, and waits for every stage, so there a bit with a single source is just a wire.
-pub fn overlay(lane: &Lane, b: Block, name: &str, sources: &[Source]) -> (Sig, u32) {
+pub fn overlay(lane: &Lane, b: Block, name: &str, sources: &[Source], is_from_ram: bool) -> (Sig, u32) {
     let end = |source: &Source| source.lsb + source.bits.width();
     let mut cuts: Vec<_> = sources.iter().flat_map(|source| [source.lsb, end(source)]).chain([0]).collect();
     cuts.sort_unstable();
@@ -125,7 +125,7 @@ pub fn overlay(lane: &Lane, b: Block, name: &str, sources: &[Source]) -> (Sig, u
         let name = format!("{name}_{}_{}", cut[1] - 1, cut[0]);
         let (bits, stages) = match covering.map(option).collect::<Vec<_>>() {
             options if lane.is_serial() && options.len() == 1 => (options[0].1, 0),
-            options => selected(b, &name, cut[1] - cut[0], options, lane.reads_block_ram_directly()),
+            options => selected(b, &name, cut[1] - cut[0], options, is_from_ram),
         };
         (name, bits, stages)
     });

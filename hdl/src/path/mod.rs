@@ -91,7 +91,9 @@ pub fn build(lane: &Lane, clock: Clock, ports: Probes, shared: &Shared) -> Path 
     let queue = queue::build(queue_block, &rows, reading);
     full.drive(queue.full);
 
-    let (closer, buffer) = (Closer::new(lane, main), Buffer::new(lane, main));
+    // The link leaves reset with `rst`, and must not be offered anything stale then.
+    let buffer = Buffer::new(lane, main.with_reset(timebase.rst | main.reset.expect("the data path has a reset")));
+    let closer = Closer::new(lane, main);
     let loss = match &crossing {
         Some(crossing) => crossing.loss(&admitted, &closer),
         None => Loss {

@@ -65,6 +65,12 @@ impl Pointer {
         Self { b, name, value: value.when(step, value.plus(1)), start, step }
     }
 
+    /// For a `step` that comes straight from a register, and so has time to enter the carry chain, which is smaller.
+    fn adding(b: Block, name: &'static str, bits: u32, start: u64, step: Sig) -> Self {
+        let value = b.state(&format!("{name}_pointer"), bits, start);
+        Self { b, name, value: value.otherwise(value + step.resize(bits)), start, step }
+    }
+
     /// The same count in Gray code, with no delay.
     fn gray(self) -> Sig {
         let next = self.b.wire(&format!("{}_next", self.name), self.value.plus(1));
@@ -81,7 +87,11 @@ pub fn build(b: Block, rows: &Rows, reading: Reading) -> Queue {
     let bits = address_bits + u32::from(crossing.is_some());
     let (fetch, next_row, available) = (b.forward("fetch", 1), b.forward("next_row", 1), b.forward("available", 1));
 
-    let read = Pointer::new(reader, "read", bits, 0, if ahead { b.wire("fetched", fetch & available) } else { fetch });
+    let read = if ahead {
+        Pointer::new(reader, "read", bits, 0, b.wire("fetched", fetch & available))
+    } else {
+        Pointer::adding(reader, "read", bits, 0, fetch)
+    };
     let row = if ahead { Pointer::new(reader, "row", bits, (1 << bits) - 1, next_row) } else { read };
 
     let (address, full) = if let Some(Reader { writer_ready, .. }) = crossing {
@@ -96,7 +106,7 @@ pub fn build(b: Block, rows: &Rows, reading: Reading) -> Queue {
         // The decision to push only has to reach this one register.
         let pushed = b.flag("pushed", rows.push);
         let previous = b.state("previous_address", bits, 0);
-        let address = b.wire("address", pushed.gate(Pointer::new(b, "write", bits, 1, pushed).value, previous));
+        let address = b.wire("address", pushed.gate(Pointer::adding(b, "write", bits, 1, pushed).value, previous));
         previous.otherwise(address);
 
         // The counts are offset so that their top bit is the answer.

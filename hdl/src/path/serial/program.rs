@@ -157,7 +157,7 @@ impl Sources<'_> {
         let by_form = |name: &str, bits: &dyn Fn(_) -> Sig| {
             let sources: Vec<_> = forms().map(|(form, chosen)| Source { chosen, lsb: 0, bits: bits(form) }).collect();
             let lasts = sources.iter().map(|source| (source.chosen, constant((source.bits.width() - 1).into(), 32)));
-            let from = From::Bits(frame::overlay(lane, b, name, &sources).0);
+            let from = From::Bits(frame::overlay(lane, b, name, &sources, false).0);
             Step { wanted: starts_event, last: one_hot_mux(32, lasts), ..step(name, 1, from, Into::Events) }
         };
 
@@ -171,7 +171,8 @@ impl Sources<'_> {
                 row.time.resize(forms().map(|form| time_of(form.0.timestamp_bits).width()).fold(0, u32::max)),
             );
         }
-        let (body, stages) = frame::overlay(lane, b, "body", &selection.bodies(lane, b, &row.probes, 0));
+        let bodies = selection.bodies(lane, b, &row.probes, 0);
+        let (body, stages) = frame::overlay(lane, b, "body", &bodies, lane.reads_block_ram_directly());
         let has_body = job.has(lane, |piece| piece.most_bits() > piece.padding_bits);
         let is_odd = if lane.layout.byte_aligned { self.odd_bits.any() & !self.inputs.closer.closing } else { low() };
         let steps = vec![

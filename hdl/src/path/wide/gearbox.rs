@@ -1,6 +1,6 @@
 //! Joins chunks of any length into whole buffer words.
 
-use crate::parts::counter::successor;
+use crate::parts::counter::count_around;
 use crate::parts::tree::Stages;
 use crate::path::frame::in_memory_order;
 use crate::path::packer::Inputs;
@@ -86,7 +86,7 @@ pub fn build(inputs: &Inputs, chunk: &Chunk, will_close: Sig, bits: Sig, bit_sta
     let address = b.state("address", position_bits - offset_bits, first_word);
     address.when(close, constant(first_word, address.width())).when(holding & spills, address.plus(1));
     let slot = b.state("slot", inputs.slot.width(), 0);
-    slot.when(close, successor(slot, sizing.slots));
+    count_around(slot, sizing.slots, close);
 
     Words {
         full,

@@ -164,6 +164,6 @@ fn lay_out(lane: &Lane, b: Block, selection: Selection, row: &Row) -> (Sig, u32)
         Source { chosen, lsb: lane.body_start - bits.width(), bits }
     });
     let sources: Vec<_> = headers.chain(selection.bodies(lane, b, &row.probes, lane.body_start)).collect();
-    let (bits, stages) = frame::overlay(lane, b, "bits", &sources);
+    let (bits, stages) = frame::overlay(lane, b, "bits", &sources, false);
     (bits.resize(lane.frame_bits), stages)
 }
