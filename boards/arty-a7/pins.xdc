@@ -6,3 +6,4 @@ set_property -quiet -dict {PACKAGE_PIN D10 IOSTANDARD LVCMOS33} [get_ports -quie
 set_property CFGBVS VCCO [current_design]
 set_property CONFIG_VOLTAGE 3.3 [current_design]
 create_clock -name clk -period 10.0 [get_ports clk]
+set_false_path -from [get_ports button]

@@ -3,12 +3,11 @@ lassign $argv part link
 
 read_verilog {top.v board_trace.v}
 read_xdc pins.xdc
+read_xdc -ref board_trace board_trace.xdc
 if {$link eq "jtag"} {
   synth_design -top top -part $part -verilog_define TRACE_OVER_JTAG
   # Vivado derives no clock from BSCANE2. Up to 30 MHz, the fastest that the board's FT2232H makes.
   create_clock -name tck -period 33.0 [get_pins -hierarchical -filter {NAME =~ */u_bscane2/TCK}]
-  set_max_delay -datapath_only -from [get_clocks clk] -to [get_clocks tck] 10.0
-  set_max_delay -datapath_only -from [get_clocks tck] -to [get_clocks clk] 10.0
 } else {
   synth_design -top top -part $part
 }
