@@ -22,8 +22,10 @@ const TICK: Duration = Duration::from_millis(100);
 const ASK_AGAIN: Duration = Duration::from_millis(200);
 /// After this long without the expected, the user is told.
 const WORRY: Duration = Duration::from_secs(3);
-/// A core that sends packets but has not answered for this long cannot.
+/// A core that has not answered for this long is not going to.
 const GIVE_UP: Duration = Duration::from_secs(10);
+/// The longest that a core which keeps answering may take over the end of a capture.
+const LONGEST_CLOSING: Duration = Duration::from_secs(60);
 /// What arrives before the metadata is kept, up to this much.
 const MOST_EARLY_BYTES: usize = 16 << 20;
 /// This many packets with one other layout identifier are no accident.
@@ -63,8 +65,8 @@ pub(crate) struct Feed {
     /// Nothing useful can be done unless the core answers.
     pub needs_answer: bool,
     pub deadline: Option<Instant>,
-    /// The capture is winding up, so only `deadline` and the source's end interrupt it.
-    pub closing: bool,
+    /// The capture is winding up, so a request to stop no longer interrupts it.
+    closing: bool,
     link: Link,
     is_live: bool,
     destination: Option<Destination>,
@@ -75,7 +77,7 @@ pub(crate) struct Feed {
     unsearched: Vec<u8>,
     saw_magic: bool,
     reply: Option<Reply>,
-    answered: bool,
+    last_answer: Option<Instant>,
     down: Option<String>,
     has_ended: bool,
     progress: Progress,
@@ -106,7 +108,7 @@ impl Feed {
             unsearched: Vec::new(),
             saw_magic: false,
             reply: None,
-            answered: false,
+            last_answer: None,
             down: None,
             has_ended: false,
             progress: Progress::default(),
@@ -139,8 +141,20 @@ impl Feed {
         self.link.send(frames);
     }
 
-    pub fn is_up(&self) -> bool {
-        self.down.is_none() && !self.has_ended
+    /// Begins the last words with the core, unless the link is gone.
+    pub fn close(&mut self) -> Flow {
+        (self.closing, self.deadline) = (true, Some(Instant::now() + LONGEST_CLOSING));
+        if self.down.is_some() || self.has_ended { Err(Break::End) } else { Ok(()) }
+    }
+
+    /// Tells the user if the recording has counted a reset since the last call, and returns whether it has.
+    pub fn announce_reset(&mut self) -> bool {
+        let resets = self.recording.as_ref().map_or(0, |recording| recording.ledger.tally.resets);
+        let is_new = std::mem::replace(&mut self.resets, resets) != resets;
+        if is_new {
+            self.notify(Notice::Reset);
+        }
+        is_new
     }
 
     /// Packets so far that held events or reported a loss.
@@ -190,7 +204,7 @@ impl Feed {
         let closed = recording.cut(self.has_ended).err();
         self.progress.tally = recording.tally();
         self.shared.publish(self.progress);
-        let is_void = (recording.ledger.heard == 0 || self.needs_answer) && !self.answered;
+        let is_void = (recording.ledger.heard == 0 || self.needs_answer) && self.last_answer.is_none();
         match failure.or(closed).or(is_void.then_some(Error::Nothing(diagnosis))) {
             None => Ok(()),
             Some(error) => {
@@ -213,16 +227,15 @@ impl Feed {
             self.tick(now)?;
         }
         let is_full = self.recording.as_ref().is_some_and(|recording| recording.ledger.is_full());
-        let is_stopped = is_full || self.shared.stop.load(Ordering::Relaxed);
-        if self.deadline.is_some_and(|deadline| now >= deadline) || is_stopped && !self.closing {
+        let is_over = if self.closing {
+            self.down.is_some() || self.last_answer.is_none_or(|answer| now > answer + GIVE_UP)
+        } else {
+            is_full || self.shared.stop.load(Ordering::Relaxed)
+        };
+        if is_over || self.deadline.is_some_and(|deadline| now >= deadline) {
             return Err(Break::End);
         }
-        let resets = self.recording.as_ref().map_or(0, |recording| recording.ledger.tally.resets);
-        if std::mem::replace(&mut self.resets, resets) != resets {
-            self.notify(Notice::Reset);
-            return Err(Break::Reattach);
-        }
-        Ok(())
+        if self.announce_reset() { Err(Break::Reattach) } else { Ok(()) }
     }
 
     fn handle(&mut self, event: Event) -> Flow {
@@ -269,7 +282,7 @@ impl Feed {
     }
 
     fn hear(&mut self, reply: Option<Reply>) {
-        self.answered |= reply.is_some();
+        self.last_answer = reply.as_ref().map(|_| Instant::now()).or(self.last_answer);
         self.reply = reply.or(self.reply.take());
     }
 
@@ -311,12 +324,12 @@ impl Feed {
 
         let diagnosis = self.diagnose();
         let is_foreign = self.foreign().is_some_and(|(_, packets)| packets >= FOREIGN_PROOF);
-        let is_unanswered = self.needs_answer && !self.answered;
+        let is_unanswered = self.needs_answer && self.last_answer.is_none();
         let is_deaf = is_unanswered && diagnosis == Diagnosis::NoAnswer && now > self.started + GIVE_UP;
         if is_foreign && heard == 0 && !self.follows_core || is_deaf {
             return Err(Error::Nothing(diagnosis).into());
         }
-        let is_stuck = (heard == 0 || self.needs_answer) && !self.answered && now > self.started + WORRY;
+        let is_stuck = (heard == 0 || self.needs_answer) && self.last_answer.is_none() && now > self.started + WORRY;
         let worry = if is_stuck || is_foreign && !self.follows_core {
             Some(Notice::Waiting(diagnosis))
         } else {

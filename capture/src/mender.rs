@@ -4,10 +4,11 @@
 //! writer announces each write to a second process, which waits for the writer to die and then undoes the last write
 //! if it is incomplete.
 
-use std::fs::OpenOptions;
+use std::ffi::OsString;
+use std::fs::{self, OpenOptions};
 use std::io::{self, BufRead, Write};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 /// The writer's handle on a process that runs [`mend_after_exit`].
@@ -21,7 +22,7 @@ impl Mender {
     }
 
     pub(crate) fn announce(&mut self, path: &Path, write: Range<u64>) {
-        if let (Some(pipe), Ok(mut line)) = (&mut self.0.stdin, serde_json::to_vec(&(path, write))) {
+        if let (Some(pipe), Ok(mut line)) = (&mut self.0.stdin, serde_json::to_vec(&(path.as_os_str(), write))) {
             line.push(b'\n');
             // A mender that has died is no reason to stop capturing.
             let _ = pipe.write_all(&line);
@@ -39,9 +40,9 @@ impl Drop for Mender {
 /// Reads a [`Mender`]'s announcements until the writer has gone, then undoes its last write if that is incomplete.
 pub fn mend_after_exit(announcements: impl BufRead) -> io::Result<()> {
     let lines = announcements.lines().map_while(Result::ok);
-    let last = lines.filter_map(|line| serde_json::from_str::<(PathBuf, Range<u64>)>(&line).ok()).last();
+    let last = lines.filter_map(|line| serde_json::from_str::<(OsString, Range<u64>)>(&line).ok()).last();
     match last {
-        Some((path, write)) if path.metadata().is_ok_and(|file| write.contains(&file.len())) => {
+        Some((path, write)) if fs::metadata(&path).is_ok_and(|file| write.contains(&file.len())) => {
             OpenOptions::new().write(true).open(path)?.set_len(write.start)
         }
         _ => Ok(()),

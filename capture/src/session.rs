@@ -1,6 +1,6 @@
 //! The course of a capture: attach to the core, set it up, watch it, and leave it as it was found.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tracefab_schema::control::{Pulse, Setting, Settings, Status, describe_frames};
 
@@ -11,10 +11,6 @@ use crate::feed::{Break, Feed, Flow};
 use crate::ledger::{Gate, Ledger};
 
 const POLL_PERIOD: Duration = Duration::from_millis(200);
-/// The longest wait at the end for what the core still holds, and again for its settings to be restored.
-const CLOSING: Duration = Duration::from_secs(5);
-/// A core that has been silent for this long is not waited for at the end.
-const ABSENT: Duration = Duration::from_secs(3);
 
 /// A core that has answered.
 struct Core {
@@ -28,7 +24,6 @@ struct Core {
     is_inherited: bool,
     /// The recording's count of resets when it was set up.
     resets: u64,
-    last_heard: Instant,
 }
 
 pub(crate) struct Session {
@@ -70,8 +65,7 @@ impl Session {
         let (text, status) = (reply.metadata.unwrap_or_default(), reply.status);
         self.feed.expects_heartbeat = true;
         if let Some(core) = &mut self.core {
-            let ledger = ledger(&mut self.feed);
-            let seen_reset = ledger.tally.resets != core.resets;
+            let seen_reset = ledger(&mut self.feed).tally.resets != core.resets;
             if core.is_set_up && !seen_reset && core.text == text && status.count != 0 {
                 // Only the link was down, and setting up again would cost the recorder its history.
                 core.remote.status = status;
@@ -79,7 +73,8 @@ impl Session {
             }
             // The sequence numbers and times of the packets can hide a reset.
             if !seen_reset && (core.is_set_up || core.text != text) {
-                ledger.restart()?;
+                ledger(&mut self.feed).restart()?;
+                self.feed.announce_reset();
             }
         }
 
@@ -102,8 +97,7 @@ impl Session {
             }
         }
         let (remote, resets) = (Remote::new(map, status), ledger(&mut self.feed).tally.resets);
-        let last_heard = Instant::now();
-        let core = Core { remote, text, wanted, is_set_up: false, is_inherited: false, resets, last_heard };
+        let core = Core { remote, text, wanted, is_set_up: false, is_inherited: false, resets };
         self.core.insert(core).set_up(&mut self.feed, &self.request)
     }
 
@@ -113,7 +107,6 @@ impl Session {
         let mut before = Status::default();
         loop {
             let status = core.remote.poll(&mut self.feed)?;
-            core.last_heard = Instant::now();
             if status.count == 0 {
                 return Err(Break::Reattach);
             }
@@ -133,13 +126,8 @@ impl Session {
 
     fn detach(&mut self) -> Flow {
         let Some(core) = &mut self.core else { return Ok(()) };
-        if !self.feed.is_up() || core.is_set_up && core.last_heard.elapsed() > ABSENT {
-            return Err(Break::End);
-        }
-        self.feed.closing = true;
-        let deadline = Instant::now() + CLOSING;
-        self.feed.deadline = Some(deadline + CLOSING);
-        core.wind_up(&mut self.feed, &self.request, deadline)
+        self.feed.close()?;
+        core.wind_up(&mut self.feed, &self.request)
     }
 }
 
@@ -164,7 +152,7 @@ impl Core {
                 if phase(remote.status) != Phase::Streaming {
                     remote.pulse(feed, Pulse::Disarm)?;
                 }
-                remote.drain(feed, None)?;
+                remote.drain(feed)?;
                 remote.write(feed, &self.wanted, false)?;
                 let ledger = ledger(feed);
                 ledger.settings_become(&request.to_string());
@@ -178,7 +166,7 @@ impl Core {
             }
         }
         remote.make_count(feed, false)?;
-        (self.is_set_up, self.last_heard) = (true, Instant::now());
+        self.is_set_up = true;
         feed.notify(Notice::Attached((!self.is_inherited).then(|| request.to_string())));
         Ok(())
     }
@@ -187,29 +175,29 @@ impl Core {
         request.rearm || self.wanted.map().get(&Setting::Rearm).is_some_and(|register| register.reset == 1)
     }
 
-    /// Collects what the core still holds, until `deadline`, and gives it back the settings that it has after reset.
-    fn wind_up(&mut self, feed: &mut Feed, request: &Request, deadline: Instant) -> Flow {
+    /// Collects what the core still holds, and gives it back the settings that it has after reset.
+    fn wind_up(&mut self, feed: &mut Feed, request: &Request) -> Flow {
         let remote = &mut self.remote;
-        if phase(remote.poll(feed)?) == Phase::Armed && request.trigger_at_end && self.is_set_up {
-            remote.pulse(feed, Pulse::Force)?;
-            feed.notify(Notice::Triggered);
-        }
-        while phase(remote.status) == Phase::Triggered && Instant::now() < deadline {
-            remote.pulse(feed, Pulse::Flush)?;
-            feed.wait(Duration::from_millis(20))?;
-        }
-        if phase(remote.status) != Phase::Streaming {
-            if request.is_empty() {
-                return if self.is_inherited { Ok(()) } else { remote.make_count(feed, true) };
+        match phase(remote.poll(feed)?) {
+            Phase::Armed if request.is_empty() && self.is_inherited => return Ok(()),
+            Phase::Armed | Phase::Done if request.is_empty() && !self.is_inherited && self.is_set_up => {
+                return remote.make_count(feed, true);
             }
+            Phase::Armed if request.trigger_at_end && self.is_set_up => {
+                remote.pulse(feed, Pulse::Force)?;
+                feed.notify(Notice::Triggered);
+            }
+            _ => {}
+        }
+        remote.run(feed, &self.wanted, false)?;
+        if phase(remote.status) == Phase::Armed {
             // History that no trigger asked for is not part of the trace.
             ledger(feed).gate = Gate::Closed;
-            remote.run(feed, &self.wanted, false)?;
-            remote.pulse(feed, Pulse::Disarm)?;
-        } else {
-            remote.run(feed, &self.wanted, false)?;
         }
-        remote.drain(feed, Some(deadline))?;
+        if phase(remote.status) != Phase::Streaming {
+            remote.pulse(feed, Pulse::Disarm)?;
+        }
+        remote.drain(feed)?;
         ledger(feed).gate = Gate::Closed;
         remote.write(feed, &remote.defaults.clone(), true)?;
         remote.make_count(feed, true)

@@ -70,7 +70,7 @@ fn stamp_tsdl(metadata: &str, (seconds, cycles): (u64, u64), entries: &[(&str, &
         if opens_block && block == "env" {
             for (key, value) in entries {
                 let value = value.replace('\\', "\\\\").replace('"', "\\\"").replace(char::is_control, " ");
-                let _ = writeln!(stamped, "    {key} = \"{value}\";");
+                let _ = writeln!(stamped, "\t{key} = \"{value}\";");
             }
         }
     }

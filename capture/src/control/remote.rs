@@ -4,7 +4,7 @@
 //! runs, so that 0 reveals a reset, and brings it back to 0 when it has restored the settings, so that the next one
 //! can trust what the core has buffered.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tracefab_schema::control::{Command, MAX_BATCH, Pulse, RegisterMap, Setting, Settings, Status};
 
@@ -46,8 +46,8 @@ impl Remote {
         self.send(feed, with_running(settings, running).last().copied().as_slice())
     }
 
-    /// Waits until a stopped core has sent all that it holds, or until `deadline`.
-    pub fn drain(&mut self, feed: &mut Feed, deadline: Option<Instant>) -> Flow {
+    /// Waits until a stopped core has sent all that it holds.
+    pub fn drain(&mut self, feed: &mut Feed) -> Flow {
         loop {
             let before = feed.eventful_packets();
             // A reply passes the packets that wait, but one of them would get out between two replies.
@@ -55,7 +55,7 @@ impl Remote {
             feed.wait(Duration::from_millis(10))?;
             self.poll(feed)?;
             self.poll(feed)?;
-            if feed.eventful_packets() == before || deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            if feed.eventful_packets() == before {
                 return Ok(());
             }
         }

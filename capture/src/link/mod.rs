@@ -130,7 +130,7 @@ impl Link {
         let (commands, outbox) = mpsc::channel();
         let (inbox, events) = mpsc::sync_channel(source.backlog());
         let source = source.clone();
-        thread::spawn(move || serve(&source, connection, &outbox, &inbox));
+        thread::spawn(move || serve(source, connection, &outbox, &inbox));
         Ok(Self { commands: Some(commands), events })
     }
 
@@ -145,7 +145,7 @@ impl Link {
     }
 }
 
-fn serve(source: &Source, connection: Box<dyn Connection>, outbox: &Receiver<Vec<u8>>, inbox: &SyncSender<Event>) {
+fn serve(mut source: Source, connection: Box<dyn Connection>, outbox: &Receiver<Vec<u8>>, inbox: &SyncSender<Event>) {
     let mut connection = Some(connection);
     loop {
         let commands = match outbox.try_recv() {
@@ -169,6 +169,9 @@ fn serve(source: &Source, connection: Box<dyn Connection>, outbox: &Receiver<Vec
                 Event::Up
             }
         };
+        if let (Event::FoundBaud(found), Source::Serial { baud, .. }) = (&event, &mut source) {
+            *baud = Some(*found);
+        }
         let is_last = matches!(event, Event::Ended | Event::Failed(_));
         if inbox.send(event).is_err() || is_last {
             return;

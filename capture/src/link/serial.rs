@@ -17,7 +17,7 @@ const USUAL_RATES: [u32; 16] = [
 const BITS_PER_BYTE: f64 = 10.0;
 /// A rate is tried for this long, in which an idle core sends something, and for the time of a long packet.
 const TRIAL: Duration = Duration::from_millis(400);
-const TRIAL_BYTES: f64 = 4096.0;
+const TRIAL_BYTES: usize = 4096;
 
 /// The serial ports of this computer, each with what is known of its adapter.
 pub fn serial_ports() -> Vec<String> {
@@ -73,9 +73,7 @@ impl Serial {
         if has_magic(&trial.recent) {
             self.baud = self.port.baud_rate().unwrap_or(self.baud);
             (self.trial, self.found) = (None, Some(self.baud));
-        } else if trial.since.elapsed()
-            > TRIAL + Duration::from_secs_f64(TRIAL_BYTES * BITS_PER_BYTE / f64::from(self.baud))
-        {
+        } else if trial.since.elapsed() > TRIAL + time_of(TRIAL_BYTES, self.baud) {
             trial.rate = (trial.rate + 1) % USUAL_RATES.len();
             self.baud = USUAL_RATES[trial.rate];
             if self.port.set_baud_rate(self.baud).is_ok() {
@@ -87,8 +85,13 @@ impl Serial {
 
 impl Connection for Serial {
     fn exchange(&mut self, commands: &[u8]) -> io::Result<Option<Event>> {
-        // Commands that are not acknowledged are sent again, and a port that has gone fails the read too.
-        let _ = self.port.write_all(commands);
+        if !commands.is_empty() {
+            // On Windows the timeout cuts a write short.
+            self.port.set_timeout(READ_PATIENCE + 2 * time_of(commands.len(), self.baud))?;
+            // Commands that are not acknowledged are sent again, and a port that has gone fails the read too.
+            let _ = self.port.write_all(commands);
+            self.port.set_timeout(READ_PATIENCE)?;
+        }
         if let Some(baud) = self.found.take() {
             return Ok(Some(Event::FoundBaud(baud)));
         }
@@ -104,4 +107,8 @@ impl Connection for Serial {
             }
         }
     }
+}
+
+fn time_of(bytes: usize, baud: u32) -> Duration {
+    Duration::from_secs_f64(bytes as f64 * BITS_PER_BYTE / f64::from(baud.max(1)))
 }

@@ -106,7 +106,7 @@ pub fn ports() -> String {
 pub fn notice(notice: &Notice, source: &Source) -> String {
     match notice {
         Notice::Listening(address) => format!("Listening on {address}"),
-        Notice::FoundBaud(baud) => format!("The core sends at {baud} baud"),
+        Notice::FoundBaud(baud) => format!("Found the core at {baud} baud"),
         Notice::Waiting(diagnosis) => format!("warning: {diagnosis}; still trying\n{}", advice(diagnosis, source)),
         Notice::Disconnected(cause) => format!("warning: lost {source} ({cause}); waiting for it to come back"),
         Notice::Reconnected => format!("Reconnected to {source}"),

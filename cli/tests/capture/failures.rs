@@ -41,7 +41,8 @@ fn the_mender_undoes_a_write_that_was_cut_short_and_no_other() {
     for (reached, left) in [(150, 100), (200, 200)] {
         desk.write("stream", vec![1; reached]);
         let mut mender = desk.tracefab("capture --mend");
-        let announcements = "[\"stream\",{\"start\":0,\"end\":100}]\n[\"stream\",{\"start\":100,\"end\":200}]\n";
+        let announce = |write| format!("{}\n", serde_json::json!((std::ffi::OsStr::new("stream"), write)));
+        let announcements = announce(0..100) + &announce(100..200);
         mender.child.stdin.take().unwrap().write_all(announcements.as_bytes()).unwrap();
         mender.ends_with(0);
         assert_eq!(desk.path("stream").metadata().unwrap().len(), left);
@@ -111,7 +112,7 @@ fn a_core_that_cannot_describe_itself_needs_metadata() {
     let mut capture = desk.tracefab("capture --serial port -o run");
     capture.wait_for("no bytes arrived");
     adapter.send(&bytes_of(&run));
-    capture.wait_for("The core sends at");
+    capture.wait_for("Found the core at");
     assert_says(&capture.interrupt().ends_with(1), &["does not answer", "--metadata"]);
 }
 

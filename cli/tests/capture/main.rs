@@ -1,7 +1,9 @@
 //! `tracefab capture` as users run it. Pseudo-terminals and signals make these tests Unix-only.
 #![cfg(unix)]
 
+mod cores;
 mod failures;
+mod rare_bug;
 mod sources;
 
 use std::ffi::OsStr;

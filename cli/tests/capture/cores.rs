@@ -1,0 +1,257 @@
+//! The Verilated core, through `sim --serve`, the real serial library and the real OpenOCD. No metadata is given.
+
+use std::io::Write;
+use std::net::TcpListener;
+
+use tracefab_tests::packets::Captured;
+use tracefab_tests::values::{FlatEvent, Leaf};
+
+use crate::{Desk, Running, assert_says};
+
+const SCHEMA: &str = r#"
+name = "served"
+clock = "12 MHz"
+flush = "200 us"
+buffer = "1 KiB"
+recorder = { nth = 1, timeout = 0 }
+enums.phase = ["idle", "busy", "trap"]
+events.write = { fields = { addr = "u16", data = "u32" }, match = ["addr"] }
+events.irq.fields = { line = "u5" }
+events.fsm = { on = "change", fields = { state = { type = "u2", enum = "phase" } }, match = ["state"] }
+"#;
+const UART: &str = "link = { kind = \"uart\", baud = 3_000_000 }";
+const JTAG: &str = "link.kind = \"jtag\"";
+const EVENTS: u64 = 900;
+const TRAP: u64 = 700;
+
+/// Cycle, name and values.
+pub type Row = (u64, String, Vec<i128>);
+
+pub fn rows(captured: &Captured) -> Vec<Row> {
+    let row = |event: &FlatEvent| {
+        let number = |(_, leaf): &(String, Leaf)| if let Leaf::Integer(value, _) = leaf { *value } else { panic!() };
+        (event.cycles, event.name.clone(), event.values.iter().map(number).collect())
+    };
+    captured.events.iter().map(row).collect()
+}
+
+/// Writes to every page in turn, some interrupts, and one trap, `gap` cycles apart.
+fn stimulus(gap: u64) -> Vec<Row> {
+    let row = |index: u64| {
+        let (name, values) = match index {
+            TRAP => ("fsm", vec![2]),
+            _ if index.is_multiple_of(7) => ("irq", vec![index % 32]),
+            _ => ("write", vec![index % 16 * 0x1000 + index, index * 0x0040_1001]),
+        };
+        (index * gap + index % 3, name.to_owned(), values.into_iter().map(i128::from).collect())
+    };
+    (1..=EVENTS).map(row).collect()
+}
+
+struct Served {
+    desk: Desk,
+    sim: Running,
+    address: String,
+    stimulus: Vec<Row>,
+}
+
+impl Served {
+    fn new(schema: &str, gap: u64) -> Self {
+        let (desk, stimulus) = (Desk::new(schema), stimulus(gap));
+        let line = |(cycle, name, values): &Row| {
+            let event = desk.layout.schema.events.iter().find(|event| event.name == *name).unwrap();
+            let fields: Vec<_> = event.fields.iter().zip(values).map(|(f, v)| format!("\"{}\": {v}", f.name)).collect();
+            format!("{{\"cycle\": {cycle}, \"event\": \"{name}\", \"fields\": {{{}}}}}\n", fields.join(", "))
+        };
+        desk.write("stimulus.jsonl", stimulus.iter().map(line).collect::<String>());
+        let mut sim = desk.tracefab("sim schema.toml --serve --hold --stimulus stimulus.jsonl");
+        Self { address: sim.address(), desk, sim, stimulus }
+    }
+
+    fn uart() -> Self {
+        Self::new(&format!("{UART}{SCHEMA}"), 400)
+    }
+
+    fn jtag(gap: u64) -> Self {
+        let served = Self::new(&format!("{JTAG}{SCHEMA}"), gap);
+        let (host, port) = served.address.split_once(':').unwrap();
+        let adapter =
+            format!("adapter driver remote_bitbang\nremote_bitbang host {host}\nremote_bitbang port {port}\n");
+        served.desk.write("adapter.cfg", adapter);
+        served.desk.tracefab("generate schema.toml -o core").ends_with(0);
+        served
+    }
+
+    fn over_serial(&self, options: &str) -> Running {
+        self.desk.tracefab(&format!("capture --serial {} -o run {options}", self.address))
+    }
+
+    /// Plays the stimulus once `capture` has said `ready`, and from then on counts its cycles as the core does.
+    fn play(&mut self, capture: &mut Running, ready: &str) {
+        capture.wait_for(ready);
+        self.sim.child.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
+        let start: u64 = self.sim.wait_for("began at cycle").trim_end_matches('.').parse().unwrap();
+        self.stimulus.iter_mut().for_each(|row| row.0 += start);
+    }
+
+    /// Plays all of the stimulus, and then stops `capture`.
+    fn play_through(&mut self, mut capture: Running) -> (Captured, String) {
+        self.play(&mut capture, "Attached");
+        self.sim.wait_for("stimulus ended");
+        let said = capture.interrupt().ends_with(0);
+        (self.desk.read(), said)
+    }
+
+    /// Asserts that the trace is the state at reset, the state on attaching, then the stimulus.
+    #[track_caller]
+    fn assert_whole(&self, captured: &Captured) {
+        let rows = rows(captured);
+        let idle = |cycle| (cycle, "fsm".to_owned(), vec![0]);
+        assert_eq!(rows[..2], [idle(0), idle(rows[1].0.max(1))]);
+        assert_eq!(rows[2..], self.stimulus);
+        assert_eq!(captured.segments, [("start".to_owned(), Some("defaults".to_owned()))]);
+        assert_eq!(captured.discards, []);
+    }
+
+    /// The index in the stimulus of the last event before each trigger mark. Asserts that the rest of each window is
+    /// an unbroken part of the stimulus.
+    fn triggers(&self, captured: &Captured) -> Vec<usize> {
+        let (marks, mut rest): (Vec<_>, Vec<_>) = rows(captured).into_iter().partition(|row| row.1 == "trigger");
+        rest.retain(|row| row.0 >= self.stimulus[0].0);
+        let places: Vec<_> = rest.iter().map(|row| self.stimulus.iter().position(|it| it == row).unwrap()).collect();
+        let breaks = places.windows(2).filter(|pair| pair[1] != pair[0] + 1).count();
+        assert!(breaks < marks.len() && places.len() > 30, "{places:?}");
+        assert_eq!((captured.missing_packets, captured.discards.len()), (0, 0));
+        let before = |mark: &Row| self.stimulus.partition_point(|row| row.0 <= mark.0) - 1;
+        marks.iter().map(before).inspect(|index| assert!(places.contains(index))).collect()
+    }
+}
+
+#[test]
+fn a_serial_capture_equals_the_stimulus() {
+    let mut served = Served::uart();
+    let (captured, said) = served.play_through(served.over_serial(""));
+    served.assert_whole(&captured);
+    assert_says(&said, &["link use"]);
+}
+
+#[test]
+fn a_capture_that_starts_openocd_equals_the_stimulus() {
+    let mut served = Served::jtag(2000);
+    let capture = served.desk.tracefab("capture --openocd-config adapter.cfg core/openocd.cfg -o run");
+    let (captured, _) = served.play_through(capture);
+    served.assert_whole(&captured);
+    served.sim.ends_with(0);
+}
+
+#[test]
+fn captures_through_a_running_openocd_leave_no_settings_behind() {
+    let mut served = Served::jtag(2000);
+    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let ports = format!("gdb_port disabled; telnet_port disabled; tcl_port {port}");
+    let mut openocd = served.desk.start("openocd", &["-c", &ports, "-f", "adapter.cfg", "-f", "core/openocd.cfg"]);
+    openocd.wait_for("for tcl connections");
+    let source = format!("capture --openocd 127.0.0.1:{port}");
+
+    let mut killed = served.desk.tracefab(&format!("{source} -o killed --only irq"));
+    killed.wait_for("Attached");
+    drop(killed);
+    let mut armed = served.desk.tracefab(&format!("{source} -o armed --trigger irq --except write"));
+    armed.wait_for("Armed");
+    let said = armed.interrupt().ends_with(0);
+    assert!(!said.contains("warning"), "{said}");
+    assert!(Captured::read_with_all(&served.desk.path("armed")).events.is_empty());
+
+    let (captured, _) = served.play_through(served.desk.tracefab(&format!("{source} -o run")));
+    assert!(rows(&captured).ends_with(&served.stimulus));
+    assert_eq!(captured.segments, [("start".to_owned(), Some("defaults".to_owned()))]);
+}
+
+#[test]
+fn filtered_events_are_no_loss_and_the_settings_are_recorded() {
+    let mut served = Served::uart();
+    let options = "--except irq --filter write.addr=0x4xxx";
+    let (captured, _) = served.play_through(served.over_serial(options));
+    served.stimulus.retain(|(_, name, values)| name == "fsm" || name == "write" && values[0] >> 12 == 4);
+    assert_eq!(rows(&captured)[1..], served.stimulus);
+    assert_eq!((captured.discards, captured.segments), (vec![], vec![("start".to_owned(), Some(options.to_owned()))]));
+}
+
+#[test]
+fn each_kind_of_trigger_marks_its_event() {
+    let fourth_irq = 4 * 7 - 1;
+    for (options, index) in [
+        ("--trigger fsm.state=trap --after 30%", TRAP as usize - 1),
+        ("--trigger irq --nth 4", fourth_irq),
+        ("--trigger write.addr=0x2102", 0x102 - 1),
+    ] {
+        let mut served = Served::uart();
+        let mut capture = served.over_serial(options);
+        served.play(&mut capture, "Armed");
+        assert_says(&capture.ends_with(0), &["Triggered"]);
+        let captured = served.desk.read();
+        assert_eq!(served.triggers(&captured), [index], "{options}");
+        assert_eq!(captured.causes(), ["start"]);
+    }
+}
+
+#[test]
+fn the_host_triggers_at_the_end() {
+    let mut served = Served::uart();
+    let (captured, _) = served.play_through(served.over_serial("--trigger-at-end"));
+    assert_eq!(served.triggers(&captured), [EVENTS as usize - 1]);
+}
+
+#[test]
+fn a_hang_triggers_after_the_cycles_given() {
+    let served = Served::uart();
+    served.over_serial("--trigger irq --missing-for 500000").ends_with(0);
+    let rows = rows(&served.desk.read());
+    assert_eq!((&*rows[0].1, &*rows[1].1, rows.len()), ("fsm", "trigger", 2));
+    // The state is reported a command after the core is started.
+    assert!((1..=500_010).contains(&(rows[1].0 - rows[0].0)), "{rows:?}");
+}
+
+#[test]
+fn a_recorder_that_rearms_gives_a_segment_for_each_window() {
+    let mut served = Served::uart();
+    let (captured, _) = served.play_through(served.over_serial("--trigger irq --nth 50 --rearm --after 0"));
+    let triggers = served.triggers(&captured);
+    assert!(triggers.len() == 2 && triggers[0] == 50 * 7 - 1, "{triggers:?}");
+    assert_eq!(captured.causes(), ["start", "window"]);
+}
+
+#[test]
+fn a_board_that_comes_back_is_set_up_again_even_with_another_core() {
+    let desk = Desk::new(&format!("{UART}{SCHEMA}"));
+    let plug_in = |served: &Served| {
+        let _ = std::fs::remove_file(desk.path("port"));
+        std::os::unix::fs::symlink(&served.address, desk.path("port")).unwrap();
+    };
+    let boards = [Served::uart(), Served::uart(), Served::new(&format!("{UART}{}", SCHEMA.replace("u5", "u7")), 400)];
+    plug_in(&boards[0]);
+    let mut capture = desk.tracefab("capture --serial port -o run --only irq");
+    let mut expected = Vec::new();
+    let mut earlier = None;
+    for mut board in boards {
+        plug_in(&board);
+        drop(earlier.take());
+        board.play(&mut capture, "Attached");
+        board.sim.wait_for("stimulus ended");
+        expected.push(board.stimulus.iter().filter(|row| row.1 == "irq").take(100).cloned().collect::<Vec<_>>());
+        earlier = Some(board);
+    }
+    // A board may be pulled in mid-packet, which is damage.
+    let mut capture = capture.interrupt();
+    capture.wait_for("Recorded");
+    assert_says(&capture.said, &["was reset", "another core"]);
+
+    let captured = desk.read();
+    let rows = rows(&captured);
+    let mut rest = &rows[..];
+    for irqs in expected {
+        rest = &rest[rest.windows(100).position(|rows| rows == irqs).expect("each board's interrupts") + 100..];
+    }
+    assert!(rows.iter().all(|row| row.1 != "write") && captured.nanoseconds.is_sorted());
+    assert_eq!(captured.causes().iter().filter(|cause| **cause == "reset").count(), 2);
+}
