@@ -1,9 +1,10 @@
 //! Decoded events, a few thousand at a time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::metadata::{FieldType, Scope};
-use crate::plan::{Words, unpack_span};
+use crate::plan::{Body, Words, unpack_span};
 use crate::stream::source::Source;
 use crate::{Class, Members, Notice, PacketInfo, Stream, Timestamp, Trace, Value};
 
@@ -18,8 +19,24 @@ pub struct Batch<'t> {
     pub(crate) previous: Option<Timestamp>,
     /// Tells this filling of the batch from every other by the same reader.
     pub(crate) serial: u64,
-    /// Bytes of strings and BLOBs that the events refer to.
-    pub(crate) bytes: usize,
+    /// Roughly the words that the batch holds or refers to, which bounds what a consumer makes of it.
+    pub(crate) weight: usize,
+    /// By class.
+    pub(crate) buckets: Vec<Bucket>,
+    /// The classes whose buckets are not empty.
+    pub(crate) present: Vec<u32>,
+}
+
+/// The events of one class.
+///
+/// Fields of a fixed layout are read only when the batch is complete, class by class and field by field. Reading them
+/// in the order of the events would cost a mispredicted branch for most events.
+#[derive(Clone, Default)]
+pub(crate) struct Bucket {
+    /// The bit of its file at which the event's body starts, and the index of its record.
+    pub events: Vec<(u64, u32)>,
+    /// The words of all the events, if their layout is fixed.
+    rows: Option<Range<usize>>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +53,7 @@ pub(crate) struct PacketEntry {
     pub offset: usize,
     pub stream: usize,
     pub info: PacketInfo,
-    pub context: std::ops::Range<usize>,
+    pub context: Range<usize>,
 }
 
 /// An event or a notice.
@@ -55,6 +72,13 @@ pub struct Event<'a> {
     record: &'a Record,
 }
 
+/// The events of a batch that are of one class.
+#[derive(Clone, Copy)]
+pub struct Group<'a> {
+    batch: &'a Batch<'a>,
+    class: usize,
+}
+
 /// The packet that an event came in.
 #[derive(Clone, Copy)]
 pub struct Packet<'a> {
@@ -65,7 +89,8 @@ pub struct Packet<'a> {
 impl<'t> Batch<'t> {
     pub(crate) fn new(trace: &'t Trace) -> Self {
         let (records, words, packets, notices) = Default::default();
-        Self { trace, records, words, packets, notices, previous: None, serial: 0, bytes: 0 }
+        let (buckets, present) = (vec![Bucket::default(); trace.classes.len()], Vec::new());
+        Self { trace, records, words, packets, notices, previous: None, serial: 0, weight: 0, buckets, present }
     }
 
     pub(crate) fn restart(&mut self, serial: u64) {
@@ -74,20 +99,60 @@ impl<'t> Batch<'t> {
         self.packets.clear();
         self.notices.clear();
         self.serial = serial;
-        self.bytes = 0;
+        self.weight = 0;
+        // With many classes, room kept in every bucket would add up.
+        let room = Self::KEPT_BUCKET_ROOM / self.buckets.len().max(1);
+        for class in self.present.drain(..) {
+            let events = &mut self.buckets[class as usize].events;
+            events.clear();
+            events.shrink_to(room.max(64));
+        }
     }
 
-    /// Whether a batch meant for `events` events should be handed over.
-    pub(crate) fn is_full(&self, events: usize) -> bool {
-        self.records.len() >= events
-            || self.words.len() >= events * Self::WORDS_PER_EVENT
-            || self.bytes >= events * Self::BYTES_PER_EVENT
-            || self.notices.len() >= events
-            || self.packets.len() >= events
+    const KEPT_BUCKET_ROOM: usize = 1 << 17;
+    /// What an event weighs besides its words.
+    pub(crate) const EVENT_WEIGHT: usize = 8;
+
+    /// Whether a batch meant to weigh `weight` should be handed over.
+    pub(crate) fn is_full(&self, weight: usize) -> bool {
+        self.weight >= weight
     }
 
-    pub(crate) const WORDS_PER_EVENT: usize = 16;
-    pub(crate) const BYTES_PER_EVENT: usize = 128;
+    /// Adds an event. `body` is only needed if its fields are yet to be read.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, record: Record, body: u64) {
+        let events = &mut self.buckets[record.class as usize].events;
+        if events.is_empty() {
+            self.present.push(record.class);
+        }
+        events.push((body, self.records.len() as u32));
+        self.records.push(record);
+    }
+
+    /// Reads the fields of the events that have a fixed layout. No event may be added afterwards.
+    pub(crate) fn complete(&mut self) {
+        let is_one_file = self.packets.windows(2).all(|pair| Arc::ptr_eq(&pair[0].source, &pair[1].source));
+        for &class in &self.present {
+            let (bucket, class) = (&mut self.buckets[class as usize], &self.trace.classes[class as usize]);
+            let Body::Fixed(run) = &class.metadata.plan.streams[class.stream].bodies[class.event] else { continue };
+            let first = self.words.len();
+            if is_one_file {
+                run.read_rows(&self.packets[0].source, bucket.events.iter().map(|&(body, _)| body), &mut self.words);
+            } else {
+                for &(body, record) in &bucket.events {
+                    let packet = &self.packets[self.records[record as usize].packet as usize];
+                    run.read(&packet.source, body, &mut self.words);
+                }
+            }
+            bucket.rows = Some(first..self.words.len());
+            let (mut word, width) = (first as u32, run.count() as u32);
+            for &(_, record) in &bucket.events {
+                let record = &mut self.records[record as usize];
+                (record.first_word, record.end_word) = (word, word + width);
+                word += width;
+            }
+        }
+    }
 
     pub(crate) fn has_items(&self) -> bool {
         !self.records.is_empty() || !self.notices.is_empty()
@@ -95,6 +160,7 @@ impl<'t> Batch<'t> {
 
     pub(crate) fn notify(&mut self, notice: Notice) {
         self.notices.push((self.records.len(), notice));
+        self.weight += Self::EVENT_WEIGHT;
     }
 
     /// The time of the last event so far that has one.
@@ -124,6 +190,11 @@ impl<'t> Batch<'t> {
         self.records.iter().map(|record| Event { batch: self, record })
     }
 
+    /// The events by class. Going through them this way keeps a consumer's branches predictable.
+    pub fn groups(&self) -> impl ExactSizeIterator<Item = Group<'_>> {
+        self.present.iter().map(|&class| Group { batch: self, class: class as usize })
+    }
+
     /// The notices.
     pub fn notices(&self) -> impl ExactSizeIterator<Item = &Notice> {
         self.notices.iter().map(|(_, notice)| notice)
@@ -143,6 +214,28 @@ impl<'t> Batch<'t> {
     /// The time of the last event before this batch. Always `None` in [`Trace::fold`].
     pub fn previous_timestamp(&self) -> Option<Timestamp> {
         self.previous
+    }
+}
+
+impl<'a> Group<'a> {
+    /// The index of their class in [`Trace::classes`].
+    #[inline]
+    pub fn class_index(self) -> usize {
+        self.class
+    }
+
+    /// The events, in order; at least one.
+    #[inline]
+    pub fn events(self) -> impl ExactSizeIterator<Item = Event<'a>> + DoubleEndedIterator + Clone {
+        let (batch, events) = (self.batch, &self.batch.buckets[self.class].events);
+        events.iter().map(move |&(_, record)| Event { batch, record: &batch.records[record as usize] })
+    }
+
+    /// The [`words`](Event::words) of all the events in turn, if the class has the same fields at the same offsets in
+    /// every event.
+    #[inline]
+    pub fn rows(self) -> Option<&'a [u64]> {
+        Some(self.batch.words.slice(self.batch.buckets[self.class].rows.clone()?))
     }
 }
 
@@ -173,7 +266,8 @@ impl<'a> Event<'a> {
     /// Its time, if its stream has a clock.
     #[inline]
     pub fn timestamp(self) -> Option<Timestamp> {
-        Timestamp::on(self.class().clock(), Some(self.record.cycles))
+        let cycles = self.record.cycles;
+        self.class().scale.map(|scale| Timestamp { cycles, nanoseconds: scale.nanoseconds(cycles) })
     }
 
     /// The packet it came in.

@@ -135,7 +135,8 @@ fn assemble(found: Vec<Found>) -> Result<Trace, Error> {
         let (metadata, index) = (&segment.metadata, trace.segments.len());
         let firsts = first_classes(metadata, trace.classes.len());
         for (stream, class) in metadata.streams.iter().enumerate() {
-            let class_of = |event| Class { metadata: metadata.clone(), segment: index, stream, event };
+            let scale = class.clock.map(|clock| metadata.clocks[clock].scale);
+            let class_of = |event| Class { metadata: metadata.clone(), segment: index, stream, event, scale };
             trace.classes.extend((0..class.events.len()).map(class_of));
         }
         let mut streams: Vec<Stream> = Vec::new();

@@ -50,7 +50,7 @@ mod stream;
 mod trace;
 mod value;
 
-pub use batch::{Batch, Event, Item, Packet};
+pub use batch::{Batch, Event, Group, Item, Packet};
 pub use error::{Error, Fault, MetadataError};
 pub use live::PacketDecoder;
 pub use metadata::Metadata;

@@ -10,7 +10,7 @@ use crate::stream::sequence::Sequence;
 use crate::stream::source::Source;
 use crate::{Batch, Fault, Timestamp, Trace, Window};
 
-const BATCH: usize = 4096;
+const BATCH_WEIGHT: usize = 1 << 15;
 
 /// Decodes packets that the caller has in memory, and reports the losses between them.
 pub struct PacketDecoder<'t> {
@@ -50,7 +50,8 @@ impl<'t> PacketDecoder<'t> {
         while more {
             self.batch.restart(self.batch.serial + 1);
             self.batch.previous = self.previous;
-            more = cursor.fill(&mut self.batch, BATCH, None).expect("only files can fail to be read");
+            more = cursor.fill(&mut self.batch, BATCH_WEIGHT, None).expect("only files can fail to be read");
+            self.batch.complete();
             self.previous = self.batch.last_timestamp();
             if self.batch.has_items() {
                 consume(&self.batch);

@@ -9,10 +9,10 @@ use crate::stream::events::EventCursor;
 use crate::stream::packets::{PacketStream, Step};
 use crate::{Batch, Error, Notice, Trace};
 
-/// Events per batch of an ordered read: enough that taking turns costs little, few enough to stay in cache.
-const ORDERED_BATCH: usize = 4096;
-/// Events per batch of a fold, which has no turns to take between batches.
-const FOLD_BATCH: usize = 512;
+/// The weight of a batch of an ordered read: enough that taking turns costs little, small enough to stay in cache.
+const ORDERED_BATCH: usize = 1 << 15;
+/// The weight of a batch of a fold, which has no turns to take between batches.
+const FOLD_BATCH: usize = 1 << 13;
 /// Bytes of packets that a thread of a fold takes at a time.
 const JOB_BYTES: u64 = 256 << 10;
 /// Packets and notices that it takes at a time, at most.
@@ -43,7 +43,10 @@ impl Trace {
                     (merge.fill(&mut batch, ORDERED_BATCH), *next_turn - 1)
                 };
                 match filled {
-                    Ok(true) => map(&mut state, &batch),
+                    Ok(true) => {
+                        batch.complete();
+                        map(&mut state, &batch);
+                    }
                     Ok(false) => return,
                     Err(error) => {
                         turns.take(turn, |_| Err(error.into()));
@@ -102,6 +105,7 @@ impl Trace {
                 while more {
                     batch.restart(batch.serial + 1);
                     more = cursor.fill(&mut batch, FOLD_BATCH, None)?;
+                    batch.complete();
                     let result = if batch.has_items() { step(&mut state, &batch) } else { None };
                     if (result.is_some() || !more) && !results.add(job, result, !more) {
                         return Ok(state);

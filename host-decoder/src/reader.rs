@@ -7,7 +7,7 @@ use crate::stream::events::EventCursor;
 use crate::stream::packets::PacketStream;
 use crate::{Batch, Error, Item, Timestamp, Trace, Window};
 
-const BATCH: usize = 1024;
+const BATCH_WEIGHT: usize = 1 << 14;
 
 /// Reads a trace in time order. Events of the same time come in the order of [`Trace::streams`].
 pub struct Reader<'t> {
@@ -37,14 +37,16 @@ impl<'t> Reader<'t> {
     pub fn next_item(&mut self) -> Result<Option<Item<'_>>, Error> {
         if self.position == (self.batch.records.len(), self.batch.notices.len()) {
             self.position = (0, 0);
-            self.merge.fill(&mut self.batch, BATCH)?;
+            self.merge.fill(&mut self.batch, BATCH_WEIGHT)?;
+            self.batch.complete();
         }
         Ok(self.batch.next_item(&mut self.position))
     }
 
     /// The next batch. Whatever [`next_item`](Self::next_item) has not returned of the last one is dropped.
     pub fn next_batch(&mut self) -> Result<Option<&Batch<'t>>, Error> {
-        let filled = self.merge.fill(&mut self.batch, BATCH);
+        let filled = self.merge.fill(&mut self.batch, BATCH_WEIGHT);
+        self.batch.complete();
         self.position = (self.batch.records.len(), self.batch.notices.len());
         Ok(filled?.then_some(&self.batch))
     }
@@ -78,15 +80,15 @@ impl<'t> Merge<'t> {
         Self { trace, window, cursors, running, waiting, previous: None, batches: 0, error: None }
     }
 
-    /// Replaces the contents of `batch` with about `events` events. Returns false at the end.
-    pub fn fill(&mut self, batch: &mut Batch, events: usize) -> Result<bool, Error> {
+    /// Replaces the contents of `batch` up to `weight`, leaving it to be completed. Returns false at the end.
+    pub fn fill(&mut self, batch: &mut Batch, weight: usize) -> Result<bool, Error> {
         batch.restart(self.batches);
         if self.batches == 0 {
             self.trace.notices.iter().for_each(|notice| batch.notify(notice.clone()));
         }
         loop {
             self.batches += 1;
-            if let Err(error) = self.extend(batch, events) {
+            if let Err(error) = self.extend(batch, weight) {
                 (self.error, self.running) = (Some(error), None);
             }
             if batch.has_items() || self.running.is_none() {
@@ -99,18 +101,18 @@ impl<'t> Merge<'t> {
         if batch.has_items() { Ok(true) } else { self.error.take().map_or(Ok(false), Err) }
     }
 
-    fn extend(&mut self, batch: &mut Batch, events: usize) -> Result<(), Error> {
+    fn extend(&mut self, batch: &mut Batch, weight: usize) -> Result<(), Error> {
         let (trace, window) = (self.trace, self.window);
-        while let Some(stream) = self.running.filter(|_| !batch.is_full(events)) {
+        while let Some(stream) = self.running.filter(|_| !batch.is_full(weight)) {
             let cursor = self.cursors[stream].get_or_insert_with(|| {
                 let packets = PacketStream::new(trace, stream, window);
                 Box::new(EventCursor::new(trace, stream, window, VecDeque::new(), Some(packets)))
             });
             let until = self.waiting.peek().map(|&Reverse((time, other))| time.saturating_sub((other < stream).into()));
-            if !cursor.fill(batch, events, until)? {
+            if !cursor.fill(batch, weight, until)? {
                 self.cursors[stream] = None;
                 self.running = self.waiting.pop().map(|Reverse((_, stream))| stream);
-            } else if let Some(mut next) = self.waiting.peek_mut().filter(|_| !batch.is_full(events)) {
+            } else if let Some(mut next) = self.waiting.peek_mut().filter(|_| !batch.is_full(weight)) {
                 self.running = Some(std::mem::replace(&mut next.0, (cursor.next_time, stream)).1);
             }
         }

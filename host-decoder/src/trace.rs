@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::metadata::{Clock, EventClass, FieldType, Scope, StreamClass};
+use crate::metadata::{Clock, EventClass, FieldType, Scale, Scope, StreamClass};
 use crate::stream::packets::PacketStream;
 use crate::stream::source::StreamFile;
 use crate::{Error, Metadata, Notice, Reader, discover};
@@ -34,6 +34,8 @@ pub struct Class {
     pub(crate) segment: usize,
     pub(crate) stream: usize,
     pub(crate) event: usize,
+    /// That of its clock.
+    pub(crate) scale: Option<Scale>,
 }
 
 /// A sequence of packets, which may be spread over several files.

@@ -7,6 +7,18 @@ use tracefab_decoder::Timestamp;
 const ZEROS: u64 = u64::from_le_bytes(*b"00000000");
 const EIGHT_DIGITS: u64 = 100_000_000;
 
+/// For each value below 1000: its three digits, then how many of them are leading zeros.
+static TRIPLES: [[u8; 4]; 1024] = {
+    let mut table = [[0; 4]; 1024];
+    let mut value = 0;
+    while value < 1000 {
+        let zeros = (value < 100) as u8 + (value < 10) as u8;
+        table[value] = [b'0' + (value / 100) as u8, b'0' + (value / 10 % 10) as u8, b'0' + (value % 10) as u8, zeros];
+        value += 1;
+    }
+    table
+};
+
 /// Lines of text.
 #[derive(Default)]
 pub struct TextBuffer {
@@ -121,35 +133,55 @@ impl Pen<'_> {
         self.put_first((characters >> (zeros * 8)).to_le_bytes(), 8 - zeros as usize);
     }
 
+    /// A value below 10^8.
     #[inline(always)]
-    fn leading_decimal(&mut self, value: u64) {
+    pub fn short(&mut self, value: u64) {
         let digits = decimal_digits(value);
         self.trimmed(digits, digits | ZEROS);
     }
 
     /// A value below 10^8, with leading zeros.
     #[inline(always)]
-    pub fn eight_digits(&mut self, value: u64) {
+    fn eight_digits(&mut self, value: u64) {
         self.put((decimal_digits(value) | ZEROS).to_le_bytes());
     }
 
     /// A value below 10^9, with leading zeros.
     #[inline(always)]
     pub fn nine_digits(&mut self, value: u32) {
-        self.put([b'0' + (value / EIGHT_DIGITS as u32) as u8]);
-        self.eight_digits((value % EIGHT_DIGITS as u32).into());
+        let (millions, thousands) = (value / 1_000_000, value / 1000);
+        for triple in [millions, thousands - millions * 1000, value - thousands * 1000] {
+            self.put_first(TRIPLES[triple as usize % TRIPLES.len()], 3);
+        }
+    }
+
+    /// A value below 1000.
+    #[inline(always)]
+    pub fn small(&mut self, value: u64) {
+        let triple = TRIPLES[value as usize % TRIPLES.len()];
+        self.put_first((u32::from_le_bytes(triple) >> (triple[3] * 8)).to_le_bytes(), 3 - usize::from(triple[3]));
+    }
+
+    /// A value below 10^11, with no branch: one on the length would be a toss-up for many 32-bit fields.
+    #[inline(always)]
+    fn medium(&mut self, value: u64) {
+        let (high, digits) = (value / EIGHT_DIGITS, decimal_digits(value % EIGHT_DIGITS));
+        let start = self.at;
+        self.small(high);
+        self.at = std::hint::select_unpredictable(high == 0, start, self.at);
+        self.trimmed(digits | u64::from(high != 0), digits | ZEROS);
     }
 
     #[inline(always)]
     pub fn decimal(&mut self, value: u64) {
-        if value < EIGHT_DIGITS {
-            return self.leading_decimal(value);
+        if value < 1000 * EIGHT_DIGITS {
+            return self.medium(value);
         }
         let high = value / EIGHT_DIGITS;
         if high < EIGHT_DIGITS {
-            self.leading_decimal(high);
+            self.short(high);
         } else {
-            self.leading_decimal(high / EIGHT_DIGITS);
+            self.short(high / EIGHT_DIGITS);
             self.eight_digits(high % EIGHT_DIGITS);
         }
         self.eight_digits(value % EIGHT_DIGITS);

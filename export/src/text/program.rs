@@ -52,6 +52,10 @@ struct Step {
 enum Action {
     Nothing,
     Skip,
+    /// Unsigned, and at most 9 bits.
+    Small,
+    /// Unsigned, and at most 26 bits.
+    Short,
     Unsigned,
     Signed,
     Hexadecimal {
@@ -97,6 +101,8 @@ impl Program {
         for Step { text, then } in &self.0 {
             match then {
                 Action::Nothing => out.with_pen(|pen| pen.piece(text)),
+                Action::Small => after(text, out, |pen| pen.small(take(&mut words))),
+                Action::Short => after(text, out, |pen| pen.short(take(&mut words))),
                 Action::Unsigned => after(text, out, |pen| pen.decimal(take(&mut words))),
                 Action::Signed => after(text, out, |pen| pen.signed(take(&mut words) as i64)),
                 Action::Hexadecimal { mask } => after(text, out, |pen| pen.hexadecimal(take(&mut words) & mask)),
@@ -132,20 +138,14 @@ impl Program {
     }
 
     fn run_elements<'w>(&self, length: u64, mut words: &'w [u64], packet: Packet, out: &mut TextBuffer) -> &'w [u64] {
-        let mut numbers = |text: &Piece, write: &dyn Fn(&mut Pen, u64)| {
-            let (elements, rest) = words.split_at(length as usize);
-            for (index, &word) in (0..).zip(elements) {
-                out.with_pen(|pen| {
-                    element_name(index, pen);
-                    pen.piece(text);
-                    write(pen, word);
-                });
-            }
-            rest
-        };
         match self.0.as_slice() {
-            [Step { text, then: Action::Unsigned }] => return numbers(text, &|pen, word| pen.decimal(word)),
-            [Step { text, then: Action::Signed }] => return numbers(text, &|pen, word| pen.signed(word as i64)),
+            [Step { text, then: Action::Small }] => return numbers(length, words, text, out, |pen, n| pen.small(n)),
+            [Step { text, then: Action::Short | Action::Unsigned }] => {
+                return numbers(length, words, text, out, |pen, number| pen.decimal(number));
+            }
+            [Step { text, then: Action::Signed }] => {
+                return numbers(length, words, text, out, |pen, number| pen.signed(number as i64));
+            }
             _ => {}
         }
         for index in 0..length {
@@ -156,12 +156,38 @@ impl Program {
     }
 }
 
+/// Writes an array of plain numbers off the front of `words`, and returns the rest.
+#[inline(always)]
+fn numbers<'w>(
+    length: u64,
+    words: &'w [u64],
+    text: &Piece,
+    out: &mut TextBuffer,
+    write: impl Fn(&mut Pen, u64),
+) -> &'w [u64] {
+    let (elements, rest) = words.split_at(length as usize);
+    for (index, &word) in (0..).zip(elements) {
+        out.with_pen(
+            #[inline(always)]
+            |pen| {
+                element_name(index, pen);
+                pen.piece(text);
+                write(pen, word);
+            },
+        );
+    }
+    rest
+}
+
 #[inline(always)]
 fn after(text: &Piece, out: &mut TextBuffer, write: impl FnOnce(&mut Pen)) {
-    out.with_pen(|pen| {
-        pen.piece(text);
-        write(pen);
-    });
+    out.with_pen(
+        #[inline(always)]
+        |pen| {
+            pen.piece(text);
+            write(pen);
+        },
+    );
 }
 
 /// `, [1] = `, with no comma before the first.
@@ -344,7 +370,10 @@ impl<'a> Compiler<'a> {
             2 => self.value("0b", Action::Rare(Rare::Binary { size: integer.size() }), ""),
             8 => self.value("0", Action::Rare(Rare::Octal { mask: mask(3) }), ""),
             16 => self.value("0x", Action::Hexadecimal { mask: mask(4) }, ""),
-            _ => self.value("", if integer.signed { Action::Signed } else { Action::Unsigned }, ""),
+            _ if integer.signed => self.value("", Action::Signed, ""),
+            _ if integer.size() <= 9 => self.value("", Action::Small, ""),
+            _ if integer.size() <= 26 => self.value("", Action::Short, ""),
+            _ => self.value("", Action::Unsigned, ""),
         }
     }
 }

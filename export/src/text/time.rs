@@ -32,8 +32,9 @@ pub enum ClockStyle {
 pub(super) struct Stamper {
     options: TextOptions,
     pub previous: Option<Timestamp>,
-    open: Piece,
-    close: Piece,
+    /// What comes before and after the time, each padded, and its length.
+    open: ([u8; 16], usize),
+    close: ([u8; 16], usize),
     /// The nanosecond at which the second of the last stamp starts, and its text up to the point.
     second: Option<(i64, Piece)>,
 }
@@ -41,26 +42,25 @@ pub(super) struct Stamper {
 impl Stamper {
     pub fn new(options: &TextOptions, previous: Option<Timestamp>) -> Self {
         let (start, end) = if options.color { (Style::Time.code(), Style::RESET) } else { ("", "") };
-        let (open, close) = (["[", start].concat(), [end, "] "].concat());
-        Self {
-            options: *options,
-            previous,
-            open: Piece::new(open.as_bytes()),
-            close: Piece::new(close.as_bytes()),
-            second: None,
-        }
+        let padded =
+            |text: String| (std::array::from_fn(|index| *text.as_bytes().get(index).unwrap_or(&0)), text.len());
+        let (open, close) = (padded(format!("[{start}")), padded(format!("{end}] ")));
+        Self { options: *options, previous, open, close, second: None }
     }
 
     #[inline(always)]
     pub fn stamp(&mut self, time: Timestamp, out: &mut TextBuffer) {
-        out.with_pen(|pen| {
-            pen.piece(&self.open);
-            self.time(time, pen);
-            pen.piece(&self.close);
-            if !self.options.no_delta {
-                self.delta(time, pen);
-            }
-        });
+        out.with_pen(
+            #[inline(always)]
+            |pen| {
+                pen.put_first(self.open.0, self.open.1);
+                self.time(time, pen);
+                pen.put_first(self.close.0, self.close.1);
+                if !self.options.no_delta {
+                    self.delta(time, pen);
+                }
+            },
+        );
         self.previous = Some(time);
     }
 
@@ -119,9 +119,9 @@ impl Stamper {
             (Some(previous), _) => {
                 pen.put(sign(time.nanoseconds < previous.nanoseconds));
                 let delta = time.nanoseconds.abs_diff(previous.nanoseconds);
-                if delta < GIGA / 10 {
-                    pen.put(*b"0.0");
-                    pen.eight_digits(delta);
+                if delta < GIGA {
+                    pen.put(*b"0.");
+                    pen.nine_digits(delta as u32);
                 } else {
                     pen.decimal(delta / GIGA);
                     pen.put(*b".");

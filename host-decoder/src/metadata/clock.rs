@@ -21,7 +21,18 @@ pub struct Clock {
     pub unix_epoch: bool,
     /// Its CTF 2 attributes.
     pub attributes: Attributes,
-    offset_nanoseconds: i64,
+    pub(crate) scale: Scale,
+}
+
+/// What it takes to turn cycles into nanoseconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Scale {
+    offset: i64,
+    frequency: f64,
+    /// Nanoseconds per cycle, if that is a whole number.
+    period: u64,
+    /// Below this many cycles, multiplying by the period gives what floating point would.
+    exact_below: u64,
 }
 
 impl Clock {
@@ -32,26 +43,18 @@ impl Clock {
         let too_far = || format!("the offset of clock `{name}` does not fit in 64 bits of nanoseconds");
         let offset_seconds = i64::try_from(seconds + cycles.div_euclid(frequency.into())).map_err(|_| too_far())?;
         let offset_cycles = cycles.rem_euclid(frequency.into()) as u64;
-        let offset_nanoseconds = (offset_seconds.checked_mul(GIGA as i64))
-            .and_then(|whole| whole.checked_add(span(frequency, offset_cycles)))
+        let mut scale = Scale::new(frequency);
+        scale.offset = (offset_seconds.checked_mul(GIGA as i64))
+            .and_then(|whole| whole.checked_add(scale.nanoseconds(offset_cycles)))
             .ok_or_else(too_far)?;
         let (description, unix_epoch, attributes) = (None, false, None);
-        Ok(Self {
-            name,
-            description,
-            frequency,
-            offset_seconds,
-            offset_cycles,
-            unix_epoch,
-            attributes,
-            offset_nanoseconds,
-        })
+        Ok(Self { name, description, frequency, offset_seconds, offset_cycles, unix_epoch, attributes, scale })
     }
 
     /// Nanoseconds from the origin, rounded as Babeltrace rounds them. Saturates after the year 2262.
     #[inline]
     pub fn nanoseconds(&self, cycles: u64) -> i64 {
-        self.offset_nanoseconds.saturating_add(span(self.frequency, cycles))
+        self.scale.nanoseconds(cycles)
     }
 
     /// Picoseconds from the origin, exact but for rounding down.
@@ -62,8 +65,23 @@ impl Clock {
     }
 }
 
-/// Double precision, because printed times must equal Babeltrace's to the last digit.
-#[inline]
-fn span(frequency: u64, cycles: u64) -> i64 {
-    if frequency == GIGA { cycles.min(i64::MAX as u64) as i64 } else { (1e9 * cycles as f64 / frequency as f64) as i64 }
+impl Scale {
+    fn new(frequency: u64) -> Self {
+        let exact_below = match frequency {
+            GIGA => 1 << 63,
+            // 10^9 has 21 significant bits, which leaves 32 of a double's 53.
+            _ if GIGA.is_multiple_of(frequency) => 1 << 32,
+            _ => 0,
+        };
+        Self { offset: 0, frequency: frequency as f64, period: GIGA / frequency, exact_below }
+    }
+
+    /// In double precision, because printed times must equal Babeltrace's to the last digit.
+    #[inline]
+    pub fn nanoseconds(self, cycles: u64) -> i64 {
+        self.offset.saturating_add(match cycles < self.exact_below {
+            true => (cycles * self.period) as i64,
+            false => (1e9 * cycles as f64 / self.frequency) as i64,
+        })
+    }
 }

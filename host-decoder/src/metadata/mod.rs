@@ -9,6 +9,7 @@ mod types;
 use std::collections::BTreeMap;
 
 pub use clock::Clock;
+pub(crate) use clock::Scale;
 pub use types::*;
 
 use crate::plan::Plan;

@@ -3,6 +3,7 @@
 //! The header's type is walked once for each value of the bits that decide its form and the event's class. What cannot
 //! be tabulated, such as a rare extended form with a large ID, is left to the general decoder.
 
+use super::Body;
 use super::compile::Compiler;
 use super::links::Links;
 use super::run::{Field, LOAD_BYTES};
@@ -17,15 +18,24 @@ const WINDOW_BITS: u32 = 10;
 const MAX_TYPES: usize = 512;
 const MAX_HEADER_BITS: u64 = 1024;
 
-/// A header that the table has decoded.
+/// A decoded event header.
 #[derive(Clone, Copy)]
-pub(crate) struct Shortcut {
+pub(crate) struct Header {
     /// The index of the event class in its stream class.
     pub class: usize,
     pub time: u64,
     /// 0 if there is no timestamp.
     pub time_mask: u64,
-    pub end: u64,
+    pub extent: Extent,
+}
+
+/// How much of an event a [`Header`] accounts for.
+#[derive(Clone, Copy)]
+pub(crate) enum Extent {
+    /// The header alone, which ends at this bit.
+    Header(u64),
+    /// The body too, which is one run.
+    Whole { body: u64, end: u64, words: usize },
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,13 +47,26 @@ struct Lookup {
 
 #[derive(Clone, Copy, Debug)]
 enum Entry {
-    Event { time: Field, class: u32, bits: u16 },
+    /// Having the event's length here keeps a load off the path from one event to the next, which sets the speed.
+    Whole {
+        time: Field,
+        class: u32,
+        body: u32,
+        end: u32,
+        words: u16,
+    },
+    Header {
+        time: Field,
+        class: u32,
+        end: u32,
+    },
     Further(u32),
     Unknown,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct HeaderTable {
+    pub is_big_endian: bool,
     align_mask: u64,
     root: Lookup,
     lookups: Vec<Lookup>,
@@ -51,14 +74,28 @@ pub(crate) struct HeaderTable {
 }
 
 impl HeaderTable {
-    pub(super) fn build(stream: &StreamClass, compiler: &Compiler, order: ByteOrder, room: &mut usize) -> Self {
+    pub(super) fn build(stream: &StreamClass, bodies: &[Body], compiler: &Compiler, room: &mut usize) -> Self {
         let Some(header) = &stream.event_header else { return Self::default() };
         if compiler.checks_order || compiler.links.is_shared(header) || header.extent().0 > MAX_TYPES {
             return Self::default();
         }
+        let mut order = None;
+        header.walk(&mut |ty| order = order.or(ty.bits().map(|bits| bits.order)));
+        let Some(order) = order else { return Self::default() };
         let builder = || {
-            let table = Self { align_mask: header.align - 1, ..Self::default() };
-            Builder { stream, header, links: compiler.links, order, room: *room, table, known: Vec::new(), near: 0 }
+            let table =
+                Self { is_big_endian: order == ByteOrder::Big, align_mask: header.align - 1, ..Self::default() };
+            Builder {
+                stream,
+                bodies,
+                header,
+                links: compiler.links,
+                order,
+                room: *room,
+                table,
+                known: Vec::new(),
+                near: 0,
+            }
         };
         let mut narrow = builder();
         let first = narrow.walk().err().and_then(|stop| stop.needs()).unwrap_or(Span { offset: 0, size: 1 });
@@ -76,7 +113,7 @@ impl HeaderTable {
 
     /// The header after bit `position`, unless the general decoder is needed. It may end past the packet's content.
     #[inline(always)]
-    pub fn decode<const BIG: bool>(&self, data: &[u8], position: u64) -> Option<Shortcut> {
+    pub fn decode<const BIG: bool>(&self, data: &[u8], position: u64) -> Option<Header> {
         let start = (position + self.align_mask) & !self.align_mask;
         if (start + MAX_HEADER_BITS) / 8 + LOAD_BYTES as u64 > data.len() as u64 {
             return None;
@@ -88,15 +125,22 @@ impl HeaderTable {
             if key >= u64::from(lookup.count) {
                 return None;
             }
+            // SAFETY: as for the key.
+            let header = |time: &Field, class: u32, extent| unsafe {
+                Header {
+                    class: class as usize,
+                    time: time.load::<BIG, true>(data, start),
+                    time_mask: time.mask,
+                    extent,
+                }
+            };
             match self.entries[lookup.first as usize + key as usize] {
-                Entry::Event { time, class, bits } => {
-                    return Some(Shortcut {
-                        class: class as usize,
-                        // SAFETY: as for the key.
-                        time: unsafe { time.load::<BIG, true>(data, start) },
-                        time_mask: time.mask,
-                        end: start + u64::from(bits),
-                    });
+                Entry::Whole { ref time, class, body, end, words } => {
+                    let (body, end) = (start + u64::from(body), start + u64::from(end));
+                    return Some(header(time, class, Extent::Whole { body, end, words: words.into() }));
+                }
+                Entry::Header { ref time, class, end } => {
+                    return Some(header(time, class, Extent::Header(start + u64::from(end))));
                 }
                 Entry::Further(index) => lookup = &self.lookups[index as usize],
                 Entry::Unknown => return None,
@@ -135,6 +179,7 @@ struct Walk {
 
 struct Builder<'a> {
     stream: &'a StreamClass,
+    bodies: &'a [Body],
     header: &'a FieldType,
     links: &'a Links,
     order: ByteOrder,
@@ -188,7 +233,19 @@ impl Builder<'_> {
         if walk.offset == 0 {
             return Err(Stop::Unsuited);
         }
-        Ok(Entry::Event { time, class, bits: walk.offset as u16 })
+        Ok(match &self.bodies[class as usize] {
+            Body::Fixed(run) if run.start(1) <= self.header.align && run.count() <= u16::MAX.into() => {
+                let body = run.start(walk.offset);
+                Entry::Whole {
+                    time,
+                    class,
+                    body: body as u32,
+                    end: (body + run.bits()) as u32,
+                    words: run.count() as u16,
+                }
+            }
+            _ => Entry::Header { time, class, end: walk.offset as u32 },
+        })
     }
 
     fn pass(&self, ty: &FieldType, walk: &mut Walk) -> Result<(), Stop> {

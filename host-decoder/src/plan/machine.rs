@@ -51,10 +51,10 @@ impl Machine {
         self.values_left = limits::EVENT_VALUES as u64;
     }
 
-    /// How much the current event holds beyond its words: its strings' bytes, and its elements, which may be empty.
+    /// How much the current event holds beyond its words: its strings, in words, and its elements, which may be empty.
     #[inline]
     pub fn weight(&self) -> usize {
-        self.bytes + limits::EVENT_VALUES - self.values_left as usize
+        self.bytes / 8 + limits::EVENT_VALUES - self.values_left as usize
     }
 
     /// The value and size of the latest field for `register`, which is then forgotten.
@@ -84,8 +84,11 @@ impl Machine {
                 Op::Save { back, slot } => self.slots[*slot] = *words.back(*back),
                 Op::NullTerminated { unit } => {
                     let start = position.div_ceil(8) as usize;
-                    let room = data.get(start..(end / 8) as usize).unwrap_or_default();
-                    let Some(length) = find_null(room, *unit) else { return self.fail(Fault::PastContent) };
+                    let room = ((end / 8) as usize).saturating_sub(start);
+                    let length = string_length(&data[start..], room, *unit);
+                    if length + unit > room {
+                        return self.fail(Fault::PastContent);
+                    }
                     self.push_span(start, length, words)?;
                     position = (start + length + unit) as u64 * 8;
                 }
@@ -94,9 +97,9 @@ impl Machine {
                     if start.saturating_add(count) > end / 8 {
                         return self.fail(Fault::PastContent);
                     }
-                    let room = &data[start as usize..(start + count) as usize];
-                    let length = if *unit == 0 { None } else { find_null(room, *unit) };
-                    self.push_span(start as usize, length.unwrap_or(room.len()), words)?;
+                    let (first, room) = (start as usize, count as usize);
+                    let length = if *unit == 0 { room } else { string_length(&data[first..], room, *unit) };
+                    self.push_span(first, length, words)?;
                     position = (start + count) * 8;
                 }
                 Op::Array { count, element } => position = self.array(*count, element, data, position, end, words)?,
@@ -190,14 +193,15 @@ impl Machine {
         if matches!(count, Count::Slot(_)) {
             words.push(length);
         }
-        if let ([Op::Run(run)], 1..) = (element, length) {
+        if let [Op::Run(run)] = element {
             let start = run.start(position);
-            let after = (length - 1).saturating_mul(run.stride()).saturating_add(start + run.bits());
+            let after = length.wrapping_sub(1).saturating_mul(run.stride()).saturating_add(start + run.bits());
+            let after = std::hint::select_unpredictable(length == 0, position, after);
             if after > end {
                 return self.fail(Fault::PastContent);
             }
             self.spend(length.saturating_mul(run.count().max(1) as u64))?;
-            run.read_repeated(data, start, length, words);
+            run.read_repeated(data, start, length as usize, words);
             return Some(after);
         }
         self.spend(length)?;
@@ -241,11 +245,25 @@ impl Machine {
     }
 }
 
-/// The offset of the first code unit that is zero.
-#[inline]
-fn find_null(bytes: &[u8], unit: usize) -> Option<usize> {
-    if unit == 1 {
-        return memchr::memchr(0, bytes);
+/// The bytes before the first code unit that is zero, or `room` if there is none within that many.
+#[inline(always)]
+fn string_length(bytes: &[u8], room: usize, unit: usize) -> usize {
+    const SHORT: usize = 32;
+    // Most strings are short, and this finds their end with no call and no branch on their length.
+    if let Some(start) = bytes.first_chunk::<SHORT>().filter(|_| unit == 1) {
+        let nulls = start.iter().rfold(0u32, |nulls, &byte| nulls << 1 | u32::from(byte == 0));
+        if nulls != 0 || room <= SHORT {
+            return room.min(nulls.trailing_zeros() as usize);
+        }
     }
-    bytes.chunks_exact(unit).position(|unit| unit.iter().all(|&byte| byte == 0)).map(|index| index * unit)
+    long_string_length(&bytes[..room], unit)
+}
+
+#[inline(never)]
+fn long_string_length(bytes: &[u8], unit: usize) -> usize {
+    let null = match unit {
+        1 => memchr::memchr(0, bytes),
+        _ => bytes.chunks_exact(unit).position(|unit| unit.iter().all(|&byte| byte == 0)).map(|index| index * unit),
+    };
+    null.unwrap_or(bytes.len())
 }

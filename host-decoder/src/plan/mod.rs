@@ -9,7 +9,7 @@ mod run;
 use std::ops::Range;
 
 use compile::Compiler;
-pub(crate) use header::{HeaderTable, Shortcut};
+pub(crate) use header::{Extent, Header, HeaderTable};
 use links::{Choices, Links};
 pub(crate) use machine::{Machine, advance_clock};
 pub(crate) use run::{Run, Words};
@@ -39,10 +39,6 @@ pub(crate) struct StreamPlan {
     pub table: HeaderTable,
     /// As [`StreamClass::events`].
     pub bodies: Vec<Body>,
-    /// The byte order of the table and of each [`Body::Fixed`].
-    pub order: ByteOrder,
-    /// Whether any [`Body::Fixed`] needs wide loads.
-    pub wide: bool,
     /// Whether a packet's times depend on the events of the packet before.
     pub chained: bool,
 }
@@ -168,35 +164,25 @@ impl Plan {
 
 impl StreamPlan {
     fn compile(stream: &StreamClass, compiler: &Compiler, table_room: &mut usize) -> Self {
-        let mut order = None;
-        let payloads = stream.events.iter().flat_map(|event| &event.payload);
-        for ty in stream.event_header.iter().chain(payloads) {
-            ty.walk(&mut |ty| order = order.or(ty.bits().map(|bits| bits.order)));
-        }
-        let order = order.unwrap_or(ByteOrder::Little);
         let bodies: Vec<_> = (stream.events.iter())
             .map(|event| compiler.scopes([&stream.common_context, &event.specific_context, &event.payload]))
-            .map(|ops| Body::new(ops, order))
+            .map(Body::new)
             .collect();
         Self {
             packet_context: compiler.packet_scope(&stream.packet_context),
             event_header: compiler.scopes([&stream.event_header]),
-            table: HeaderTable::build(stream, compiler, order, table_room),
-            wide: bodies.iter().any(|body| matches!(body, Body::Fixed(run) if run.wide)),
+            table: HeaderTable::build(stream, &bodies, compiler, table_room),
             bodies,
-            order,
             chained: stream.clock.is_some() && role_size(&stream.packet_context, Role::Timestamp) < WIDE_TIMESTAMP,
         }
     }
 }
 
 impl Body {
-    fn new(mut ops: Vec<Op>, order: ByteOrder) -> Self {
+    fn new(mut ops: Vec<Op>) -> Self {
         match ops.pop() {
             None => Self::Fixed(Run::default()),
-            Some(Op::Run(run)) if ops.is_empty() && (run.order == Some(order) || run.order.is_none()) => {
-                Self::Fixed(run)
-            }
+            Some(Op::Run(run)) if ops.is_empty() => Self::Fixed(run),
             Some(last) => Self::General(ops.into_iter().chain([last]).collect()),
         }
     }

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use crate::metadata::ByteOrder;
 
-/// Fields are read in groups, so that events with different numbers of fields mostly take the same branches.
-const GROUP: usize = 4;
+/// Fewer events of a class than this are read one by one: a loop per field would mispredict more than it saves.
+const COLUMN_ROWS: usize = 6;
+
+const SPARE_ELEMENTS: usize = 8;
 
 /// Bytes that a load may touch, from the byte in which its field starts.
 pub(super) const LOAD_BYTES: usize = 9;
@@ -41,8 +43,16 @@ impl Words {
 
     #[inline]
     pub fn push(&mut self, word: u64) {
-        self.room(1)[0] = word;
-        self.len += 1;
+        self.extend(1)[0] = word;
+    }
+
+    /// Appends `count` words for the caller to fill in.
+    #[inline]
+    fn extend(&mut self, count: usize) -> &mut [u64] {
+        let start = self.len;
+        self.room(count);
+        self.len += count;
+        &mut self.storage[start..start + count]
     }
 
     /// The `count` words after the end.
@@ -106,6 +116,23 @@ impl Field {
         (bits ^ self.sign).wrapping_sub(self.sign)
     }
 
+    /// Puts the field's word for each start first in each chunk.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load), at each start.
+    #[inline(always)]
+    unsafe fn read_column<const BIG: bool, const WIDE: bool>(
+        self,
+        data: &[u8],
+        starts: impl Iterator<Item = u64>,
+        column: std::slice::ChunksMut<u64>,
+    ) {
+        // SAFETY: the caller's guarantee is passed on.
+        starts
+            .zip(column)
+            .for_each(|(start, row)| row[0] = self.extend(unsafe { self.load::<BIG, WIDE>(data, start) }));
+    }
+
     /// The field's word, with no need for bytes after the field.
     fn read_carefully(&self, data: &[u8], start: u64, big: bool) -> u64 {
         let position = start + u64::from(self.offset);
@@ -132,10 +159,10 @@ pub(crate) struct Run {
     align_mask: u64,
     /// No field starts after this bit.
     bits: u64,
-    count: usize,
-    groups: Vec<[Field; GROUP]>,
+    fields: Vec<Field>,
     pub(super) order: Option<ByteOrder>,
-    pub(super) wide: bool,
+    /// Whether any field may span nine bytes.
+    wide: bool,
 }
 
 impl Run {
@@ -147,8 +174,9 @@ impl Run {
         self.bits
     }
 
-    pub(super) fn count(&self) -> usize {
-        self.count
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.fields.len()
     }
 
     /// Whether the run does nothing at all.
@@ -169,15 +197,11 @@ impl Run {
     }
 
     pub(super) fn push(&mut self, size: u32, signed: bool, order: ByteOrder) {
-        if self.count.is_multiple_of(GROUP) {
-            self.groups.push(Default::default());
-        }
-        self.groups[self.count / GROUP][self.count % GROUP] = Field::new(self.bits, size, signed);
+        self.fields.push(Field::new(self.bits, size, signed));
         let first_bit = if self.align_mask >= 7 { self.bits % 8 } else { 7 };
         self.wide |= first_bit + u64::from(size) > 64;
         self.order = Some(order);
         self.bits += u64::from(size);
-        self.count += 1;
     }
 
     /// Where the run starts if the previous field ends at `position`.
@@ -186,38 +210,37 @@ impl Run {
         (position + self.align_mask) & !self.align_mask
     }
 
-    /// Appends the fields' words. The run must lie within `data`; `BIG` and `WIDE` must suit it.
+    /// Whether every field can be loaded if the run starts at `start` or before.
     #[inline(always)]
-    pub fn read_as<const BIG: bool, const WIDE: bool>(&self, data: &[u8], start: u64, words: &mut Words) {
-        let room = words.room(self.groups.len() * GROUP);
-        if (start + self.bits) / 8 + LOAD_BYTES as u64 <= data.len() as u64 {
-            for (fields, room) in self.groups.iter().zip(room.as_chunks_mut::<GROUP>().0) {
-                for (field, word) in fields.iter().zip(room) {
-                    // SAFETY: no field starts after `start + self.bits`, which was just checked.
-                    *word = field.extend(unsafe { field.load::<BIG, WIDE>(data, start) });
-                }
-            }
-        } else {
-            self.read_at_end_of_data(data, start, room);
-        }
-        words.len += self.count;
-    }
-
-    #[cold]
-    fn read_at_end_of_data(&self, data: &[u8], start: u64, room: &mut [u64]) {
-        for (field, word) in self.groups.as_flattened().iter().zip(room) {
-            *word = field.read_carefully(data, start, self.order == Some(ByteOrder::Big));
-        }
+    fn has_room(&self, data: &[u8], start: u64) -> bool {
+        (start + self.bits) / 8 + LOAD_BYTES as u64 <= data.len() as u64
     }
 
     /// Appends the fields' words. The run must lie within `data`.
     #[inline(always)]
     pub fn read(&self, data: &[u8], start: u64, words: &mut Words) {
-        match (self.order, self.wide) {
-            (Some(ByteOrder::Little), false) => self.read_as::<false, false>(data, start, words),
-            (Some(ByteOrder::Little), true) => self.read_as::<false, true>(data, start, words),
-            (Some(ByteOrder::Big), _) => self.read_as::<true, true>(data, start, words),
-            (None, _) => {}
+        let row = words.extend(self.fields.len());
+        if self.order != Some(ByteOrder::Big) && !self.wide && self.has_room(data, start) {
+            for (field, word) in self.fields.iter().zip(row) {
+                // SAFETY: there is room, as was just checked.
+                *word = field.extend(unsafe { field.load::<false, false>(data, start) });
+            }
+        } else {
+            self.read_any(data, start, row);
+        }
+    }
+
+    #[inline(never)]
+    fn read_any(&self, data: &[u8], start: u64, row: &mut [u64]) {
+        let (is_big, has_room) = (self.order == Some(ByteOrder::Big), self.has_room(data, start));
+        for (field, word) in self.fields.iter().zip(row) {
+            *word = match (has_room, is_big) {
+                (false, _) => field.read_carefully(data, start, is_big),
+                // SAFETY: there is room.
+                (true, false) => field.extend(unsafe { field.load::<false, true>(data, start) }),
+                // SAFETY: there is room.
+                (true, true) => field.extend(unsafe { field.load::<true, true>(data, start) }),
+            };
         }
     }
 
@@ -228,18 +251,47 @@ impl Run {
     }
 
     /// Appends the words of `times` repetitions, which must lie within `data`.
-    pub(super) fn read_repeated(&self, data: &[u8], start: u64, times: u64, words: &mut Words) {
+    #[inline]
+    pub(super) fn read_repeated(&self, data: &[u8], start: u64, times: usize, words: &mut Words) {
         let stride = self.stride();
-        let is_roomy = (start + times * stride) / 8 + LOAD_BYTES as u64 <= data.len() as u64;
-        if self.count == 1 && is_roomy && self.order == Some(ByteOrder::Little) && !self.wide {
-            let field = self.groups[0][0];
-            for (index, word) in words.room(times as usize).iter_mut().enumerate() {
-                // SAFETY: no repetition starts after `start + times * stride`, which was just checked.
-                *word = field.extend(unsafe { field.load::<false, false>(data, start + index as u64 * stride) });
+        match self.fields[..] {
+            [field]
+                if self.order == Some(ByteOrder::Little)
+                    && !self.wide
+                    && self.has_room(data, start + (times + SPARE_ELEMENTS) as u64 * stride) =>
+            {
+                // Reading a few too many spares short arrays a branch on their length.
+                let room = words.room(times.max(1).next_multiple_of(SPARE_ELEMENTS));
+                let mut position = start;
+                for word in room.as_chunks_mut::<SPARE_ELEMENTS>().0.iter_mut().flatten() {
+                    // SAFETY: there is room for the last repetition and the spare ones, as was just checked.
+                    *word = field.extend(unsafe { field.load::<false, false>(data, position) });
+                    position += stride;
+                }
+                words.len += times;
             }
-            words.len += times as usize;
-        } else {
-            (0..times).for_each(|index| self.read(data, start + index * stride, words));
+            _ => self.read_rows(data, (0..times).map(|index| start + index as u64 * stride), words),
+        }
+    }
+
+    /// Appends the words of the run at each of `starts`, all within `data`.
+    pub fn read_rows(&self, data: &[u8], starts: impl ExactSizeIterator<Item = u64> + Clone, words: &mut Words) {
+        if starts.len() < COLUMN_ROWS || !self.has_room(data, starts.clone().fold(0, u64::max)) {
+            return starts.for_each(|start| self.read(data, start, words));
+        }
+        let width = self.fields.len();
+        let rows = words.extend(starts.len() * width);
+        for (index, field) in self.fields.iter().enumerate() {
+            let (column, starts) = (rows[index..].chunks_mut(width), starts.clone());
+            // SAFETY: there is room at the greatest start, as was just checked.
+            unsafe {
+                match (self.order == Some(ByteOrder::Big), self.wide && field.spare < 7) {
+                    (false, false) => field.read_column::<false, false>(data, starts, column),
+                    (false, true) => field.read_column::<false, true>(data, starts, column),
+                    (true, false) => field.read_column::<true, false>(data, starts, column),
+                    (true, true) => field.read_column::<true, true>(data, starts, column),
+                }
+            }
         }
     }
 }

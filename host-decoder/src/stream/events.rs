@@ -1,14 +1,15 @@
 //! Decodes the events of a stream's packets into batches.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use super::file::RawPacket;
 use super::packets::{PacketStream, Step};
 use super::sequence::mask;
 use super::source::Wake;
 use crate::batch::{PacketEntry, Record};
-use crate::metadata::{ByteOrder, Clock, Role};
-use crate::plan::{Body, Machine, Register, Shortcut, StreamPlan, Words, advance_clock};
+use crate::metadata::{Clock, Role};
+use crate::plan::{Body, Extent, Header, Machine, Register, StreamPlan, Words, advance_clock};
 use crate::{Batch, Error, Fault, NoticeKind, PacketInfo, Stream, Timestamp, Trace, Window};
 
 /// The packet being decoded.
@@ -81,16 +82,18 @@ impl<'t> EventCursor<'t> {
         &mut self.steps
     }
 
-    /// Appends to `batch` until it is full for a size of `events`, or what comes next is later than `until`.
+    /// Appends to `batch` until it is full for `weight`, or what comes next is later than `until`.
     /// Returns false at the end of the stream.
-    pub fn fill(&mut self, batch: &mut Batch, events: usize, until: Option<i64>) -> Result<bool, Error> {
+    pub fn fill(&mut self, batch: &mut Batch, weight: usize, until: Option<i64>) -> Result<bool, Error> {
         loop {
             if self.current.is_some() {
-                let stop = match (self.plan.order, self.plan.wide) {
-                    (ByteOrder::Little, false) => self.decode::<false, false>(batch, events, until),
-                    (ByteOrder::Little, true) => self.decode::<false, true>(batch, events, until),
-                    (ByteOrder::Big, false) => self.decode::<true, false>(batch, events, until),
-                    (ByteOrder::Big, true) => self.decode::<true, true>(batch, events, until),
+                let is_timed = self.clock.is_some() && (until.is_some() || self.window != Window::default());
+                let limit = until.unwrap_or(i64::MAX);
+                let stop = match (self.plan.table.is_big_endian, is_timed) {
+                    (false, false) => self.decode::<false, false>(batch, weight, limit),
+                    (false, true) => self.decode::<false, true>(batch, weight, limit),
+                    (true, false) => self.decode::<true, false>(batch, weight, limit),
+                    (true, true) => self.decode::<true, true>(batch, weight, limit),
                 };
                 match stop {
                     Stop::Full | Stop::Later => return Ok(true),
@@ -98,7 +101,7 @@ impl<'t> EventCursor<'t> {
                     Stop::Fault(fault) => self.end_packet(Some(fault), batch),
                     Stop::SteppedBack { to } => self.step_back(to, batch),
                 }
-            } else if batch.is_full(events) {
+            } else if batch.is_full(weight) {
                 return Ok(true);
             } else if let Some(step) = self.steps.pop_front() {
                 match step {
@@ -183,35 +186,25 @@ impl<'t> EventCursor<'t> {
         let first = batch.words.len();
         context.slice(0..context.len()).iter().for_each(|&word| batch.words.push(word));
         let context = first..batch.words.len();
+        batch.weight += context.len() + Batch::EVENT_WEIGHT;
         batch.packets.push(PacketEntry { source: source.clone(), offset: *offset, stream, info: *info, context });
         current.entry = Some((batch.serial, batch.packets.len() as u32 - 1));
         batch.packets.len() as u32 - 1
     }
 
-    /// The loop over events. `BIG` and `WIDE` say how the fields of the header table and of fixed bodies are loaded.
-    fn decode<const BIG: bool, const WIDE: bool>(
-        &mut self,
-        batch: &mut Batch,
-        events: usize,
-        until: Option<i64>,
-    ) -> Stop {
+    /// The loop over events. `BIG` is the header table's byte order; `TIMED` says whether times limit what is wanted.
+    #[inline(never)]
+    fn decode<const BIG: bool, const TIMED: bool>(&mut self, batch: &mut Batch, full: usize, until: i64) -> Stop {
         let Some(current) = self.current.as_mut().filter(|current| current.position < current.end) else {
             return Stop::End;
         };
         let packet = Self::entry(current, &self.context, self.stream_index, batch);
         let (plan, machine, first_class) = (self.plan, &mut self.machine, self.stream.first_class);
-        let data = &current.packet.source[current.packet.offset..];
-        let timing = self.clock.filter(|_| until.is_some() || self.window != Window::default());
-        let (until, window) = (until.unwrap_or(i64::MAX), self.window);
-        let (mut position, end, mut cycles, mut last_event) =
-            (current.position, current.end, self.cycles, self.last_event);
-        let max_words = events * Batch::WORDS_PER_EVENT;
+        let (data, base) = (&current.packet.source[current.packet.offset..], current.packet.offset as u64 * 8);
+        let (mut position, end) = (current.position, current.end);
+        let (mut cycles, mut last_event, mut weight) = (self.cycles, self.last_event, batch.weight);
 
         let stop = loop {
-            if position >= end {
-                break Stop::End;
-            }
-            let first_word = batch.words.len();
             let header = match plan.table.decode::<BIG>(data, position) {
                 Some(header) => header,
                 None => match general_header(self.stream, machine, data, position..end, cycles, &mut batch.words) {
@@ -219,62 +212,84 @@ impl<'t> EventCursor<'t> {
                     Err(fault) => break Stop::Fault(fault),
                 },
             };
-            if header.end > end {
+            let (Extent::Header(known_end) | Extent::Whole { end: known_end, .. }) = header.extent;
+            if known_end > end {
                 break Stop::Fault(Fault::PastContent);
             }
             let now = advance_clock(cycles, header.time, header.time_mask);
             let mut is_wanted = true;
-            if let Some(clock) = timing {
+            if TIMED && let Some(clock) = self.clock {
                 let time = clock.nanoseconds(now);
                 if time > until {
                     self.next_time = time;
                     break Stop::Later;
                 }
-                is_wanted = window.overlaps(Some(time), Some(time));
+                is_wanted = self.window.overlaps(Some(time), Some(time));
             }
             if now < last_event {
                 break Stop::SteppedBack { to: now };
             }
-            let mut is_full = false;
-            (position, cycles) = match &plan.bodies[header.class] {
-                Body::Fixed(run) => {
-                    let start = run.start(header.end);
-                    let after = start + run.bits();
-                    if after > end {
-                        break Stop::Fault(Fault::PastContent);
-                    } else if after == position {
-                        break Stop::Fault(Fault::EmptyEvent);
-                    }
-                    run.read_as::<BIG, WIDE>(data, start, &mut batch.words);
-                    (after, now)
+            let mut record =
+                Record { cycles: now, class: (first_class + header.class) as u32, packet, first_word: 0, end_word: 0 };
+            let (body, event_weight);
+            match header.extent {
+                Extent::Whole { body: start, end, words } => {
+                    (body, position, event_weight, cycles) = (start, end, words, now)
                 }
-                Body::General(ops) => {
-                    machine.start_event();
+                Extent::Header(header_end) => {
                     // A field of the body may be a timestamp too.
                     machine.clock = now;
-                    let after = machine.run(ops, data, header.end, end, &mut batch.words);
-                    let Some(after) = after.filter(|&after| after > position) else {
+                    let first_word = batch.words.len();
+                    let passed =
+                        pass_body(&plan.bodies[header.class], machine, data, header_end..end, &mut batch.words);
+                    let Some((start, after, extra)) = passed.filter(|&(_, after, _)| after > position) else {
                         batch.words.truncate(first_word);
-                        break Stop::Fault(if after.is_some() { Fault::EmptyEvent } else { machine.fault });
+                        break Stop::Fault(if passed.is_some() { Fault::EmptyEvent } else { machine.fault });
                     };
-                    batch.bytes += machine.weight();
-                    is_full = batch.bytes >= events * Batch::BYTES_PER_EVENT;
-                    (after, machine.clock)
+                    (record.first_word, record.end_word) = (first_word as u32, batch.words.len() as u32);
+                    (body, position, cycles) = (start, after, machine.clock);
+                    event_weight = batch.words.len() - first_word + extra;
+                    if !is_wanted {
+                        batch.words.truncate(first_word);
+                    }
                 }
-            };
+            }
             last_event = now;
             if is_wanted {
-                let (class, end_word) = ((first_class + header.class) as u32, batch.words.len() as u32);
-                batch.records.push(Record { cycles: now, class, packet, first_word: first_word as u32, end_word });
-            } else {
-                batch.words.truncate(first_word);
+                batch.push(record, base + body);
+                weight += Batch::EVENT_WEIGHT + event_weight;
             }
-            if is_full || batch.records.len() >= events || batch.words.len() >= max_words {
+            if position >= end {
+                break Stop::End;
+            } else if weight >= full {
                 break Stop::Full;
             }
         };
-        (current.position, self.cycles, self.last_event) = (position, cycles, last_event);
+        (current.position, self.cycles, self.last_event, batch.weight) = (position, cycles, last_event, weight);
         stop
+    }
+}
+
+/// Decodes a general body, or passes over a fixed one, within `bits`.
+/// Returns where it starts and ends, and its weight besides any words appended.
+#[inline(always)]
+fn pass_body(
+    body: &Body,
+    machine: &mut Machine,
+    data: &[u8],
+    bits: Range<u64>,
+    words: &mut Words,
+) -> Option<(u64, u64, usize)> {
+    match body {
+        Body::Fixed(run) => {
+            let start = run.start(bits.start);
+            machine.fault = Fault::PastContent;
+            Some((start, start + run.bits(), run.count())).filter(|&(_, end, _)| end <= bits.end)
+        }
+        Body::General(ops) => {
+            machine.start_event();
+            Some((bits.start, machine.run(ops, data, bits.start, bits.end, words)?, machine.weight()))
+        }
     }
 }
 
@@ -284,10 +299,10 @@ fn general_header(
     stream: &Stream,
     machine: &mut Machine,
     data: &[u8],
-    bits: std::ops::Range<u64>,
+    bits: Range<u64>,
     cycles: u64,
     scratch: &mut Words,
-) -> Result<Shortcut, Fault> {
+) -> Result<Header, Fault> {
     let first_word = scratch.len();
     machine.start_event();
     machine.clock = cycles;
@@ -297,5 +312,5 @@ fn general_header(
     let id = machine.take(Register::Role(Role::EventId)).map(|(id, _)| id);
     let end = end.ok_or(machine.fault)?;
     let class = stream.class().event_index(id).ok_or(Fault::UnknownEvent(id.unwrap_or(0)))?;
-    Ok(Shortcut { class, time: machine.clock, time_mask: u64::MAX, end })
+    Ok(Header { class, time: machine.clock, time_mask: u64::MAX, extent: Extent::Header(end) })
 }
