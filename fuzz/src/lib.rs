@@ -1,0 +1,35 @@
+//! What the decoder's fuzz targets share.
+
+use std::sync::Arc;
+
+use tracefab_decoder::{Batch, Metadata, Trace, Window};
+use tracefab_export::text::{TextFormat, TextOptions};
+
+/// Reads `files` in every way, and checks that the ways agree.
+pub fn exercise(metadata: Arc<Metadata>, files: Vec<Vec<u8>>) {
+    let Ok(mut trace) = Trace::from_bytes(metadata, files) else { return };
+    let mut merged = 0;
+    let mut reader = trace.reader();
+    while let Ok(Some(batch)) = reader.next_batch() {
+        merged += batch.events().map(|event| 1 + event.fields().count()).sum::<usize>();
+    }
+    let step = |count: &mut usize, batch: &Batch| {
+        *count += batch.groups().flat_map(|group| group.events()).map(|event| 1 + event.fields().count()).sum::<usize>();
+    };
+    let Ok(counts) = trace.fold(|| 0, step, |_| ()) else { return };
+    assert_eq!(merged, counts.iter().sum());
+
+    for window in [Window::default(), Window { begin: Some(100), end: Some(1 << 20) }] {
+        trace.set_window(window);
+        let format = TextFormat::new(&trace, &TextOptions::default());
+        format.write_trace(&mut std::io::sink(), None, |_| ()).expect("the trace could be read before");
+    }
+}
+
+/// Parses `text`, and reads a little data with it: small numbers, which are valid IDs and lengths, then anything.
+pub fn exercise_metadata(text: &[u8]) {
+    if let Ok(metadata) = Metadata::parse(text) {
+        let small = (0..48).map(|index| index * 5 % 7 % 3).collect();
+        exercise(metadata.into(), vec![small, text[..text.len().min(24)].to_vec()]);
+    }
+}

@@ -1,0 +1,11 @@
+//! The decoder through its public interface.
+
+mod damage;
+mod fields;
+mod folders;
+mod layouts;
+mod metadata;
+mod odd_traces;
+mod parallel;
+mod support;
+mod window;

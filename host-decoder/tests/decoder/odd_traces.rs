@@ -1,0 +1,59 @@
+//! Traces as small tracers write them.
+
+use tracefab_decoder::{Fault, NoticeKind};
+
+use crate::support::*;
+
+const RTOS: &str = "stream { id = 3; event.header := struct { u8 timestamp; u8 id; }; };\r
+    event { name = e; id = 1; stream_id = 3; fields := struct { u8 x; }; };\r\n";
+
+#[test]
+fn no_signature_packets_clock_or_stream_id_are_needed() {
+    let contents = read(tsdl(RTOS), &[200, 1, 7, 100, 1, 8]);
+    assert_eq!((contents.times, contents.notices), (vec![200, 356], vec![]));
+    assert_eq!(contents.events, ["x=7", "x=8"]);
+}
+
+#[test]
+fn the_unused_end_of_a_ram_buffer_is_not_damage() {
+    let contents = read(tsdl(RTOS), &[200, 1, 7, 0, 0, 0, 0]);
+    assert_eq!((contents.kinds(), contents.times), (vec![NoticeKind::TrailingZeros(4)], vec![200]));
+}
+
+#[test]
+fn a_narrow_clock_carries_over_between_packets() {
+    let stream = "stream { packet.context := struct { u8 packet_size; }; event.header := struct { u8 timestamp; }; };";
+    assert_eq!(read(tsdl(stream) + "event { name = e; };", &[24, 200, 100, 24, 150, 50]).times, [200, 356, 406, 562]);
+}
+
+#[test]
+fn a_narrow_packet_timestamp_wraps() {
+    let stream = "stream { packet.context := struct { u8 packet_size; u8 timestamp_begin; u8 timestamp_end; };
+        event.header := struct { u8 timestamp; }; }; event { name = e; };";
+    let contents = read(tsdl(stream), &[32, 240, 10, 250, 32, 20, 40, 30]);
+    assert_eq!((contents.times, contents.notices), (vec![250, 286], vec![]));
+}
+
+#[test]
+fn an_empty_sequence_is_still_aligned() {
+    let fields = "u8 n; integer { size = 32; align = 32; } words[n]; u8 after;";
+    assert_eq!(read(with_fields(fields), &[0, 9, 9, 9, 5]).events, ["n=0 words=[] after=5"]);
+}
+
+#[test]
+fn a_byte_order_mark_and_zeros_around_the_metadata_are_ignored() {
+    assert_eq!(read(format!("\u{feff}{}\0\0", with_fields("u8 x;")), &[4]).events, ["x=4"]);
+}
+
+#[test]
+fn a_reversed_magic_number_is_tolerated_only_throughout_and_without_a_layout() {
+    let reversed = |number| {
+        let mut packet = stream([number]);
+        packet[..4].reverse();
+        packet
+    };
+    let contents = read(CORE, &[reversed(0), reversed(1)].concat());
+    assert_eq!(contents.kinds(), [NoticeKind::Tolerated(Fault::Magic(0xc11f_fcc1))]);
+    assert_eq!(contents.times, times_of(0..2));
+    assert_eq!(read(CORE, &[reversed(0), stream([1])].concat()).times, times_of([1]));
+}
