@@ -27,7 +27,8 @@ module late_dff #(parameter WIDTH = 1, CLK_POLARITY = 1) (input CLK, input [WIDT
   end
 endmodule
 
-// A read that meets a write to its address gives any word at all, and so does one past the end.
+// A read that meets a write to its address gives any word at all. So does a read past the end, and every read of a
+// memory of more than 16 words: what holds then does not depend on the contents.
 (* techmap_celltype = "$mem_v2" *)
 module memory #(
   parameter WIDTH = 1, ABITS = 1, SIZE = 1, RD_PORTS = 1, WR_PORTS = 1, MEMID = "", OFFSET = 0, INIT = 0,
@@ -41,19 +42,18 @@ module memory #(
   output [WIDTH-1:0] RD_DATA
 );
   wire _TECHMAP_FAIL_ = RD_PORTS != 1 || WR_PORTS != 1 || RD_CLK_ENABLE;
-  wire writes = WR_CLK && WR_EN[0];
+  localparam KEPT = SIZE <= 16 ? SIZE : 0;
+  wire collides = WR_CLK && WR_EN[0] && WR_ADDR == RD_ADDR;
   wire [WIDTH-1:0] garbage;
   \$anyseq #(.WIDTH(WIDTH)) choice (.Y(garbage));
 
+  wire [WIDTH-1:0] found [0:KEPT];
+  assign found[0] = garbage;
   genvar at;
-  for (at = 0; at < SIZE; at = at + 1) begin : place
-    reg  [WIDTH-1:0] word;
-    wire [WIDTH-1:0] found;
-    wire is_written = writes && WR_ADDR == at;
-    wire is_read = RD_ADDR == at && !is_written;
-    always @($global_clock) if (is_written) word <= WR_DATA;
-    if (at == 0) assign found = is_read ? word : garbage;
-    else assign found = is_read ? word : place[at - 1].found;
+  for (at = 0; at < KEPT; at = at + 1) begin : place
+    reg [WIDTH-1:0] word;
+    always @($global_clock) if (WR_CLK && WR_EN[0] && WR_ADDR == at) word <= WR_DATA;
+    assign found[at + 1] = RD_ADDR == at ? word : found[at];
   end
-  assign RD_DATA = place[SIZE - 1].found;
+  assign RD_DATA = collides ? garbage : found[KEPT];
 endmodule

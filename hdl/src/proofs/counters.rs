@@ -3,7 +3,7 @@
 use super::main_clock;
 use super::prover::{Proof, tie};
 use crate::parts::counter::{self, ACCUMULATOR_SETTLES, Counter};
-use crate::rtl::{Block, Design, Sig, constant, low};
+use crate::rtl::{Block, Design, Sig, constant, low, wrapped};
 
 /// Reset loads a value just short of all ones, so that a fault in any carry shows within a few steps.
 fn proof(width: u32, amount_bits: u32, settles: u32, build: impl Fn(Block, u64, Sig) -> Counter) -> Proof {
@@ -22,7 +22,7 @@ fn proof(width: u32, amount_bits: u32, settles: u32, build: impl Fn(Block, u64, 
 fn counter() {
     let counter = |width| {
         proof(width, 1, 0, |b, start, step| {
-            counter::counter(b, "count", b.clock.reset.unwrap(), crate::rtl::wrapped(start, width), step)
+            counter::counter(b, "count", b.clock.reset.unwrap(), wrapped(start, width), step)
         })
     };
     [8, 9, 24, 64].into_iter().for_each(|width| counter(width).holds());

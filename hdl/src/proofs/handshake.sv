@@ -10,8 +10,8 @@ module proof #(parameter COUNT_BITS = 1) (
   lane_clocks #(2) clocks (.*);
   dut dut (.*);
 
-  // A real queue is too deep to fill again within eight cycles of resuming, while the count settles.
-  reg [7:0] resumed = 0;
+  // A real queue is too deep to fill again within twelve cycles of resuming, while the count settles.
+  reg [11:0] resumed = 0;
   reg [COUNT_BITS-1:0] missing = 0, missing_at_resume = 0;
   reg is_unreported = 0;
   wire resumes = !writer_reset && resuming;

@@ -4,6 +4,7 @@
 //! assertions.
 
 mod buffer;
+mod cores;
 mod counters;
 mod models;
 mod packer;

@@ -60,6 +60,7 @@ impl<'a> Front<'a> {
             any_fired: fired.any(),
             tick: design.input("tick", 1, writer, ""),
             full,
+            reset_is_next: timebase.reset_is_next,
             resume,
             counted: low(),
             longest_loss: None,
