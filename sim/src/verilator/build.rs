@@ -15,8 +15,8 @@ use std::{env, io};
 use super::Error;
 
 const HARNESS: &str = include_str!("harness.cpp");
-const COMPILER_FLAGS: [&str; 6] =
-    ["-std=gnu++17", "-fPIC", "-fvisibility=hidden", "-pthread", "-w", "-DVL_TIME_CONTEXT"];
+const COMPILER_FLAGS: [&str; 7] =
+    ["-std=gnu++17", "-O1", "-fPIC", "-fvisibility=hidden", "-pthread", "-w", "-DVL_TIME_CONTEXT"];
 const CACHED_MODELS: usize = 400;
 
 pub(super) const LIBRARY: &str = "model.so";
