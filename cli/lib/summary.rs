@@ -36,7 +36,10 @@ impl Display for Bundle {
         writeln!(
             f,
             "Rate    {} events per second sustained, at {:.1} bits per event (all events equally frequent)",
-            grouped(capacity.events_per_second as u64),
+            match capacity.events_per_second {
+                few @ ..10.0 => format!("{few:.2}"),
+                many => grouped(many as u64),
+            },
             capacity.bits_per_event
         )
     }

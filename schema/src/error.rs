@@ -47,6 +47,10 @@ impl Mistake {
         Self { span, cause: cause.into(), suggestion: suggestion.into(), first_use: None }
     }
 
+    pub fn suggesting(self, suggestion: &str) -> Self {
+        Self { suggestion: suggestion.into(), ..self }
+    }
+
     pub fn first_used_at(self, span: Range<usize>) -> Self {
         Self { first_use: Some(span), ..self }
     }

@@ -26,6 +26,8 @@ pub const LABELS: usize = 4096;
 pub const LABEL_BYTES_IN_USE: usize = 4 << 20;
 pub const CLOCK_HZ: RangeInclusive<u64> = 1_000..=10_000_000_000;
 pub const BURST: RangeInclusive<u32> = 1..=1 << 20;
+/// `burst` times the bits of all events, which is about the size of the queues that hold a burst.
+pub const BURST_BITS: u64 = 1 << 30;
 pub const RATE: f64 = 64.0;
 /// Events in one clock domain when `rate` is above 1, since all events of a cycle are then packed at once.
 pub const EVENTS_PACKED_AT_ONCE: usize = 64;

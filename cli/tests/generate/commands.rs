@@ -62,6 +62,19 @@ fn a_mistake_writes_nothing() {
 }
 
 #[test]
+fn a_schema_is_utf_8_unless_a_byte_order_mark_says_otherwise() {
+    let desk = Desk::new();
+    let schema = format!("{EVERY_FILE}\n[env]\nperiod = '20 \u{b5}s'");
+    let utf_16 = [0xFEFF].into_iter().chain(schema.encode_utf16()).flat_map(u16::to_le_bytes);
+    desk.write("core.toml", utf_16.collect::<Vec<_>>());
+    desk.run("tracefab generate core.toml -o out");
+    assert!(desk.read("out/metadata").contains("period = \"20 \u{b5}s\""));
+    desk.write("core.toml", schema.chars().map(|latin_1| latin_1 as u8).collect::<Vec<_>>());
+    let message = desk.fail("tracefab generate core.toml -o out", 1);
+    assert!(message.contains("not UTF-8") && message.contains("core.toml:7:14"), "{message}");
+}
+
+#[test]
 fn every_generated_file_can_be_generated_over() {
     let desk = Desk::new();
     for schema in [EVERY_FILE.to_owned(), EVERY_FILE.replace("jtag", "uart")] {

@@ -49,11 +49,7 @@ fn span(entry: &Item, events: &[Event]) -> Result<Span> {
     let name = entry.key_as_name()?.to_owned();
     let table = entry.table(keys::SPAN)?;
     let event = |item: &Item| Ok(&events[item.reference("event", events.iter().map(|event| &*event.name))?]);
-    let end_item = table.require("end", "\"EVENT\"")?;
-    let (begin, end) = (event(table.require("begin", "\"EVENT\"")?)?, event(end_item)?);
-    if begin.name == end.name {
-        return Err(end_item.mistake("a span begins with one event and ends with another", "name a second event"));
-    }
+    let (begin, end) = (event(table.require("begin", "\"EVENT\"")?)?, event(table.require("end", "\"EVENT\"")?)?);
     let key = table.read("key", |item| key_in(item, begin).and(key_in(item, end)))?;
     Ok(Span { name, begin: begin.name.clone(), end: end.name.clone(), key })
 }

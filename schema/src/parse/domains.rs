@@ -68,7 +68,11 @@ pub fn read(top: &Table, clock_hz: u64, reader: &mut FieldReader) -> Result<Vec<
 /// The index of the domain that the `clock` of `table` names.
 pub fn chosen_by(table: &Table, domains: &[Domain]) -> Result<usize> {
     let names = domains.iter().map(|domain| domain.name.as_deref().unwrap_or(MAIN));
-    Ok(table.read("clock", |item| item.reference("clock domain", names))?.unwrap_or(0))
+    let Some(item) = table.get("clock") else { return Ok(0) };
+    item.reference("clock domain", names).map_err(|unknown| match domains.len() == 1 || frequency(item).is_ok() {
+        true => unknown.suggesting("name an entry of [clocks], such as `pix = \"148.5 MHz\"`; leave it out for `clk`"),
+        false => unknown,
+    })
 }
 
 pub fn packet_context(top: &Table, reader: &mut FieldReader) -> Result<Vec<Field>> {

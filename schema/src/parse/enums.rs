@@ -43,9 +43,11 @@ fn with_values(entries: &[Item]) -> Result<Vec<Label>> {
     for entry in entries {
         check_label(entry.key).map_err(|(cause, suggestion)| entry.key_mistake(cause, suggestion))?;
         let is_range = |element: &Item| element.as_list().is_some() || bound(element).is_none();
-        let several = entry.as_list().filter(|list| list.iter().any(is_range));
+        // Two plain values are the ends of one range.
+        let several = entry.as_list().filter(|list| list.len() == 1 || list.iter().any(is_range));
         for item in several.unwrap_or_else(|| vec![entry.clone()]).iter().take(limits::LABELS + 1 - labels.len()) {
-            let (first, last) = range(item).ok_or_else(|| item.not_a("a value, or a range [first, last]", "[4, 7]"))?;
+            let (first, last) = range(item)
+                .ok_or_else(|| item.not_a("a value, a range [first, last], or a list of ranges", "[[1, 1], [4, 7]]"))?;
             if first > last {
                 return Err(item.mistake("this range ends before it starts", format!("write [{last}, {first}]")));
             }

@@ -73,6 +73,12 @@ pub fn bare(name: String, domain: usize, firing: Firing) -> Event {
     Event { name, id: 0, domain, firing, context: Vec::new(), fields: Vec::new(), matches: Vec::new(), log_level: None }
 }
 
+/// The bits of an event's fields and contexts.
+pub fn field_bits(event: &Event, domains: &[Domain]) -> u32 {
+    let fields = domains[event.domain].context.iter().chain(&event.context).chain(&event.fields);
+    fields.map(|field| field.ty.port_bits()).sum()
+}
+
 /// The elements of the `match` in `table`.
 pub fn match_list<'a>(table: &Table<'a>, connections: &Connections) -> Result<Vec<Item<'a>>> {
     let list = table.list_of("match");
@@ -86,7 +92,7 @@ pub fn match_list<'a>(table: &Table<'a>, connections: &Connections) -> Result<Ve
 
 fn event(entry: &Item, domains: &[Domain], connections: &Connections, reader: &mut FieldReader) -> Result<Declared> {
     let name = entry.key_as_name()?;
-    let table = entry.table(keys::EVENT)?;
+    let table = entry.table(keys::EVENT).map_err(|mistake| field_outside_fields(entry).unwrap_or(mistake))?;
     let domain = domains::chosen_by(&table, domains)?;
     let kinds =
         [("valid", On::Valid), ("handshake", On::Handshake), ("change", On::Change), ("software", On::Software)];
@@ -121,6 +127,14 @@ fn event(entry: &Item, domains: &[Domain], connections: &Connections, reader: &m
         _ => {}
     }
     Ok(Declared { event, span: entry.key_span.clone(), id_span: table.get("id").map(Item::span) })
+}
+
+/// Recognises `line = "u5"` directly under an event.
+fn field_outside_fields(event: &Item) -> Option<Mistake> {
+    let stray = event.entries().ok()?.into_iter().find(|entry| !keys::EVENT.contains(&entry.key))?;
+    let suggestion = format!("a field goes in `fields = {{ {} = ... }}`", stray.key_as_name().ok()?);
+    types::read(stray.table_or_value(keys::FIELD).ok()?.get("type")?).ok()?;
+    Some(stray.key_mistake(format!("unknown key `{}`", stray.key), suggestion))
 }
 
 /// The fields that `list` names, in the event's order.
@@ -182,8 +196,7 @@ impl List<'_> {
         if self.declared.len() == limits::EVENTS {
             return Err(refuse(format!("a schema has at most {} events", limits::EVENTS), "use a second core"));
         }
-        let fields = self.domains[event.domain].context.iter().chain(&event.context).chain(&event.fields);
-        self.bits += fields.map(|field| field.ty.port_bits()).sum::<u32>();
+        self.bits += field_bits(event, self.domains);
         if self.bits > limits::SCHEMA_BITS {
             let cause = format!("with this event, the fields of all events exceed {} bits", limits::SCHEMA_BITS);
             return Err(refuse(cause, "use a second core"));

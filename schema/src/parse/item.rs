@@ -155,13 +155,17 @@ impl<'a> Item<'a> {
     }
 
     pub fn integer(&self, range: RangeInclusive<u32>) -> Result<u32> {
-        let number = self.spelling().and_then(|text| units::quantity(&text, units::PLAIN).ok());
-        let fits =
-            |number: &f64| number.fract() == 0.0 && (*range.start() as f64..=*range.end() as f64).contains(number);
-        number.filter(fits).map(|number| number as u32).ok_or_else(|| {
-            let nearest = (number.unwrap_or(0.0) as u32).clamp(*range.start(), *range.end());
-            self.not_a(&format!("a whole number from {} to {}", range.start(), range.end()), nearest)
-        })
+        self.count(units::WHOLE, range)
+    }
+
+    /// A whole number of what `scale` counts.
+    pub fn count(&self, scale: &units::Scale, range: RangeInclusive<u32>) -> Result<u32> {
+        let number = self.quantity(scale)?;
+        let nearest = (number as u32).clamp(*range.start(), *range.end());
+        if f64::from(nearest) != number {
+            return Err(self.not_a(&format!("a whole number from {} to {}", range.start(), range.end()), nearest));
+        }
+        Ok(nearest)
     }
 
     /// A number with an optional unit, in the base unit of `scale`.

@@ -100,7 +100,7 @@ fn link(table: &Table, clock_hz: u64, cpu_port: Option<BusProtocol>) -> Result<L
 }
 
 fn stream_width(item: &Item) -> Result<u32> {
-    let width = item.integer(8..=512)?;
+    let width = item.count(units::BITS, 8..=512)?;
     if !width.is_power_of_two() {
         let suggestion = format!("use {} or {}", width.next_power_of_two() / 2, width.next_power_of_two());
         return Err(item.mistake("a stream's width is a power of two from 8 to 512", suggestion));

@@ -7,7 +7,6 @@ mod enums;
 mod events;
 mod fields;
 mod item;
-
 mod link;
 mod ports;
 mod recorder;
@@ -27,7 +26,7 @@ use self::fields::FieldReader;
 use self::item::{Item, Table};
 use self::ports::Ports;
 use crate::error::{Error, Mistake};
-use crate::model::{ByteOrder, Event, HeaderKind, Schema};
+use crate::model::{ByteOrder, Domain, Event, HeaderKind, Schema};
 use crate::{Layout, is_reserved_word, keys, limits};
 
 type Result<T> = std::result::Result<T, Mistake>;
@@ -38,17 +37,29 @@ const DEFAULT_FLUSH: Duration = Duration::from_millis(20);
 /// Reads and checks the schema in the file `path`.
 pub fn load(path: impl AsRef<Path>) -> std::result::Result<Layout, Error> {
     let path = path.as_ref();
-    let text = File::open(path).and_then(|file| io::read_to_string(file.take(limits::FILE_BYTES as u64 + 1)));
-    parse(&text.map_err(|source| Error::Read { path: path.to_owned(), source })?, &path.to_string_lossy())
+    let (mut bytes, file_name) = (Vec::new(), path.to_string_lossy());
+    let read = File::open(path).and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+    check_length(read.map_err(|source| Error::Read { path: path.to_owned(), source })?, &file_name)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if let Some((at, unread)) = text.match_indices(char::REPLACEMENT_CHARACTER).next().filter(|_| is_malformed) {
+        let mistake = Mistake::new(at..at + unread.len(), "this is not UTF-8", "save the file in that encoding");
+        return Err(mistake.locate(&text, &file_name));
+    }
+    parse(&text, &file_name)
 }
 
 /// Checks the schema in `text`. Only messages use `file_name`.
 pub fn parse(text: &str, file_name: &str) -> std::result::Result<Layout, Error> {
-    if text.len() > limits::FILE_BYTES {
+    check_length(text.len(), file_name)?;
+    layout(text).map_err(|mistake| mistake.locate(text, file_name))
+}
+
+fn check_length(bytes: usize, file_name: &str) -> std::result::Result<(), Error> {
+    if bytes > limits::FILE_BYTES {
         let cause = format!("it is longer than {} MiB", limits::FILE_BYTES >> 20);
         return Err(Error::Read { path: file_name.into(), source: io::Error::new(io::ErrorKind::FileTooLarge, cause) });
     }
-    layout(text).map_err(|mistake| mistake.locate(text, file_name))
+    Ok(())
 }
 
 fn layout(text: &str) -> Result<Layout> {
@@ -112,7 +123,7 @@ fn schema(top: &Table) -> Result<Schema> {
         name: name.to_owned(),
         header: top.read("header", |item| item.choice(&headers))?.unwrap_or(HeaderKind::Dense),
         byte_order: top.read("byte_order", |item| item.choice(&orders))?.unwrap_or(Little),
-        burst: top.read("burst", |item| item.integer(limits::BURST))?.unwrap_or(DEFAULT_BURST),
+        burst: top.read("burst", |item| burst(item, &events, &domains))?.unwrap_or(DEFAULT_BURST),
         rate: top.read("rate", |item| rate(item, &events))?,
         buffer_bytes: top.read("buffer", buffer_bytes)?,
         flush: top.read("flush", flush)?.unwrap_or(DEFAULT_FLUSH),
@@ -142,8 +153,18 @@ fn module_name<'a>(item: &Item<'a>) -> Result<&'a str> {
     Ok(name)
 }
 
+fn burst(item: &Item, events: &[Event], domains: &[Domain]) -> Result<u32> {
+    let burst = item.count(units::CYCLES, limits::BURST)?;
+    let bits: u64 = events.iter().map(|event| u64::from(events::field_bits(event, domains)) + 1).sum();
+    if u64::from(burst) * bits > limits::BURST_BITS {
+        let cause = format!("a burst of {burst} cycles would need {} MiB of memory", (u64::from(burst) * bits) >> 23);
+        return Err(item.mistake(cause, format!("set `burst` to {} or less", limits::BURST_BITS / bits)));
+    }
+    Ok(burst)
+}
+
 fn rate(item: &Item, events: &[Event]) -> Result<f64> {
-    let rate = item.quantity(units::PLAIN)?;
+    let rate = item.quantity(units::FRACTION)?;
     if rate <= 0.0 || rate > limits::RATE {
         return Err(item.not_a(&format!("a number of events per clock, above 0 and at most {}", limits::RATE), 1));
     }

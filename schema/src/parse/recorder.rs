@@ -68,8 +68,8 @@ fn share(item: &Item) -> Result<f64> {
 
 /// A number of cycles, or a time.
 fn cycles(item: &Item, clock_hz: u64) -> Result<u32> {
-    if item.quantity(units::PLAIN).is_ok() {
-        return item.integer(0..=u32::MAX);
+    if item.quantity(units::CYCLES).is_ok() {
+        return item.count(units::CYCLES, 0..=u32::MAX);
     }
     let cycles = (item.quantity(units::NANOSECONDS)? * clock_hz as f64 / 1e9).round();
     if !(1.0..=u32::MAX.into()).contains(&cycles) {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::buses::{BUSES, Bus, Channel, Signal, Width};
+use super::buses::{BUSES, Bus, Channel, ID, Signal, Width};
 use super::item::{Item, Table};
 use super::link::Connections;
 use super::ports::{Claim, Ports};
-use super::{Result, domains, events};
+use super::{Result, domains, events, units};
 use crate::layout::bits_for;
 use crate::model::{Domain, Enumeration, Event, Field, Firing, Label, Span, Strobe, Type};
 use crate::{keys, limits};
@@ -60,7 +60,7 @@ pub fn read(entry: &Item, domains: &[Domain], connections: &Connections, ports: 
         }
         events.push(event);
     }
-    let spans = spans(name, bus, &events, table.get("id_width").is_some());
+    let spans = spans(name, bus, &events, signal_type(&table, ID.width)?.is_some());
     Ok(Tap { events, spans })
 }
 
@@ -122,7 +122,7 @@ fn width_key(width: Width) -> Option<&'static str> {
 fn signal_type(table: &Table, width: Width) -> Result<Option<Type>> {
     let unsigned = |bits, base| Type::Integer { bits, signed: false, base, labels: None };
     let item = width_key(width).and_then(|key| table.get(key));
-    let given = |range| item.map(|item| item.integer(range)).transpose();
+    let given = |range| item.map(|item| item.count(units::BITS, range)).transpose();
     Ok(match width {
         Width::Flag => Some(Type::Bool),
         Width::Decimal(bits) => Some(unsigned(bits, 10)),

@@ -20,6 +20,10 @@ pub fn read(item: &Item) -> Result<Type> {
     let written = item.as_text().ok_or_else(|| item.mistake("a type is a name in quotes, such as \"u8\"", ALL))?;
     let text = units::squeezed(written);
     let (name, brackets) = text.split_at(text.find('[').unwrap_or(text.len()));
+    if let Some(bits) = width_of_bit_range(brackets) {
+        let suggestion = format!("write \"u{bits}\", or \"i{bits}\" if it is signed");
+        return Err(item.mistake("a type gives its width, not a range of bits", suggestion));
+    }
     let mut dimensions = dimensions(item, brackets)?;
     let mut ty = if name == "string" {
         let suggestion = "give its most bytes, as in \"string[16]\"";
@@ -87,6 +91,12 @@ fn scalar(item: &Item, name: &str) -> Result<Type> {
         ("boolean" | "bit" | "logic" | "wire", None) => Err(instead("bool")),
         _ => Err(unknown(format!("{ALL}; an enumeration is written {{ type = \"u4\", enum = \"NAME\" }}"))),
     }
+}
+
+/// Recognises Verilog's `[7:0]`.
+fn width_of_bit_range(brackets: &str) -> Option<u64> {
+    let (left, right) = brackets.strip_prefix('[')?.strip_suffix(']')?.split_once(':')?;
+    Some(u64::from(left.parse::<u32>().ok()?.abs_diff(right.parse().ok()?)) + 1)
 }
 
 fn dimensions(item: &Item, mut brackets: &str) -> Result<Vec<Dimension>> {

@@ -1,51 +1,66 @@
 //! Numbers and units as people type them.
 
-/// A kind of quantity and its units, in lower case, each with its size in the base unit.
+use crate::Numeral;
+
+/// A kind of quantity.
 pub struct Scale {
     pub what: &'static str,
     pub example: &'static str,
+    /// Whether it is counted in whole base units, so that the comma in `115,200` cannot be a decimal point.
+    is_whole: bool,
+    /// The spellings of each unit, the usual one last, and its size in the base unit.
     units: &'static [(&'static [&'static str], f64)],
 }
 
-pub const PLAIN: &Scale = &Scale { what: "a number", example: "`1` or `0.25`", units: &[(&[""], 1.0)] };
+pub const WHOLE: &Scale = &Scale { what: "a whole number", example: "`8`", is_whole: true, units: &[(&[""], 1.0)] };
+pub const FRACTION: &Scale = &Scale { what: "a number", example: "`1` or `0.25`", is_whole: false, ..*WHOLE };
+pub const BITS: &Scale =
+    &Scale { what: "a number of bits", example: "`32`", units: &[(&["", "bit", "bits"], 1.0)], ..*WHOLE };
+pub const CYCLES: &Scale =
+    &Scale { what: "a number of cycles", example: "`1024`", units: &[(&["", "cycle", "cycles"], 1.0)], ..*WHOLE };
 pub const HERTZ: &Scale = &Scale {
     what: "a frequency",
     example: "\"100 MHz\"",
-    units: &[(&["", "hz"], 1.0), (&["k", "khz"], 1e3), (&["m", "mhz"], 1e6), (&["g", "ghz"], 1e9)],
+    is_whole: true,
+    units: &[(&["", "Hz"], 1.0), (&["k", "kHz"], 1e3), (&["M", "MHz"], 1e6), (&["G", "GHz"], 1e9)],
 };
 pub const BAUD: &Scale = &Scale {
     what: "a baud rate",
     example: "115200",
+    is_whole: true,
     units: &[
-        (&["", "baud", "bd", "bps", "bit/s"], 1.0),
-        (&["k", "kbaud", "kbd", "kbps", "kbit/s"], 1e3),
-        (&["m", "mbaud", "mbd", "mbps", "mbit/s"], 1e6),
+        (&["", "Bd", "bps", "bit/s", "baud"], 1.0),
+        (&["k", "kBd", "kbps", "kbit/s", "kbaud"], 1e3),
+        (&["M", "MBd", "Mbps", "Mbit/s", "Mbaud"], 1e6),
     ],
 };
 /// Memory comes in powers of two, so a kilobyte is 1,024 bytes.
 pub const BYTES: &Scale = &Scale {
     what: "a size",
     example: "\"4 KiB\"",
+    is_whole: true,
     units: &[
-        (&["", "b", "byte", "bytes"], 1.0),
-        (&["k", "kb", "ki", "kib", "kbyte", "kbytes"], 1024.0),
-        (&["m", "mb", "mi", "mib", "mbyte", "mbytes"], 1_048_576.0),
-        (&["kbit", "kibit"], 128.0),
-        (&["mbit", "mibit"], 131_072.0),
+        (&["", "B", "byte", "bytes"], 1.0),
+        (&["k", "kB", "Ki", "kbyte", "kbytes", "KiB"], 1024.0),
+        (&["M", "MB", "Mi", "Mbyte", "Mbytes", "MiB"], 1_048_576.0),
+        (&["Kibit", "kbit"], 128.0),
+        (&["Mibit", "Mbit"], 131_072.0),
     ],
 };
 pub const NANOSECONDS: &Scale = &Scale {
     what: "a time",
     example: "\"20 ms\"",
+    is_whole: true,
     units: &[
-        (&["ns", "nsec"], 1.0),
-        (&["us", "usec", "\u{b5}s", "\u{3bc}s"], 1e3),
-        (&["ms", "msec"], 1e6),
-        (&["s", "sec", "second", "seconds"], 1e9),
+        (&["nsec", "ns"], 1.0),
+        (&["usec", "\u{b5}s", "\u{3bc}s", "us"], 1e3),
+        (&["msec", "ms"], 1e6),
+        (&["sec", "second", "seconds", "s"], 1e9),
         (&["min"], 60e9),
     ],
 };
-pub const SHARE: &Scale = &Scale { what: "a share", example: "\"25%\"", units: &[(&[""], 1.0), (&["%"], 0.01)] };
+pub const SHARE: &Scale =
+    &Scale { what: "a share", example: "\"25%\"", is_whole: false, units: &[(&[""], 1.0), (&["%"], 0.01)] };
 
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
@@ -53,8 +68,10 @@ pub enum Problem {
     NoNumber,
     #[error("it has no unit")]
     NoUnit,
-    #[error("its unit is unknown")]
-    UnknownUnit,
+    #[error("nothing may follow its digits")]
+    UnwantedUnit,
+    #[error("its unit is not one of: {0}")]
+    UnknownUnit(String),
     #[error("its comma could be a decimal point or separate thousands")]
     AmbiguousComma,
 }
@@ -62,24 +79,27 @@ pub enum Problem {
 /// `text` in the base unit of `scale`.
 pub fn quantity(text: &str, scale: &Scale) -> Result<f64, Problem> {
     let text = squeezed(text);
-    let (number, unit) = match integer(&text) {
-        Some(integer) => (integer as f64, ""),
-        None => {
-            let (number, unit) = text.split_at(text.find(|c| !"0123456789.,e+-".contains(c)).unwrap_or(text.len()));
-            (decimal(number)?, unit)
-        }
+    let whole = integer(&text);
+    let digits = text.find(|c| whole.is_none() && !"0123456789.,e+-".contains(c)).unwrap_or(text.len());
+    let (number, unit) = text.split_at(digits);
+    let is_named = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(unit));
+    let size = scale.units.iter().find(|(names, _)| is_named(names)).map(|(_, size)| *size);
+    let number = match whole {
+        Some(whole) => whole as f64,
+        None => decimal(number, scale.is_whole && size == Some(1.0))?,
     };
-    let size = scale.units.iter().find(|(names, _)| names.contains(&unit)).map(|(_, size)| size);
-    Ok(number * size.ok_or(if unit.is_empty() { Problem::NoUnit } else { Problem::UnknownUnit })?)
+    size.map(|size| number * size).ok_or_else(|| {
+        let known: Vec<_> = scale.units.iter().filter_map(|(names, _)| names.last().copied()).collect();
+        match known.join(" ").trim() {
+            _ if unit.is_empty() => Problem::NoUnit,
+            "" => Problem::UnwantedUnit,
+            known => Problem::UnknownUnit(known.replace(' ', ", ")),
+        }
+    })
 }
 
-/// A whole number in decimal, or after `0x`, `0o` or `0b`.
 pub fn integer(text: &str) -> Option<i128> {
-    let text = squeezed(text);
-    let (sign, text) = text.strip_prefix('-').map_or((1, &*text), |rest| (-1, rest));
-    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2), ("", 10)];
-    let (digits, radix) = prefixed.iter().find_map(|(prefix, radix)| Some((text.strip_prefix(prefix)?, *radix)))?;
-    Some(sign * i128::try_from(u128::from_str_radix(digits, radix).ok()?).ok()?)
+    Numeral::parse(text)?.to_i128()
 }
 
 /// In lower case, without spacing or digit separators.
@@ -87,13 +107,13 @@ pub fn squeezed(text: &str) -> String {
     text.to_lowercase().replace(|c: char| c.is_whitespace() || c == '_', "")
 }
 
-fn decimal(text: &str) -> Result<f64, Problem> {
+fn decimal(text: &str, is_whole: bool) -> Result<f64, Problem> {
     let groups: Vec<_> = text.split(',').collect();
     let in_threes = groups[1..].iter().all(|group| group.split('.').next().is_some_and(|whole| whole.len() == 3));
     let text = match groups.len() {
         1 => text.to_owned(),
-        2 if !in_threes => groups.join("."),
-        2 if !text.contains('.') => return Err(Problem::AmbiguousComma),
+        2 if !in_threes || groups[0] == "0" => groups.join("."),
+        2 if !is_whole && !text.contains('.') => return Err(Problem::AmbiguousComma),
         _ if in_threes => groups.concat(),
         _ => return Err(Problem::AmbiguousComma),
     };

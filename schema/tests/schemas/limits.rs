@@ -25,6 +25,9 @@ fn bits_up_to_the_limit() {
     assert_refused(&with_top(&events(65, "'u1024[16]'")), "e64", &["all events exceed"]);
     assert_refused(&with_top(&events(1, "'u1024[16384][16384]'")), "'u1024[16384][16384]'", &["16384 bits"]);
     assert_refused(&with_top("events.e.fields = { a = 'u1024[16]', b = 'u1' }"), "b", &["16384 bits"]);
+    let burst = |cycles| with_top(&format!("burst = {cycles}\n{}", events(1, "'u1024[16]'")));
+    assert_refused(&burst(1 << 20), "1048576", &["2048 MiB", "65532 or less"]);
+    assert_eq!(layout(&burst(65_532)).schema.burst, 65_532);
     let matched = repeated(129, |index| format!("events.e{index} = {{ fields.f = 'u1024', match = 'f' }}"));
     assert_refused(&with_top(&format!("link = 'uart'\n{matched}")), "e128", &["`match`"]);
 }

@@ -120,13 +120,15 @@ fn annotations_reach_the_model() {
     let schema = schema(&with_top(
         "env = { board = 'A7', revision = -3, version = 1.5 }
          spans.job = { begin = 'start', end = 'stop', key = 'tag' }
+         spans.period = { begin = 'start', end = 'start' }
          events.start = { fields.tag = 'u4', log_level = 'warning' }
          events.stop = { fields = { tag = 'u4', level = { type = 'u9', show = 'counter' } }, log_level = 14 }",
     ));
     let values: Vec<_> = schema.env.into_iter().map(|(_, value)| value).collect();
     assert_eq!(values, [EnvValue::Text("A7".into()), EnvValue::Integer(-3), EnvValue::Text("1.5".into())]);
     let span = Span { name: "job".into(), begin: "start".into(), end: "stop".into(), key: Some("tag".into()) };
-    assert_eq!(schema.spans, [span]);
+    let period = Span { name: "period".into(), begin: "start".into(), end: "start".into(), key: None };
+    assert_eq!(schema.spans, [span, period]);
     assert_eq!((schema.events[0].log_level, schema.events[1].log_level), (Some(4), Some(14)));
     assert!(schema.events[1].fields[1].counter);
 }

@@ -57,6 +57,8 @@ fn missing_and_misplaced_keys() {
     assert_refused("name = 'core'\n[events.e]", "", &["no `clock`", "before the first"]);
     assert_refused(&with_top(""), "", &["no event"]);
     assert_refused(&with_top("[events.e]\nburst = 4"), "burst", &["top of the file"]);
+    assert_refused(&with_top("[events.e]\nline = 'u5'"), "line", &["`fields = { line = ... }`"]);
+    assert_refused(&with_top("[events.e]\nclock = '50 MHz'"), "'50 MHz'", &["entry of [clocks]"]);
     assert_refused(&with_event("baud = 9600"), "baud", &["[link]"]);
     assert_refused(&with_event("link.baud = 9600"), "baud", &["kind = \"uart\""]);
     assert_refused(&with_top("[[events]]\nname = 'e'"), "[[events]]", &["must be a table"]);
@@ -101,7 +103,8 @@ fn types() {
     assert_refused(&with_field("a = 'f16'"), "'f16'", &["`f32`"]);
     assert_refused(&with_field("a = 8"), "8", &["in quotes"]);
     assert_refused(&with_field("a = 'string'"), "'string'", &["string[16]"]);
-    assert_refused(&with_field("a = 'u1[7:0]'"), "'u1[7:0]'", &["\"u8\" for 8 bits"]);
+    assert_refused(&with_field("a = 'logic [11:0]'"), "'logic [11:0]'", &["\"u12\""]);
+    assert_refused(&with_field("a = 'u1[n]'"), "'u1[n]'", &["\"u8\" for 8 bits"]);
     assert_refused(&with_field("a = 'u8[2][..2]'"), "'u8[2][..2]'", &["first dimension"]);
     assert_refused(&with_field("a = { x = 'u1', y = 'u2' }"), "a", &["structure"]);
     assert_refused(&with_field("a = { typ = 'u1', base = 2 }"), "typ", &["did you mean `type`"]);
@@ -170,7 +173,6 @@ fn recorder_contexts_and_annotations() {
     assert_refused(&with_event(counted), "cycle", &["cycle_count"]);
     assert_refused(&with_event("env.tracefab_crc = 'no'"), "tracefab_crc", &["tracefab's own"]);
     assert_refused(&with_event("env.typealias = 1"), "typealias", &["keyword"]);
-    assert_refused(&with_event("spans.s = { begin = 'tick', end = \"tick\" }"), "\"tick\"", &["another"]);
     let keyed = "events.tock = {}\nspans.s = { begin = 'tick', end = 'tock', key = 'count' }";
     assert_refused(&with_event(keyed), "'count'", &["`tock`"]);
 }

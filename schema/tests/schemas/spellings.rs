@@ -44,12 +44,16 @@ fn sizes_times_and_rates() {
     assert_all_alike(|value| with_event(&format!("buffer = {value}")), &sizes);
     let times = ["'1500 us'", "'1.5ms'", "'1,5 ms'", "'1500 \u{b5}s'", "'0.0015 S'", "'1.5e6ns'"];
     assert_all_alike(|value| with_event(&format!("flush = {value}")), &times);
-    let rates = ["115200", "'115200'", "'115.2k'", "'115200 baud'", "'0.1152 Mbps'", "115.2e3"];
+    let rates = ["115200", "'115200'", "'115.2k'", "'115200 baud'", "'0.1152 Mbps'", "115.2e3", "'115,200'"];
     assert_all_alike(|value| with_event(&format!("link = {{ kind = 'uart', baud = {value} }}")), &rates);
     assert_all_alike(
         |value| with_event(&format!("burst = {value}")),
-        &["512", "0x200", "'512'", "512.0", "0b10_0000_0000"],
+        &["512", "0x200", "'512'", "512.0", "0b10_0000_0000", "'512 cycles'", "\"10'h200\""],
     );
+    assert_all_alike(|value| with_event(&format!("link.width = {value}")), &["32", "'32 bits'", "'32Bit'"]);
+    assert_all_alike(|value| with_event(&format!("rate = {value}")), &["0.125", "'0,125'", "125e-3"]);
+    let timeouts = ["2000", "'2,000 cycles'", "'20 us'"];
+    assert_all_alike(|value| with_event(&format!("link = 'uart'\nrecorder.timeout = {value}")), &timeouts);
     let shares = ["0.35", "'35%'", "'35 %'"];
     assert_all_alike(|value| with_event(&format!("recorder = {{ pin = true, after = {value} }}")), &shares);
 }
@@ -60,10 +64,15 @@ fn words() {
     assert_all_alike(|value| with_event(&format!("byte_order = {value}")), &["'be'", "'BE'", "'big-endian'"]);
     let types = ["{ type = 'u8[..4]', base = 16 }", "{ base = 'hex', type = 'U8 [<= 0x4]' }"];
     assert_all_alike(|value| with_top(&format!("events.e.fields.f = {value}")), &types);
-    let ranges = ["[4, 7]", "'4..7'", "'4 ... 7'", "'4..=7'", "'4-7'", "'0x4:0x7'", "['4', '7']"];
+    let ranges =
+        ["[4, 7]", "'4..7'", "'4 ... 7'", "'4..=7'", "'4-7'", "'0x4:0x7'", "['4', '7']", r#"["3'b100", "'d7"]"#];
     let with_range =
         |value: &str| with_top(&format!("enums.n.some = {value}\nevents.e.fields.f = {{ type = 'u3', enum = 'n' }}"));
     assert_all_alike(with_range, &ranges);
+    assert_all_alike(with_range, &["5", "[5]", "'+5'", r#""3'b1_01""#, r#""3'H05""#, r#""3'd5""#]);
+    for altered_or_unclear in [r#""2'b101""#, r#""2'h5""#, r#""2'd5""#, r#""-3'd1""#, r#""3'b1x1""#, "'1 2'"] {
+        assert_refused(&with_range(altered_or_unclear), altered_or_unclear, &["must be a value"]);
+    }
     let with_match =
         |list: &str| with_top(&format!("link = 'uart'\n[events.e]\nfields = {{ a = 'u1', b = 'u1' }}\nmatch = {list}"));
     assert_all_alike(with_match, &["['a', 'b']", "['b', 'a', 'b']"]);
@@ -86,6 +95,9 @@ fn inline_tables_may_span_lines() {
 #[test]
 fn what_is_ambiguous_is_refused() {
     assert_refused(&with_clock("'100,000 kHz'"), "'100,000 kHz'", &["comma"]);
+    assert_refused(&with_event("rate = '1,500'"), "'1,500'", &["comma"]);
+    assert_refused(&with_event("burst = '1k'"), "'1k'", &["not a number of cycles", "`1024`"]);
+    assert_refused(&with_event("flush = '9 cycles'"), "'9 cycles'", &["ns, us, ms, s, min"]);
     assert_refused(&with_clock("100"), "100", &["100 Hz", "\"100 MHz\""]);
     assert_refused(&with_event("flush = 20"), "20", &["no unit", "\"20 ms\""]);
     assert_refused(&with_event("recorder = { pin = true, after = 25 }"), "25", &["\"25%\""]);

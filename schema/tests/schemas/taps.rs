@@ -53,6 +53,12 @@ fn responses_that_cannot_be_paired_make_no_span() {
 }
 
 #[test]
+fn a_width_of_zero_is_the_same_as_none() {
+    assert_eq!(schema(&tap("{ bus = 'axi4', id_width = 0, user_width = 0 }")), schema(&tap("'axi4'")));
+    assert_eq!(spans(&tap("'axi4'")), ["m_write m_aw m_b None"]);
+}
+
+#[test]
 fn a_stream_has_one_event() {
     let text = tap("{ bus = 'AXI4-Stream', data_width = 128, add = ['tkeep'], dest_width = 3 }");
     assert_eq!(ports(&text, 0), "m_tvalid:1 m_tready:1 m_tdata:128 m_tkeep:16 m_tlast:1 m_tdest:3");
