@@ -11,6 +11,9 @@ enums.state = ["idle", "busy"]
 events.irq.fields = { line = "u5", delta = "i8", on = "bool" }
 events.fsm = { on = "change", fields = { state = { type = "u2", enum = "state" }, count = "u4" } }
 events.rich.fields = { wide = "i72", gain = "f32", name = "string[3]", bytes = "u4[..3]", pair = { fields = { x = "u1[2]" } } }
+events.both = { fields = { n = "u2", list = "u4[..2]" }, context.n = { type = "u2", port = "both_outer" } }
+clocks.other = "2 MHz"
+events.far.clock = "other"
 events.a.fields = { level = { type = "u4", port = "level" } }
 events.b.fields = { level = { type = "u4", port = "level" } }
 "#;
@@ -27,7 +30,8 @@ fn fired(file: impl AsRef<[u8]>) -> Vec<String> {
     let layout = layout();
     let mut script = Script::parse(&layout, file.as_ref()).unwrap_or_else(|error| panic!("{error}")).remove(0);
     let describe = |event: tracefab_sim::Fired| {
-        let (name, inputs) = (&layout.schema.events[event.record].name, format!("{:?}", event.probes));
+        let (name, inputs) =
+            (&layout.event(&layout.streams[0].records[event.record]).name, format!("{:?}", event.probes));
         let own = inputs.split(' ').filter_map(|input| input.strip_prefix(name)?.strip_prefix('_'));
         format!("{} {name} {}", event.time, own.collect::<Vec<_>>().join(" "))
     };
@@ -48,6 +52,9 @@ fn other_spellings_give_the_same() {
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
         format!("# a note\n\n  // another\n{}\n\n", CLEAN.replace("}}\n", "},}, \n")),
         format!("[\n{}]", CLEAN.replace('\n', ",\n")),
+        format!("[{}]", CLEAN.replace('\n', ",")),
+        CLEAN.replace(", ", ", // it's {\n  ").replace("}}", "} /* \" */ }, # [\r"),
+        CLEAN.replace('\n', "\r").replace("26", "\"5'h1a\""),
         CLEAN.lines().rev().collect::<Vec<_>>().join("\n"),
         CLEAN.replace('"', "'"),
         CLEAN.replace("\"cycle\"", "cycle").replace("26", "0x1A").replace("1000", "1e3").replace("true", "1"),
@@ -66,7 +73,14 @@ fn every_type_reaches_its_port() {
     let line = r#"{"cycle": 1, "event": "rich", "fields":
         {"wide": -18446744073709551618, "gain": 1.5, "name": "ok", "bytes": [1, 2], "pair": {"x": [0, 1]}}}"#;
     let inputs = "valid=01 wide=fefffffffffffffffe gain=3fc00000 name=006b6f bytes_length=02 bytes=0021 pair_x=02";
-    assert_eq!(fired(line.replace('\n', ""))[1], format!("1 rich {inputs}"));
+    assert_eq!(fired(line)[1], format!("1 rich {inputs}"));
+}
+
+#[test]
+fn a_line_from_decode_is_played_as_it_is() {
+    let decoded = r#"{"time_ns":1000,"cycle":1,"stream":"stream_0","event":"both","context":{"n":2},
+        "fields":{"n":1,"list_length":1,"list":[5]},"labels":{}}"#;
+    assert_eq!(fired(decoded)[1], "1 both valid=01 outer=02 n=01 list_length=01 list=05");
 }
 
 #[test]
@@ -82,6 +96,12 @@ fn a_mistake_gets_its_line_and_its_cause() {
     let line = |event, fields| format!(r#"{{"cycle": 9, "event": "{event}", "fields": {{{fields}}}}}"#);
     for (text, cause) in [
         ("{\"cycle\": 9".into(), "one whole object"),
+        (format!("{{\"cycle\": {}", "[".repeat(100_000)), "nest more than"),
+        ("cycle,event".into(), "\"cycle\" is outside any object"),
+        ("/* never closed".into(), "outside any object"),
+        (line("irq", "line: 1/**/2"), "one whole object"),
+        (line("rich", "bytes_length: 1, bytes: [1, 2]"), "`bytes_length` is 1, but the list has 2"),
+        (r#"{"time_ns": 9, "cycle": 9, "event": "far"}"#.into(), "its own clock"),
         (r#"{"event": "irq"}"#.into(), "\"cycle\" is missing"),
         (r#"{"cycle": -1, "event": "irq"}"#.into(), "whole number from 0, not -1"),
         (r#"{"cycle": 1.5, "event": "irq"}"#.into(), "whole number from 0, not 1.5"),

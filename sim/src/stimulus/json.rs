@@ -6,6 +6,7 @@ use bitvec::prelude::*;
 use num_bigint::{BigInt, Sign};
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use tracefab_schema::model::Type;
+use tracefab_schema::{Numeral, limits};
 
 /// Above this, a number written with a point or an exponent may not be the integer that was meant.
 const EXACT_FLOATS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -23,24 +24,18 @@ pub(super) enum Json {
 }
 
 impl Json {
-    /// Reads JSON5, which allows hexadecimal numbers, single quotes, bare keys, comments and trailing commas.
-    pub fn parse(text: &str) -> Result<Self, json5::Error> {
-        json5::from_str(&quote_long_numbers(text))
-    }
-
-    /// Text may be decimal, or start with `0x`, `0o` or `0b`, and may have `_` between digits.
+    /// Text may be in any notation of a [`Numeral`].
     pub fn integer(&self) -> Option<BigInt> {
         match self {
             Json::Bool(value) => Some(u8::from(*value).into()),
             Json::Integer(value) => Some(value.clone()),
             Json::Float(value) if value.fract() == 0.0 && value.abs() < EXACT_FLOATS => Some((*value as i64).into()),
             Json::Text(text) => {
-                let text = text.trim().to_ascii_lowercase();
-                let (sign, text) = text.strip_prefix('-').map_or((1, text.as_str()), |rest| (-1, rest));
-                let prefixed = |(prefix, radix)| Some((text.strip_prefix(prefix)?, radix));
-                let (digits, radix) =
-                    [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(prefixed).unwrap_or((text, 10));
-                num_bigint::BigUint::parse_bytes(digits.as_bytes(), radix).map(|value| BigInt::from(value) * sign)
+                let Numeral { is_negative, radix, digits } = Numeral::parse(text)?;
+                // Converting takes quadratic time, and no field holds more.
+                let is_short = digits.trim_start_matches('0').len() <= limits::INTEGER_BITS as usize;
+                let magnitude = is_short.then(|| BigInt::parse_bytes(digits.as_bytes(), radix))??;
+                Some(if is_negative { -magnitude } else { magnitude })
             }
             _ => None,
         }
@@ -114,27 +109,8 @@ impl Json {
     }
 }
 
-/// The parser would round an integer above 64 bits to a float, so it is handed such numbers as text.
-fn quote_long_numbers(text: &str) -> String {
-    const ALWAYS_EXACT_DIGITS: usize = 18;
-    let is_in_word = |c: char| c.is_ascii_alphanumeric() || "+-._".contains(c);
-    let (mut result, mut quote, mut is_escaped) = (String::with_capacity(text.len()), None, false);
-    for piece in text.split_inclusive(|c| !is_in_word(c)) {
-        let (word, end) = piece.split_at(piece.trim_end_matches(|c| !is_in_word(c)).len());
-        let is_number = word.starts_with(|c: char| c.is_ascii_digit() || c == '-');
-        let marks = if quote.is_none() && is_number && word.len() > ALWAYS_EXACT_DIGITS { "\"" } else { "" };
-        result.extend([marks, word, marks, end]);
-        let is_literal = is_escaped && word.is_empty();
-        is_escaped = end == "\\" && !is_literal;
-        if !is_literal && matches!(end, "\"" | "'") && quote.is_none_or(|open| open == end) {
-            quote = quote.xor(Some(end));
-        }
-    }
-    result
-}
-
 /// The first few of `names`, for a message.
-pub(super) fn list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+pub(super) fn list(names: impl IntoIterator<Item = impl fmt::Debug>) -> String {
     const SHOWN: usize = 12;
     let mut names: Vec<_> = names.into_iter().map(|name| format!("{name:?}")).take(SHOWN + 1).collect();
     if let Some(extra) = names.get_mut(SHOWN) {

@@ -9,6 +9,7 @@ use tracefab_schema::Layout;
 use tracefab_schema::model::{Event, Field, Firing, Type};
 
 use super::json::{Json, list};
+use super::json_objects::Objects;
 use super::{Stimulus, Strobes, is_probed};
 use crate::{Port, Probes};
 
@@ -44,16 +45,16 @@ impl Script {
         let parser = Parser::new(layout);
         let mut steps: Vec<Vec<Step>> = layout.streams.iter().map(|_| Vec::new()).collect();
         let (file, _, is_malformed) = encoding_rs::UTF_8.decode(file);
-        for (line, text) in (1..).zip(file.lines()) {
-            if is_malformed && text.contains(char::REPLACEMENT_CHARACTER) {
-                return Err(ScriptError { line, cause: "this is not UTF-8; save the file in that encoding".into() });
-            }
-            // A JSON list with an element to a line is as good.
-            let text = text.trim().trim_start_matches('[').trim_end_matches([',', ']']).trim();
-            if !(text.is_empty() || text.starts_with('#') || text.starts_with("//")) {
-                let (domain, step) = parser.step(line, text).map_err(|cause| ScriptError { line, cause })?;
-                steps[domain].push(step);
-            }
+        if let Some(at) = file.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed) {
+            let line = file[..at].matches('\n').count() + 1;
+            return Err(ScriptError { line, cause: "this is not UTF-8; save the file in that encoding".into() });
+        }
+        for (line, text) in Objects::new(&file) {
+            let object = text.and_then(|text| parse_object(&text));
+            let object = object.map_err(|cause| format!("{cause}; each event is one whole object, such as {EXAMPLE}"));
+            let step = object.and_then(|entries| parser.step(line, &entries));
+            let (domain, step) = step.map_err(|cause| ScriptError { line, cause })?;
+            steps[domain].push(step);
         }
         let script = |(domain, mut steps): (usize, Vec<Step>)| {
             steps.sort_by_key(|step| step.cycle);
@@ -125,19 +126,12 @@ impl<'a> Parser<'a> {
         Self { layout, probes, events: events.collect() }
     }
 
-    fn step(&self, line: usize, text: &str) -> Result<(usize, Step), String> {
+    fn step(&self, line: usize, entries: &[(String, Json)]) -> Result<(usize, Step), String> {
         let schema = &self.layout.schema;
-        let entries = match Json::parse(text) {
-            Ok(Json::Object(entries)) => entries,
-            Ok(other) => return Err(format!("{other} is not an object such as {EXAMPLE}")),
-            Err(error) => {
-                let error = error.to_string().replace("line 1 ", "");
-                return Err(format!("{error}; each line must be one whole object, such as {EXAMPLE}"));
-            }
-        };
-        let keys = ["cycle", "event", "fields"].map(String::from);
-        let [cycle, event, fields] = by_name(&entries, &keys.each_ref(), "key")?[..] else {
-            unreachable!("three keys")
+        // The last three are in the output of `decode`, and say again what the others do.
+        let keys = ["cycle", "event", "fields", "context", "time_ns", "stream", "labels"];
+        let [cycle, event, fields, context, time_ns, ..] = by_name(entries, &keys, "key")?[..] else {
+            unreachable!("a value for each key")
         };
 
         let cycle = cycle.ok_or("\"cycle\" is missing")?;
@@ -152,29 +146,67 @@ impl<'a> Parser<'a> {
         if !is_probed(self.layout, event.domain, record) {
             return Err(format!("{name} fires inside the core, so no input can fire it"));
         }
+        if time_ns.is_some() && event.domain != 0 {
+            return Err(format!(
+                "with \"time_ns\", \"cycle\" counts the main clock, but {name} needs the cycle of its own clock"
+            ));
+        }
 
-        let mut step = Step { cycle, line, record, zeroed: Vec::new(), values: Vec::new() };
         let own_fields_keep = event.firing == Firing::Change;
-        let own = event.fields.iter().chain(&event.context).map(|field| (field, own_fields_keep));
+        let own = |fields: &'a [Field]| fields.iter().map(move |field| (field, own_fields_keep));
         let packet_context = schema.packet_context.iter().filter(|_| event.domain == 0);
         let shared = schema.domains[event.domain].context.iter().chain(packet_context).map(|field| (field, true));
-        step.assign(&own.chain(shared).collect::<Vec<_>>(), fields, &self.probes[event.domain])?;
+        let (payload, contexts) = (own(&event.fields), own(&event.context).chain(shared));
+        let mut step = Step { cycle, line, record, zeroed: Vec::new(), values: Vec::new() };
+        let probes = &self.probes[event.domain];
+        if context.is_some() {
+            step.assign(payload, fields, probes)?;
+            step.assign(contexts, context, probes)?;
+        } else {
+            step.assign(payload.chain(contexts), fields, probes)?;
+        }
         Ok((event.domain, step))
+    }
+}
+
+/// Reads JSON5, which allows hexadecimal numbers, single quotes, bare keys and trailing commas.
+fn parse_object(text: &str) -> Result<Vec<(String, Json)>, String> {
+    match json5::from_str(text) {
+        Ok(Json::Object(entries)) => Ok(entries),
+        Ok(other) => Err(format!("{other} is not an object")),
+        // Its position would be in `text`, not in the file.
+        Err(error) => Err(error.code().map_or_else(|| error.to_string(), |code| code.to_string())),
     }
 }
 
 impl Step {
     /// Each field comes with whether it keeps its value when `object` leaves it out.
-    fn assign(&mut self, fields: &[(&Field, bool)], object: Option<&Json>, probes: &Probes) -> Result<(), String> {
+    fn assign<'f>(
+        &mut self,
+        fields: impl Iterator<Item = (&'f Field, bool)>,
+        object: Option<&Json>,
+        probes: &Probes,
+    ) -> Result<(), String> {
         let entries = match object {
             Some(Json::Object(entries)) => &entries[..],
             None | Some(Json::Null) => &[],
             Some(other) => return Err(format!("{other} is not an object of field names and values")),
         };
-        let names: Vec<_> = fields.iter().map(|(field, _)| &field.name).collect();
-        for ((field, keeps), value) in fields.iter().zip(by_name(entries, &names, "field")?) {
-            self.assign_field(field, *keeps, value, probes)
+        let fields: Vec<_> = fields.collect();
+        let is_dynamic = |index: &usize| matches!(fields[*index].0.ty, Type::DynamicArray { .. });
+        let arrays: Vec<_> = (0..fields.len()).filter(is_dynamic).collect();
+        let lengths: Vec<_> = arrays.iter().map(|index| format!("{}_length", fields[*index].0.name)).collect();
+        let names = fields.iter().map(|(field, _)| &field.name).chain(&lengths).map(String::as_str);
+        let values = by_name(entries, &names.collect::<Vec<_>>(), "field")?;
+        for ((field, keeps), value) in fields.iter().zip(&values) {
+            self.assign_field(field, *keeps, *value, probes)
                 .map_err(|cause| format!("field `{}`: {cause}", field.name))?;
+        }
+        for ((array, name), length) in arrays.into_iter().zip(&lengths).zip(&values[fields.len()..]) {
+            let elements = if let Some(Json::List(items)) = values[array] { items.len() } else { 0 };
+            if let Some(length) = length.filter(|length| length.integer() != Some(elements.into())) {
+                return Err(format!("field `{name}` is {length}, but the list has {elements} elements"));
+            }
         }
         Ok(())
     }
@@ -187,7 +219,7 @@ impl Step {
         probes: &Probes,
     ) -> Result<(), String> {
         if let Type::Struct(members) = &field.ty {
-            return self.assign(&members.iter().map(|member| (member, keeps)).collect::<Vec<_>>(), value, probes);
+            return self.assign(members.iter().map(|member| (member, keeps)), value, probes);
         }
         let port = probes.port(&field.port);
         let length_port = matches!(field.ty, Type::DynamicArray { .. }).then(|| probes.port(&field.length_port()));
@@ -207,11 +239,11 @@ impl Step {
 }
 
 /// The value that `entries` gives each of `names`. They may have no other key, and none twice.
-fn by_name<'a>(entries: &'a [(String, Json)], names: &[&String], noun: &str) -> Result<Vec<Option<&'a Json>>, String> {
+fn by_name<'a>(entries: &'a [(String, Json)], names: &[&str], noun: &str) -> Result<Vec<Option<&'a Json>>, String> {
     let mut values = vec![None; names.len()];
     for (key, value) in entries {
         let Some(index) = names.iter().position(|name| *name == key.trim()) else {
-            let known = if names.is_empty() { "none".into() } else { list(names.iter().copied()) };
+            let known = if names.is_empty() { "none".into() } else { list(names) };
             return Err(format!("unknown {noun} {key:?}; expected {known}"));
         };
         if values[index].replace(value).is_some() {

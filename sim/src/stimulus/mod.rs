@@ -2,6 +2,7 @@
 
 mod json;
 mod json_lines;
+mod json_objects;
 mod poisson;
 mod random;
 
