@@ -18,9 +18,16 @@ use clap::{Parser, Subcommand};
 
 use crate::status::Status;
 
+const EXAMPLES: &str = "Examples:
+  tracefab init                                    a schema to list your events in
+  tracefab generate trace.toml -o rtl/trace        its Verilog core
+  tracefab sim trace.toml -o run                   a trace without a board
+  tracefab capture --serial /dev/ttyUSB1 -o run    a trace from a board
+  tracefab decode run                              its events";
+
 /// Cycle-exact event tracing for FPGAs and SoCs in the Common Trace Format.
 #[derive(Parser)]
-#[command(name = "tracefab", version, after_help = status::HELP)]
+#[command(name = "tracefab", version, after_help = format!("{EXAMPLES}\n\n{}", status::HELP))]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -1,4 +1,4 @@
-//! `init`, `generate` and their helpers, run as a user would.
+//! `init`, `generate` and their helpers, and the manual's examples, run as a user would.
 
 mod commands;
 mod manual;
