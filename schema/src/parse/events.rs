@@ -114,7 +114,7 @@ fn event(entry: &Item, domains: &[Domain], connections: &Connections, reader: &m
 
     let mut event = bare(name.to_owned(), domain, firing);
     let place = Place { prefix: name, domain };
-    event.context = domains::without_counters(&table.entries_of("context")?, reader, place)?;
+    event.context = context(&table.entries_of("context")?, reader, place)?;
     event.fields = reader.read(&table.entries_of("fields")?, place)?;
     event.matches = matches(&match_list(&table, connections)?, &event.fields)?;
     event.id = table.read("id", |item| item.integer(0..=limits::EVENT_ID))?.unwrap_or(0);
@@ -135,6 +135,18 @@ fn field_outside_fields(event: &Item) -> Option<Mistake> {
     let suggestion = format!("a field goes in `fields = {{ {} = ... }}`", stray.key_as_name().ok()?);
     types::read(stray.table_or_value(keys::FIELD).ok()?.get("type")?).ok()?;
     Some(stray.key_mistake(format!("unknown key `{}`", stray.key), suggestion))
+}
+
+/// Babeltrace 2.0 and 2.1 never look up a length in the TSDL of an event's own context, and abort for want of it.
+fn context(entries: &[Item], reader: &mut FieldReader, place: Place) -> Result<Vec<Field>> {
+    let fields = domains::without_counters(entries, reader, place)?;
+    match entries.iter().zip(&fields).find(|(_, field)| types::has_dynamic_array(&field.ty)) {
+        Some((entry, _)) => Err(entry.mistake(
+            "an event's `context` cannot hold a dynamic array, since Babeltrace aborts on one",
+            "move it to `fields`, or give it a fixed length",
+        )),
+        None => Ok(fields),
+    }
 }
 
 /// The fields that `list` names, in the event's order.

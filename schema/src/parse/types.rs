@@ -68,6 +68,13 @@ pub fn is_scalar(ty: &Type) -> bool {
     is_number(ty) && ty.port_bits() <= 64
 }
 
+pub fn has_dynamic_array(ty: &Type) -> bool {
+    match ty {
+        Type::Struct(members) => members.iter().any(|member| has_dynamic_array(&member.ty)),
+        other => matches!(other, Type::DynamicArray { .. }),
+    }
+}
+
 fn scalar(item: &Item, name: &str) -> Result<Type> {
     let (family, digits) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
     let unknown = |suggestion: String| item.mistake(format!("unknown type {}", quoted(name)), suggestion);

@@ -171,6 +171,9 @@ fn recorder_contexts_and_annotations() {
     assert_refused(&with_event("packet_context.a = 'u65'"), "'u65'", &["64 bits"]);
     let counted = "context.cycle = 'u8'\nclocks.c = { frequency = 1e6, cycle_count = true }";
     assert_refused(&with_event(counted), "cycle", &["cycle_count"]);
+    for field in ["'u8[..4]'", "{ fields.inner = 'u8[..4]' }"] {
+        assert_refused(&with_top(&format!("events.e.context.a = {field}")), field, &["Babeltrace", "`fields`"]);
+    }
     assert_refused(&with_event("env.tracefab_crc = 'no'"), "tracefab_crc", &["tracefab's own"]);
     assert_refused(&with_event("env.typealias = 1"), "typealias", &["keyword"]);
     let keyed = "events.tock = {}\nspans.s = { begin = 'tick', end = 'tock', key = 'count' }";
