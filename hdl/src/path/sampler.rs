@@ -156,7 +156,7 @@ impl Sampler<'_> {
         let fired = Timed { value: happened & switches & !filtered, stage, terms };
         let fired = if switches.is_constant() { fired } else { self.registered(&name("fired"), fired) };
         let triggers = if self.lane.layout.schema.recorder.is_some() { setting(Setting::Trigger) } else { low() };
-        let hit = Timed { value: happened & triggers & !mismatch, stage, terms };
+        let hit = Timed { value: happened & self.inputs.running & triggers & !mismatch, stage, terms };
         (fired, if triggers.is_all(false) { never } else { self.registered(&name("hit"), hit) })
     }
 

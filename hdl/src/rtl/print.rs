@@ -11,6 +11,8 @@ use super::{Clock, Sig};
 const COLUMNS: usize = 116;
 /// Addresses that hold the same word share a `case` item, within runs this long.
 const ROM_WORDS_PER_RUN: usize = 256;
+/// A memory this small is cheaper and faster in logic, so the choice is left to the synthesis tool.
+const FEW_WORDS: u32 = 16;
 
 pub(super) fn file(netlist: &Netlist, live: &[bool], ports: Vec<Port>, crossings: &[Crossing<usize>]) -> Verilog {
     let mut modules: Vec<_> = (0..netlist.blocks.len()).map(|block| Module::new(netlist, block)).collect();
@@ -186,7 +188,8 @@ impl<'a> Module<'a> {
         for (memory, name) in &self.memories {
             let MemoryInfo { width, depth, contents, .. } = &self.netlist.memories[*memory];
             if let Contents::Written { .. } = contents {
-                out.line(1, "(* ram_style = \"block\", no_rw_check *)");
+                let style = if *depth > FEW_WORDS { "ram_style = \"block\", " } else { "" };
+                out.line(1, &format!("(* {style}no_rw_check *)"));
                 out.line(1, &format!("reg  {:7} {name} [0:{}];", range(*width), depth - 1));
             }
         }
