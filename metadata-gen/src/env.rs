@@ -1,8 +1,8 @@
 //! The trace's environment: what tracefab's own tools need beyond CTF, then the schema's entries.
 
-use tracefab_schema::Layout;
 use tracefab_schema::control::RegisterMap;
 use tracefab_schema::model::{EnvValue, Firing, Link};
+use tracefab_schema::{Layout, Schema};
 
 /// Changes whenever the framing of packets or the meaning of these entries does.
 const FORMAT: i64 = 1;
@@ -34,9 +34,17 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     } else if schema.recorder.is_some() {
         entries.push(entry("window_packets", EnvValue::Integer(layout.sizing.slots.into())));
     }
+    entries.extend(unasked_windows(schema).map(|count| entry("windows", EnvValue::Text(count.to_owned()))));
     if let Link::Uart { baud } = schema.link {
         entries.push(entry("baud", EnvValue::Integer(baud.into())));
     }
     entries.extend(schema.env.iter().cloned());
     entries
+}
+
+/// The windows that the recorder may send though no host armed it. `capture` tells their starts from lost packets.
+fn unasked_windows(schema: &Schema) -> Option<&'static str> {
+    let recorder = schema.recorder.as_ref()?;
+    let firmware_can_arm = schema.control && schema.cpu_port.is_some();
+    if firmware_can_arm || recorder.armed && recorder.rearm { Some("many") } else { recorder.armed.then_some("one") }
 }

@@ -73,6 +73,21 @@ fn the_environment_is_read_back() {
 }
 
 #[test]
+fn the_environment_says_how_many_windows_come_unasked() {
+    for (settings, windows) in [
+        ("recorder = true", None),
+        ("recorder.rearm = true", None),
+        ("recorder.armed = true", Some("one")),
+        ("recorder = { armed = true, rearm = true }", Some("many")),
+        ("recorder = true\ncpu = 'wishbone'", Some("many")),
+    ] {
+        let text = tsdl(&layout(&format!("name = 'core'\nclock = 1e8\nlink = 'uart'\n{settings}\n[events.tick]")));
+        let entry = text.split_once("tracefab_windows = \"").and_then(|(_, rest)| rest.split('"').next());
+        assert_eq!(entry, windows, "{settings}");
+    }
+}
+
+#[test]
 fn no_width_prints_a_wrong_value_in_hexadecimal() {
     let field = |bits| format!("events.e.fields.n{bits} = {{ type = 'u{bits}', base = 16 }}\n");
     let layout = layout(&format!("name = 'core'\nclock = 1e8\n{}", [60, 61, 63, 64].map(field).concat()));
