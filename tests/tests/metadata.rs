@@ -88,6 +88,14 @@ fn the_environment_says_how_many_windows_come_unasked() {
 }
 
 #[test]
+fn entries_that_babeltrace_prints_have_the_type_that_it_assumes() {
+    let layout = layout("name = 'core'\nclock = 1e8\nenv = { hostname = 7, procname = 8, vpid = 9 }\n[events.tick]");
+    for reading in readings(&layout, r#"{"cycle": 0, "event": "tick"}"#, &[]) {
+        assert!(reading.ends_with(" 7:8:(9) tick: { }\n"), "{reading}");
+    }
+}
+
+#[test]
 fn no_width_prints_a_wrong_value_in_hexadecimal() {
     let field = |bits| format!("events.e.fields.n{bits} = {{ type = 'u{bits}', base = 16 }}\n");
     let layout = layout(&format!("name = 'core'\nclock = 1e8\n{}", [60, 61, 63, 64].map(field).concat()));

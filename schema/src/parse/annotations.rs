@@ -21,10 +21,17 @@ fn env_name<'a>(entry: &Item<'a>) -> Result<&'a str> {
     Ok(name)
 }
 
+/// Babeltrace prints these with each event, without looking at their type, and crashes on a number for a text.
+const PRINTED_AS_TEXT: [&str; 3] = ["hostname", "domain", "procname"];
+const PRINTED_AS_INTEGER: &str = "vpid";
+
 fn env_value(entry: &Item) -> Result<EnvValue> {
-    if let Some(integer) = entry.as_bare_integer() {
+    if let Some(integer) = entry.as_bare_integer().filter(|_| !PRINTED_AS_TEXT.contains(&entry.key)) {
         let too_large = |_| entry.mistake("an integer in [env] has 64 bits with its sign", "put it in quotes");
         return i64::try_from(integer).map(EnvValue::Integer).map_err(too_large);
+    }
+    if entry.key == PRINTED_AS_INTEGER {
+        return Err(entry.not_a("an integer, since readers take it for a process ID", 1));
     }
     let text = entry.spelling().ok_or_else(|| entry.not_a("a text or a number", "\"rev B\""))?;
     if text.len() > limits::TEXT_BYTES || text.contains('\0') {

@@ -174,6 +174,7 @@ fn recorder_contexts_and_annotations() {
     for field in ["'u8[..4]'", "{ fields.inner = 'u8[..4]' }"] {
         assert_refused(&with_top(&format!("events.e.context.a = {field}")), field, &["Babeltrace", "`fields`"]);
     }
+    assert_refused(&with_event("env.vpid = 'x'"), "'x'", &["an integer"]);
     assert_refused(&with_event("env.tracefab_crc = 'no'"), "tracefab_crc", &["tracefab's own"]);
     assert_refused(&with_event("env.typealias = 1"), "typealias", &["keyword"]);
     let keyed = "events.tock = {}\nspans.s = { begin = 'tick', end = 'tock', key = 'count' }";
