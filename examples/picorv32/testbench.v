@@ -4,7 +4,6 @@
 
 module testbench;
   localparam [31:0] CONSOLE = 32'h1000_0000;
-  localparam integer CYCLES_TO_FLUSH = 5000;
 
   reg clk = 1'b0;
   always #5 clk = ~clk;
@@ -72,7 +71,6 @@ module testbench;
   );
 
   integer log;
-  integer cycles_after_trap = 0;
   initial log = $fopen("bus.log", "w");
   always @(posedge clk) begin
     if (!rst && mem_valid && mem_ready) begin
@@ -80,10 +78,6 @@ module testbench;
       else if (mem_instr) $fdisplay(log, "%0d fetch %0d %0d", cycle, mem_addr, mem_rdata);
       else $fdisplay(log, "%0d load %0d %0d", cycle, mem_addr, mem_rdata);
     end
-    if (!rst && trap) cycles_after_trap <= cycles_after_trap + 1;
-    if (cycles_after_trap == CYCLES_TO_FLUSH) begin
-      $fclose(log);
-      $finish;
-    end
+    if (!rst && trap) sink.finish;
   end
 endmodule

@@ -94,12 +94,16 @@ pub fn longest_silence(layout: &Layout) -> u64 {
         Link::Uart { baud } => 2 * schema.clock_hz().div_ceil(baud.into()),
         _ => 4,
     };
-    let slowest_period = schema.domains.iter().map(|domain| schema.clock_hz().div_ceil(domain.hz)).max().unwrap_or(1);
     let packet_bits = u64::from(layout.packet.packet_bits(layout.sizing.slot_bits));
     2 * flush_cycles(schema)
         + 2 * packet_bits * cycles_per_bit * layout.streams.len() as u64
-        + 100 * slowest_period
+        + 100 * slowest_period(schema)
         + 20_000
+}
+
+/// Of any clock, in main cycles.
+pub(crate) fn slowest_period(schema: &Schema) -> u64 {
+    schema.domains.iter().map(|domain| schema.clock_hz().div_ceil(domain.hz)).max().unwrap_or(1)
 }
 
 /// The same bytes from a core that can be simulated: with its own TAP in place of a vendor's primitive, and with no

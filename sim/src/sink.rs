@@ -2,9 +2,13 @@
 
 use std::fmt::Write;
 
-use tracefab_schema::Layout;
-use tracefab_schema::layout::{MAGIC, PacketRole};
+use tracefab_schema::layout::MAGIC;
+use tracefab_schema::layout::PacketRole::{self, Begin, Discarded, End, PacketSize, Sequence, StreamId};
 use tracefab_schema::model::{ByteOrder, Link};
+use tracefab_schema::{Layout, Schema};
+
+use crate::reference::{PacketInfo, empty_packet};
+use crate::setup::{flush_cycles, slowest_period};
 
 const TEMPLATE: &str = include_str!("sink.v");
 /// Simulators limit the length of a string literal.
@@ -23,17 +27,31 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
     let connections: Vec<_> = names.map(|name| format!(".{name}({name})")).collect();
     let open = |stream| format!("    files[{stream}] = $fopen({{FOLDER, \"/stream_{stream}\"}}, \"wb\");");
     let magic = if schema.byte_order == ByteOrder::Little { MAGIC } else { MAGIC.swap_bytes() };
-    let stream_id = if layout.streams.len() > 1 { field(layout, &PacketRole::StreamId) } else { "0".into() };
+    let stream_id = if layout.streams.len() > 1 { field(layout, &StreamId, 32) } else { "0".into() };
+    let empty = empty_packet(layout, &PacketInfo::default());
+    let empty_digits: String = empty.iter().rev().map(|byte| format!("{byte:02x}")).collect();
+    let set = |(role, value): (PacketRole, &str)| {
+        let field = layout.packet.field(&role);
+        format!("bits[{}+:{bits}] = {value}[0+:{bits}];", field.offset_bits, bits = field.bits)
+    };
+    let settings = [(Sequence, "number"), (Begin, "cycle"), (End, "cycle"), (Discarded, "discarded")].map(set);
     let parts = [
         ("@CORE@", schema.name.clone()),
-        ("@FLUSH@", crate::flush_cycles(schema).to_string()),
+        ("@CLOSING@", closing_cycles(layout).to_string()),
+        ("@STARTING@", starting_cycles(schema).to_string()),
+        ("@EMPTY_BYTES@", empty.len().to_string()),
+        ("@EMPTY@", format!("{}'h{empty_digits}", 8 * empty.len())),
+        ("@SET_FIELDS@", settings.join("\n      ")),
+        ("@SEQUENCE@", field(layout, &Sequence, 64)),
+        ("@DISCARDED@", field(layout, &Discarded, 64)),
         ("@CONNECTIONS@", connections.join(",\n//     ")),
         ("@PORTS@", format!("  {}", ports.join(",\n  "))),
         ("@STREAMS@", layout.streams.len().to_string()),
         ("@MAGIC@", format!("{magic:08x}")),
         ("@LONGEST@", (layout.packet.packet_bits(layout.sizing.slot_bits) / 8).to_string()),
         ("@SHORTEST@", (layout.packet.events_offset_bits() / 8).to_string()),
-        ("@PACKET_BITS@", field(layout, &PacketRole::PacketSize)),
+        ("@PACKET_BITS@", field(layout, &PacketSize, 32)),
+        ("@END@", field(layout, &End, 64)),
         ("@STREAM_ID@", stream_id),
         ("@OPEN_STREAMS@", (0..layout.streams.len()).map(open).collect::<Vec<_>>().join("\n")),
         ("@RECEIVER@", receiver),
@@ -41,6 +59,20 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
         ("@METADATA@", write_statements(metadata)),
     ];
     Some(parts.iter().fold(TEMPLATE.to_owned(), |text, (placeholder, part)| text.replace(placeholder, part)))
+}
+
+/// More main cycles than a stream that holds events, and has room for them, takes to close a packet.
+fn closing_cycles(layout: &Layout) -> u64 {
+    let schema = &layout.schema;
+    // A recorder ends its window after a whole flush period without events.
+    let flushes = if schema.recorder.is_some() { 2 } else { 1 };
+    flushes * flush_cycles(schema) + 2 * u64::from(layout.sizing.reserve_bits) + 100 * slowest_period(schema) + 1000
+}
+
+/// More main cycles than a free link takes to start on a closed packet.
+fn starting_cycles(schema: &Schema) -> u64 {
+    let Link::Uart { baud } = schema.link else { return 100 };
+    100 + 4 * schema.clock_hz() / u64::from(baud)
 }
 
 fn stream_receiver(width: u32) -> (Vec<String>, String) {
@@ -52,6 +84,7 @@ fn stream_receiver(width: u32) -> (Vec<String>, String) {
     if (rst) take_reset;
     else if (m_axis_tvalid && m_axis_tready)
       for (lane = 0; lane < {}; lane = lane + 1) take_byte(m_axis_tdata[8*lane+:8]);
+    end_cycle(!rst && m_axis_tvalid, !rst && m_axis_tvalid && !m_axis_tready);
   end",
         width / 8
     );
@@ -80,16 +113,17 @@ fn uart_receiver(baud: u32, clock_hz: u64) -> (Vec<String>, String) {
       if (bits_left == 0) take_byte(shifter);
       shifter = {{uart_tx, shifter[7:1]}};
     end
+    end_cycle(bits_left != 0, 1'b0);
   end"
     );
     (vec!["input wire uart_tx".into()], receiver)
 }
 
-/// A 32-bit expression for a little-endian field of the packet.
-fn field(layout: &Layout, role: &PacketRole) -> String {
+/// An expression for the low `bits` of a little-endian field of the packet.
+fn field(layout: &Layout, role: &PacketRole, bits: u32) -> String {
     let field = layout.packet.field(role);
-    let bytes = (0..field.bits / 8).rev().map(|index| format!("packet[{}]", field.offset_bits / 8 + index));
-    let padding = (field.bits < 32).then(|| format!("{}'d0", 32 - field.bits));
+    let bytes = (0..field.bits.min(bits) / 8).rev().map(|index| format!("packet[{}]", field.offset_bits / 8 + index));
+    let padding = (field.bits < bits).then(|| format!("{}'d0", bits - field.bits));
     format!("{{{}}}", padding.into_iter().chain(bytes).collect::<Vec<_>>().join(", "))
 }
 

@@ -11,6 +11,7 @@ use tracefab_decoder::Trace;
 use tracefab_schema::Layout;
 use tracefab_schema::model::Link;
 use tracefab_tests::babeltrace::Reading;
+use tracefab_tests::packets::Captured;
 use tracefab_tests::schemas::{schema, stream_link, uart_link};
 use tracefab_tests::values::Leaf;
 use tracefab_tests::{readers, run, seeded};
@@ -35,8 +36,9 @@ const COUNTER_INPUTS: [(&str, &str); 4] = [
     ("other_value", "8'd0"),
 ];
 
-/// A folder with the core, its sink, and a testbench that drives `inputs` for `cycles`, with a reset at `reset_at`.
-fn prepare(layout: &Layout, inputs: &[(String, String)], cycles: u32, reset_at: u32) -> TempDir {
+/// A folder with the core, its sink, and a testbench that drives `inputs`, with a reset at `reset_at`. Its `ending` is
+/// a cycle, and the statement to run then.
+fn prepare(layout: &Layout, inputs: &[(String, String)], (cycles, ending): (u32, &str), reset_at: u32) -> TempDir {
     let schema = &layout.schema;
     let mut body = String::new();
     let mut pins = Vec::new();
@@ -71,7 +73,7 @@ fn prepare(layout: &Layout, inputs: &[(String, String)], cycles: u32, reset_at: 
          {name}_sink #(.FOLDER(\"my trace\")) sink(.clk(clk), .rst(rst), {link});\n\
          always @(posedge clk) begin\n\
            if (!rst && ^({outputs}) === 1'bx) $fatal(1, \"X on the link in cycle %0d\", cycle);\n\
-           if (cycle == {cycles}) $finish;\n\
+           if (cycle == {cycles}) {ending};\n\
          end\nendmodule\n"
     );
 
@@ -86,16 +88,17 @@ fn prepare(layout: &Layout, inputs: &[(String, String)], cycles: u32, reset_at: 
     folder
 }
 
-fn run_icarus(folder: &Path) {
+/// Returns what the simulation printed.
+fn run_icarus(folder: &Path) -> Vec<u8> {
     run(Command::new("iverilog").current_dir(folder).args(["-g2005", "core.v", "sink.v", "testbench.v"]));
-    run(Command::new("vvp").current_dir(folder).args(["-N", "a.out"]));
+    run(Command::new("vvp").current_dir(folder).args(["-N", "a.out"])).stdout
 }
 
-fn run_verilator(folder: &Path) {
+fn run_verilator(folder: &Path) -> Vec<u8> {
     run(Command::new("verilator").current_dir(folder).args(["--lint-only", "-Wall", "sink.v"]));
     let options = ["--binary", "-Wno-lint", "-Wno-style", "-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0"];
     run(Command::new("verilator").current_dir(folder).args(options).args(["testbench.v", "core.v", "sink.v"]));
-    run(Command::new(folder.join("obj_dir/Vtestbench")).current_dir(folder));
+    run(Command::new(folder.join("obj_dir/Vtestbench")).current_dir(folder)).stdout
 }
 
 fn read(layout: &Layout, folder: &Path) -> Reading {
@@ -104,11 +107,19 @@ fn read(layout: &Layout, folder: &Path) -> Reading {
     readers::decode(layout, &Trace::open(trace).expect("a trace"))
 }
 
-fn assert_counter_is_saved(link: &str, simulate: fn(&Path)) {
+/// Asserts that every reader reports a loss at the end, then takes that report away.
+fn assert_unfinished(folder: &Path) {
+    let trace = folder.join("my trace");
+    assert_eq!(Captured::read_with_all(&trace).missing_packets, 1);
+    fs::remove_file(trace.join("unfinished")).expect("the report");
+}
+
+/// The last event fires just before the testbench ends.
+fn assert_counter_is_saved(link: &str, simulate: fn(&Path) -> Vec<u8>) {
     let layout = tracefab_tests::layout(&format!("{COUNTER}{link}"));
     let inputs = COUNTER_INPUTS.map(|(port, value)| (port.into(), value.into()));
-    let folder = prepare(&layout, &inputs, 6000, NEVER);
-    simulate(folder.path());
+    let folder = prepare(&layout, &inputs, (1432, "sink.finish"), NEVER);
+    assert!(!String::from_utf8_lossy(&simulate(folder.path())).contains("warning"));
     let events = read(&layout, folder.path()).events;
     assert_eq!(events.len(), 11);
     for (event, cycle) in events.iter().zip((0..1000).step_by(100)) {
@@ -130,12 +141,36 @@ fn verilator_saves_a_uart() {
 }
 
 #[test]
+fn a_design_that_never_rests_is_saved_up_to_the_finish() {
+    let layout = tracefab_tests::layout(&COUNTER.replace("[link]", "").replace("clock = \"other\", ", ""));
+    let mut inputs = COUNTER_INPUTS.map(|(port, value)| (port.to_owned(), value.to_owned()));
+    (inputs[0].1, inputs[2].1) = ("cycle % 100 == 0".into(), "1'b0".into());
+    let folder = prepare(&layout, &inputs, (1500, "sink.finish"), NEVER);
+    run_icarus(folder.path());
+    let cycles: Vec<_> = read(&layout, folder.path()).events.iter().map(|event| event.cycles).collect();
+    assert!(cycles.starts_with(&(0..=1500).step_by(100).collect::<Vec<_>>()), "{cycles:?}");
+}
+
+#[test]
+fn a_simulation_that_just_stops_says_so_and_so_does_its_trace() {
+    let layout = tracefab_tests::layout(COUNTER);
+    let inputs = COUNTER_INPUTS.map(|(port, value)| (port.into(), value.into()));
+    // Before the first packet, and after it.
+    for (simulate, cycles) in [(run_verilator as fn(&Path) -> _, 300), (run_icarus, 300), (run_icarus, 1432)] {
+        let folder = prepare(&layout, &inputs, (cycles, "$finish"), NEVER);
+        assert!(String::from_utf8_lossy(&simulate(folder.path())).contains("sink.finish in place of $finish"));
+        assert_unfinished(folder.path());
+    }
+}
+
+#[test]
 fn what_follows_a_reset_is_kept_apart() {
     let layout = tracefab_tests::layout(&COUNTER.replace("[link]", "").replace("clock = \"other\", ", ""));
     let mut inputs = COUNTER_INPUTS.map(|(port, value)| (port.to_owned(), value.to_owned()));
     inputs[2].1 = "cycle == 2500".into();
-    let folder = prepare(&layout, &inputs, 4400, 2000);
+    let folder = prepare(&layout, &inputs, (2600, "sink.finish"), 2000);
     run_icarus(folder.path());
+    assert_unfinished(folder.path());
     assert_eq!(read(&layout, folder.path()).events.len(), 10);
     let trace = folder.path().join("my trace");
     fs::rename(trace.join(".after_reset"), trace.join("stream_0")).expect("the later packets");
@@ -152,10 +187,9 @@ proptest! {
         layout.schema.flush = std::time::Duration::from_micros(2);
         let probes = (0..layout.streams.len()).flat_map(|domain| layout.probe_ports(domain));
         let user_fields = layout.schema.packet_context.iter().map(|field| (field.port.clone(), field.ty.port_bits()));
-        let drive = |(port, bits): (String, u32)| (port, format!("cycle % 500 < 3 ? ~noise[{}:0] : {bits}'d0", bits - 1));
+        let drive = |(port, bits): (String, u32)| (port, format!("cycle % 500 < 3 && cycle < 600 ? ~noise[{}:0] : {bits}'d0", bits - 1));
         let inputs: Vec<_> = probes.chain(user_fields).map(drive).collect();
-        let cycles = if matches!(layout.schema.link, Link::Uart { .. }) { 12_000 } else { 1600 };
-        let folder = prepare(&layout, &inputs, cycles, NEVER);
+        let folder = prepare(&layout, &inputs, (600, "sink.finish"), NEVER);
         run_icarus(folder.path());
         prop_assert!(!read(&layout, folder.path()).events.is_empty());
     }

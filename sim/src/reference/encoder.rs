@@ -27,6 +27,11 @@ pub fn encode_trace(layout: &Layout, events: &[Fired], main_probes: &Probes) -> 
     packets
 }
 
+/// A packet with no events, whose user fields are zero.
+pub fn empty_packet(layout: &Layout, info: &PacketInfo) -> Vec<u8> {
+    Packet::new(layout).finish(info, &Probes::new(layout, 0))
+}
+
 /// A packet being filled.
 pub(super) struct Packet<'a> {
     layout: &'a Layout,

@@ -6,5 +6,5 @@ mod encoder;
 mod packet;
 
 pub use audit::{Audit, Mismatch, Outcome};
-pub use encoder::encode_trace;
+pub use encoder::{empty_packet, encode_trace};
 pub use packet::PacketInfo;

@@ -20,6 +20,6 @@ module bench;
 
   initial begin
     #40 rst = 0;
-    #10000 $finish;
+    #200 sink.finish;
   end
 endmodule
