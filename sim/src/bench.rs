@@ -58,7 +58,7 @@ struct Playing {
 
 impl Bench {
     /// Every reset is held, and every clock runs at the schema's rate.
-    pub fn new(layout: &Layout, core: Instance) -> Result<Self, Error> {
+    pub fn new(layout: &Layout, mut core: Instance) -> Result<Self, Error> {
         let main_hz = layout.schema.clock_hz();
         let mut domains = Vec::new();
         for (index, domain) in layout.schema.domains.iter().enumerate() {
@@ -77,6 +77,11 @@ impl Bench {
                 probes,
                 playing: None,
             });
+        }
+        // Verilator applies an asynchronous preset only at an edge, so the reset must be low before it is high.
+        for level in [false, true] {
+            core.drive(domains[0].clock, level);
+            core.eval();
         }
         let picoseconds_per_tick = 1e12 / main_hz as f64 / TICKS_PER_CYCLE as f64;
         Ok(Self { core, domains, now: 0, picoseconds_per_tick, fired: None, fired_count: 0 })

@@ -3,7 +3,6 @@
 //! The compiler is called directly, since Verilator's makefiles refuse paths with spaces and would compile its
 //! runtime, which takes longer than a core, once for every model.
 
-use std::ffi::OsString;
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -64,14 +63,19 @@ pub(super) fn declarations(folder: &Path) -> Result<Vec<Declaration>, Error> {
 
 struct Toolchain {
     version: String,
-    compiler: OsString,
+    /// The program and its first arguments, as in `CXX="ccache g++"`.
+    compiler: Vec<String>,
 }
 
 impl Toolchain {
     fn find() -> Result<Self, Error> {
-        let compiler = env::var_os("CXX").unwrap_or_else(|| "c++".into());
-        let version =
-            run(Command::new("verilator").arg("--version"))? + &run(Command::new(&compiler).arg("--version"))?;
+        let compiler = match env::var("CXX").unwrap_or_default() {
+            path if Path::new(&path).is_file() => vec![path],
+            blank if blank.trim().is_empty() => vec!["c++".to_owned()],
+            words => words.split_whitespace().map(str::to_owned).collect(),
+        };
+        let version = run(Command::new("verilator").arg("--version"))?
+            + &run(Command::new(&compiler[0]).args(&compiler[1..]).arg("--version"))?;
         Ok(Self { version, compiler })
     }
 
@@ -127,7 +131,8 @@ impl Toolchain {
     }
 
     fn compiler(&self, include: &Path, folder: &Path) -> Command {
-        let mut command = Command::new(&self.compiler);
+        let mut command = Command::new(&self.compiler[0]);
+        command.args(&self.compiler[1..]);
         command.current_dir(folder).args(COMPILER_FLAGS).arg("-I").arg(include).arg("-I").arg(include.join("vltstd"));
         command
     }
@@ -136,7 +141,8 @@ impl Toolchain {
 /// The folder for `key`, filled by `build` if it is not there yet. It appears whole or not at all, so any number of
 /// processes can share the cache.
 fn cached(kind: &str, key: impl Hash, build: impl FnOnce(&Path) -> Result<(), Error>) -> Result<PathBuf, Error> {
-    let root = dirs::cache_dir().unwrap_or_else(env::temp_dir).join("tracefab").join(kind);
+    // A shared temporary folder is no substitute, since what it holds is run.
+    let root = dirs::cache_dir().ok_or(Error::NoCache)?.join("tracefab").join(kind);
     let mut hasher = DefaultHasher::new();
     key.hash(&mut hasher);
     let folder = root.join(format!("{:016x}", hasher.finish()));

@@ -19,7 +19,9 @@ pub enum Error {
     MissingTool { program: String, source: io::Error },
     #[error("`{program}` failed:\n{output}")]
     ToolFailed { program: String, output: String },
-    #[error("cannot use the model cache {}", path.display())]
+    #[error("there is no home folder to keep models in; set XDG_CACHE_HOME")]
+    NoCache,
+    #[error("cannot use the model cache {} (XDG_CACHE_HOME chooses another)", path.display())]
     Cache { path: PathBuf, source: io::Error },
     #[error("cannot load the model {}; delete its folder to have it built again", path.display())]
     Load { path: PathBuf, source: libloading::Error },
