@@ -6,6 +6,14 @@ use tracefab_schema::control::RegisterMap;
 use crate::error::{Error, Result};
 use crate::format::{PacketFormat, SIGNATURE_BYTES, Slot};
 
+/// The flight recorder's windows that may come. Each starts with a jump in the sequence numbers that is no loss.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Windows {
+    None,
+    One,
+    Many,
+}
+
 /// The metadata of a tracefab core, in either dialect.
 #[derive(Debug)]
 pub struct Description {
@@ -39,6 +47,15 @@ impl Description {
     /// The rate of the core's UART, if it has one.
     pub fn baud(&self) -> Option<u32> {
         self.metadata.env_integer("tracefab_baud")?.try_into().ok()
+    }
+
+    /// Those that the core may send after a reset, with no host to arm it.
+    pub(crate) fn windows(&self) -> Windows {
+        match self.metadata.env_string("tracefab_windows") {
+            None => Windows::None,
+            Some("one") => Windows::One,
+            Some(_) => Windows::Many,
+        }
     }
 
     pub(crate) fn has_recorder(&self) -> bool {

@@ -22,8 +22,9 @@ const TICK: Duration = Duration::from_millis(100);
 const ASK_AGAIN: Duration = Duration::from_millis(200);
 /// After this long without the expected, the user is told.
 const WORRY: Duration = Duration::from_secs(3);
-/// A core that has not answered for this long is not going to.
+/// A core that has not answered for this long is not going to, unless its link is too slow to have carried this much.
 const GIVE_UP: Duration = Duration::from_secs(10);
+const GIVE_UP_BYTES: u64 = 16 << 10;
 /// The longest that a core which keeps answering may take over the end of a capture.
 const LONGEST_CLOSING: Duration = Duration::from_secs(60);
 /// What arrives before the metadata is kept, up to this much.
@@ -77,7 +78,9 @@ pub(crate) struct Feed {
     unsearched: Vec<u8>,
     saw_magic: bool,
     reply: Option<Reply>,
-    last_answer: Option<Instant>,
+    has_answered: bool,
+    /// When the core last answered, or was not there to be asked, and the link's room by then.
+    excused: (Instant, u64),
     down: Option<String>,
     has_ended: bool,
     progress: Progress,
@@ -108,7 +111,8 @@ impl Feed {
             unsearched: Vec::new(),
             saw_magic: false,
             reply: None,
-            last_answer: None,
+            has_answered: false,
+            excused: (now, 0),
             down: None,
             has_ended: false,
             progress: Progress::default(),
@@ -204,7 +208,7 @@ impl Feed {
         let closed = recording.cut(self.has_ended).err();
         self.progress.tally = recording.tally();
         self.shared.publish(self.progress);
-        let is_void = (recording.ledger.heard == 0 || self.needs_answer) && self.last_answer.is_none();
+        let is_void = (recording.ledger.heard == 0 || self.needs_answer) && !self.has_answered;
         match failure.or(closed).or(is_void.then_some(Error::Nothing(diagnosis))) {
             None => Ok(()),
             Some(error) => {
@@ -228,7 +232,7 @@ impl Feed {
         }
         let is_full = self.recording.as_ref().is_some_and(|recording| recording.ledger.is_full());
         let is_over = if self.closing {
-            self.down.is_some() || self.last_answer.is_none_or(|answer| now > answer + GIVE_UP)
+            self.down.is_some() || self.is_deaf(now)
         } else {
             is_full || self.shared.stop.load(Ordering::Relaxed)
         };
@@ -282,8 +286,16 @@ impl Feed {
     }
 
     fn hear(&mut self, reply: Option<Reply>) {
-        self.last_answer = reply.as_ref().map(|_| Instant::now()).or(self.last_answer);
-        self.reply = reply.or(self.reply.take());
+        if reply.is_some() {
+            (self.reply, self.has_answered) = (reply, true);
+            self.excused = (Instant::now(), self.progress.link_room_bytes);
+        }
+    }
+
+    fn is_deaf(&self, now: Instant) -> bool {
+        let (since, room) = (self.excused.0, self.progress.link_room_bytes - self.excused.1);
+        let is_slow = (1..GIVE_UP_BYTES).contains(&room) && now < self.last_bytes + GIVE_UP;
+        now > since + GIVE_UP && !is_slow
     }
 
     /// Keeps bytes until there is metadata to find their packets with, and looks for a reply that brings it.
@@ -324,12 +336,18 @@ impl Feed {
 
         let diagnosis = self.diagnose();
         let is_foreign = self.foreign().is_some_and(|(_, packets)| packets >= FOREIGN_PROOF);
-        let is_unanswered = self.needs_answer && self.last_answer.is_none();
-        let is_deaf = is_unanswered && diagnosis == Diagnosis::NoAnswer && now > self.started + GIVE_UP;
-        if is_foreign && heard == 0 && !self.follows_core || is_deaf {
+        let waits_since = if diagnosis == Diagnosis::NoAnswer {
+            self.excused.0
+        } else {
+            // The design may be loaded long after the capture began.
+            self.excused = (now, self.progress.link_room_bytes);
+            self.started
+        };
+        let is_unanswered = self.needs_answer && !self.has_answered;
+        if is_foreign && heard == 0 && !self.follows_core || is_unanswered && self.is_deaf(now) {
             return Err(Error::Nothing(diagnosis).into());
         }
-        let is_stuck = (heard == 0 || self.needs_answer) && self.last_answer.is_none() && now > self.started + WORRY;
+        let is_stuck = (heard == 0 || self.needs_answer) && !self.has_answered && now > waits_since + WORRY;
         let worry = if is_stuck || is_foreign && !self.follows_core {
             Some(Notice::Waiting(diagnosis))
         } else {

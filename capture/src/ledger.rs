@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::description::Description;
+use crate::description::{Description, Windows};
 use crate::error::Result;
 use crate::folder::Folder;
 use crate::format::Head;
@@ -39,6 +39,8 @@ struct Stream {
     last: Option<Head>,
     /// [`Ledger::doubts`] at that packet.
     doubts: u64,
+    /// The next packet that it records is the first of a window.
+    awaits_window: bool,
     /// What its current file adds to sequence numbers, and takes from discard counts.
     sequence_shift: u64,
     discarded_base: u64,
@@ -50,14 +52,14 @@ pub(crate) struct Ledger {
     pub heard: u64,
     /// Those among them that held events or reported a loss.
     pub eventful: u64,
-    /// A clean jump in the sequence numbers is the start of a flight recorder's window.
-    pub expects_windows: bool,
     pub gate: Gate,
     pub viewer: Option<Viewer>,
     description: Arc<Description>,
     folder: Folder,
     timeline: Timeline,
     streams: Vec<Stream>,
+    /// The recorder arms itself again, so any jump in the sequence with no sign of damage starts a window.
+    rearms: bool,
     /// Counts the places at which packets may have gone missing.
     doubts: u64,
     /// Whether the host has listened since the device's reset, so that its first packets should have arrived.
@@ -77,16 +79,16 @@ impl Ledger {
     pub fn create(root: &Path, description: Arc<Description>, options: RecordingOptions) -> Result<Self> {
         let stamp = Stamp { cause: Cause::Start, settings: None };
         let folder = Folder::create(root, &stamp.apply(&description, Duration::ZERO), options.mender)?;
-        Ok(Self {
+        let mut ledger = Self {
             tally: Tally { segments: 1, ..Tally::default() },
             heard: 0,
             eventful: 0,
-            expects_windows: description.has_recorder(),
             gate: Gate::Open,
             viewer: None,
             folder,
             timeline: Timeline::new(options.anchor),
-            streams: vec![Stream::default(); description.format.streams],
+            streams: Vec::new(),
+            rearms: false,
             description,
             doubts: 0,
             saw_reset: false,
@@ -97,7 +99,9 @@ impl Ledger {
             room: options.most_bytes.unwrap_or(u64::MAX),
             is_full: false,
             keep_bytes: options.keep_bytes.unwrap_or(u64::MAX),
-        })
+        };
+        ledger.begin_run();
+        Ok(ledger)
     }
 
     pub fn description(&self) -> &Arc<Description> {
@@ -129,11 +133,10 @@ impl Ledger {
     pub fn restart(&mut self) -> Result<()> {
         self.flush()?;
         self.timeline.restart(self.description.clock_hz);
-        self.streams.fill(Stream { doubts: self.doubts, ..Stream::default() });
+        self.begin_run();
         self.stamps.clear();
         self.tally.resets += 1;
         self.saw_reset = true;
-        self.expects_windows = self.description.has_recorder();
         self.settings = None;
         self.due = Some(Cause::Reset);
         Ok(())
@@ -141,12 +144,27 @@ impl Ledger {
 
     /// The run that has just begun is that of another core.
     pub fn redescribe(&mut self, description: Arc<Description>) {
-        self.streams = vec![Stream::default(); description.format.streams];
-        self.expects_windows = description.has_recorder();
         self.description = description;
+        self.begin_run();
         self.saw_reset = false;
         self.stamps.clear();
         self.due = Some(Cause::Reset);
+    }
+
+    pub fn expect(&mut self, windows: Windows) {
+        self.streams.iter_mut().for_each(|stream| stream.awaits_window = windows != Windows::None);
+        self.rearms = windows == Windows::Many;
+    }
+
+    /// Whether this packet shows that the device was reset. `None` if its stream has none to compare it with.
+    #[inline]
+    pub fn shows_reset(&self, head: &Head) -> Option<bool> {
+        self.streams[head.stream].last.map(|last| !head.comes_after(&last))
+    }
+
+    /// Whether a packet that began after this one's end has come already.
+    pub fn is_past(&self, head: &Head) -> bool {
+        self.streams.iter().filter_map(|stream| stream.last).any(|last| last.begin > head.end)
     }
 
     /// These settings have been in force since the device's reset.
@@ -167,7 +185,7 @@ impl Ledger {
 
     #[inline]
     pub fn enter(&mut self, head: Head, packet: &[u8], arrived: Instant) -> Result<()> {
-        if self.streams[head.stream].last.is_some_and(|last| !head.comes_after(&last)) {
+        if self.shows_reset(&head) == Some(true) {
             self.restart()?;
         }
         self.stamps_are_stale |= self.timeline.observe(head.end, self.description.clock_hz, arrived);
@@ -188,7 +206,8 @@ impl Ledger {
 
         let jump = head.sequence - last.map_or(0, |last| last.sequence + 1);
         let joins_late = last.is_none() && !self.saw_reset && jump > 0;
-        let opens_window = jump > 0 && self.expects_windows && (undoubted || last.is_none());
+        let is_awaited = std::mem::take(&mut self.streams[head.stream].awaits_window);
+        let opens_window = jump > 0 && (is_awaited || self.rearms && undoubted);
         let missing = if joins_late || opens_window { 0 } else { jump };
         if opens_window && self.folder.has_stream(head.stream) {
             self.due.get_or_insert(Cause::Window);
@@ -220,6 +239,11 @@ impl Ledger {
     /// Takes back the folder if nothing was recorded in it.
     pub fn withdraw(self) {
         self.folder.remove_if_empty();
+    }
+
+    fn begin_run(&mut self) {
+        self.streams = vec![Stream { doubts: self.doubts, ..Stream::default() }; self.description.format.streams];
+        self.expect(self.description.windows());
     }
 
     fn restamp(&mut self) -> Result<()> {

@@ -13,6 +13,7 @@ mod format;
 mod ledger;
 mod link;
 mod mender;
+mod newcomers;
 mod recording;
 mod reorder;
 mod scanner;

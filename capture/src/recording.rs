@@ -10,6 +10,7 @@ use crate::description::Description;
 use crate::error::Result;
 use crate::ledger::Ledger;
 use crate::mender::Mender;
+use crate::newcomers::Newcomers;
 use crate::reorder::Reorder;
 use crate::scanner::{Debris, Item, Scanner};
 use crate::tally::Tally;
@@ -42,6 +43,7 @@ pub struct RecordingOptions {
 pub struct Recording {
     scanner: Scanner,
     reorder: Option<Reorder>,
+    newcomers: Newcomers,
     pub(crate) ledger: Ledger,
     /// A live link is joined in mid-packet as a rule, which is no damage.
     joining: bool,
@@ -54,6 +56,7 @@ impl Recording {
         Ok(Self {
             scanner: Scanner::new(description.format.clone()),
             reorder: options.datagrams.then(Reorder::default),
+            newcomers: Newcomers::default(),
             joining: options.anchor == Anchor::Live && !options.datagrams,
             ledger: Ledger::create(folder, Arc::new(description), options)?,
             reply: None,
@@ -75,6 +78,7 @@ impl Recording {
     pub fn flush(&mut self, now: Instant) -> Result<()> {
         self.scan_past_stalls(now)?;
         self.release(now, false)?;
+        self.newcomers.release_overdue(&mut self.ledger, now)?;
         self.ledger.flush()
     }
 
@@ -102,6 +106,7 @@ impl Recording {
         let now = Instant::now();
         self.scan_past_stalls(now)?;
         self.release(now, true)?;
+        self.newcomers.release(&mut self.ledger)?;
         let (waiting, mut debris) = self.scanner.abandon();
         debris.bytes += if broke { waiting } else { 0 };
         note(&mut self.ledger, self.joining, debris);
@@ -131,10 +136,12 @@ impl Recording {
         while let Some((item, before)) = self.scanner.next() {
             note(&mut self.ledger, std::mem::take(&mut self.joining), before);
             match (item, &mut self.reorder) {
-                (Item::Packet(head, packet), None) => self.ledger.enter(head, packet, arrived)?,
+                (Item::Packet(head, packet), None) => self.newcomers.pass(&mut self.ledger, head, packet, arrived)?,
                 (Item::Packet(head, packet), Some(reorder)) => reorder.insert(head, packet, arrived),
-                // A status must not hide the description that came just before it.
                 (Item::Reply(Reply { status, metadata }), _) => {
+                    // Whoever acts on a reply counts on the packets before it.
+                    self.newcomers.release(&mut self.ledger)?;
+                    // A status must not hide the description that came just before it.
                     let metadata = metadata.or_else(|| self.reply.take()?.metadata);
                     self.reply = Some(Reply { status, metadata });
                 }
@@ -152,7 +159,9 @@ impl Recording {
 
     fn release(&mut self, now: Instant, all: bool) -> Result<()> {
         while let Some((head, packet)) = self.reorder.as_mut().and_then(|reorder| reorder.next(now, all)) {
-            self.ledger.enter(head, &packet, now)?;
+            // A datagram goes missing without a trace.
+            self.ledger.doubt();
+            self.newcomers.pass(&mut self.ledger, head, &packet, now)?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tracefab_schema::control::{Pulse, Setting, Settings, Status, describe_frames};
 
 use crate::control::{Remote, Request};
-use crate::description::Description;
+use crate::description::{Description, Windows};
 use crate::error::{Diagnosis, Error, Notice, Result};
 use crate::feed::{Break, Feed, Flow};
 use crate::ledger::{Gate, Ledger};
@@ -127,12 +127,23 @@ impl Session {
     fn detach(&mut self) -> Flow {
         let Some(core) = &mut self.core else { return Ok(()) };
         self.feed.close()?;
-        core.wind_up(&mut self.feed, &self.request)
+        loop {
+            match core.wind_up(&mut self.feed, &self.request) {
+                // A lost command can look like a reset, and after a real one there is no harm in starting over.
+                Err(Break::Reattach) => {}
+                outcome => return outcome,
+            }
+        }
     }
 }
 
 impl Core {
     fn set_up(&mut self, feed: &mut Feed, request: &Request) -> Flow {
+        let windows = match (request.arms(), self.rearms(request)) {
+            (false, _) => Windows::None,
+            (true, false) => Windows::One,
+            (true, true) => Windows::Many,
+        };
         let remote = &mut self.remote;
         let has_defaults = remote.status.count == 0;
         if has_defaults {
@@ -140,12 +151,16 @@ impl Core {
         }
         match phase(remote.status) {
             // A window that is being waited for, or being sent, must not be disturbed.
-            Phase::Armed | Phase::Triggered if request.is_empty() => self.is_inherited = !has_defaults,
+            Phase::Armed | Phase::Triggered if request.is_empty() && has_defaults => {}
+            Phase::Armed | Phase::Triggered if request.is_empty() => {
+                self.is_inherited = true;
+                ledger(feed).expect(Windows::Many);
+            }
             // Writing is for the rare core whose count is 0 by chance.
             Phase::Streaming if request.is_empty() && has_defaults => {
                 remote.write(feed, &self.wanted, true)?;
                 remote.pulse(feed, Pulse::Report)?;
-                ledger(feed).expects_windows = false;
+                ledger(feed).expect(windows);
             }
             _ => {
                 remote.run(feed, &self.wanted, false)?;
@@ -157,7 +172,7 @@ impl Core {
                 let ledger = ledger(feed);
                 ledger.settings_become(&request.to_string());
                 ledger.gate = if request.arms() { Gate::UntilEvents } else { Gate::Open };
-                ledger.expects_windows = request.arms();
+                ledger.expect(windows);
                 if request.arms() {
                     remote.pulse(feed, Pulse::Arm)?;
                 }
@@ -190,9 +205,12 @@ impl Core {
             _ => {}
         }
         remote.run(feed, &self.wanted, false)?;
-        if phase(remote.status) == Phase::Armed {
+        match phase(remote.status) {
             // History that no trigger asked for is not part of the trace.
-            ledger(feed).gate = Gate::Closed;
+            Phase::Armed => ledger(feed).gate = Gate::Closed,
+            // However slow the link, since the trigger comes at the window's far end.
+            Phase::Triggered => feed.deadline = None,
+            Phase::Streaming | Phase::Done => {}
         }
         if phase(remote.status) != Phase::Streaming {
             remote.pulse(feed, Pulse::Disarm)?;

@@ -13,6 +13,7 @@ use tracefab_sim::serve::{Address, Milestone, Server};
 use tracefab_sim::stimulus::Script;
 use tracefab_sim::{Options, Summary, Traffic};
 
+use crate::capture::numbers::{part, share, whole_number};
 use crate::status::Status;
 
 const EXAMPLES: &str = r#"Examples:
@@ -43,7 +44,7 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", default_value = "0.25", value_parser = share, conflicts_with = "stimulus")]
     load: f64,
     /// Share of cycles in which a stream link is not ready, from 0 to 1
-    #[arg(long, value_name = "SHARE", default_value = "0", value_parser = share_of_cycles)]
+    #[arg(long, value_name = "SHARE", default_value = "0", value_parser = part)]
     back_pressure: f64,
     /// Write a waveform of every signal in the core
     #[arg(long, value_name = "FILE", visible_alias = "waveform")]
@@ -129,24 +130,4 @@ fn serve(server: Server, layout: &Layout, hold: bool) -> anyhow::Result<Status> 
         },
     )?;
     Ok(Status::Done)
-}
-
-/// Also as `1_000_000`, `1e6` or `0x100`.
-fn whole_number(text: &str) -> Result<u64, &'static str> {
-    let text = text.replace('_', "");
-    let from_float =
-        || text.parse::<f64>().ok().filter(|n| n.fract() == 0.0 && (0.0..1e15).contains(n)).map(|n| n as u64);
-    let exact = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
-    exact.ok().or_else(from_float).ok_or("expected a whole number, such as 100000 or 1e6")
-}
-
-/// Also as a percentage.
-fn share(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
-    let share = number.trim().parse::<f64>().ok().filter(|share| (0.0..f64::INFINITY).contains(share));
-    share.map(|share| share / whole).ok_or("expected a share, such as 0.5 or 50%")
-}
-
-fn share_of_cycles(text: &str) -> Result<f64, &'static str> {
-    share(text).and_then(|share| if share <= 1.0 { Ok(share) } else { Err("at most 1, or 100%") })
 }

@@ -127,7 +127,7 @@ fn a_mistake_writes_nothing_and_replaces_nothing() {
     for (arguments, status, message) in [
         (&["-o", "new", "--stimulus", "bad.jsonl"][..], 1, "bad.jsonl: line 4: the schema has no event \"irk\""),
         (&["-o", "new", "--stimulus", "absent.jsonl"], 1, "cannot read absent.jsonl"),
-        (&["-o", "new", "--back-pressure", "2"], 2, "at most 1"),
+        (&["-o", "new", "--back-pressure", "2"], 2, "0% to 100%"),
         (&["-o", "new", "--vcd", "my schema.toml"], 1, "my schema.toml"),
         (&["-o", "."], 1, "never overwrites"),
         (&[], 2, "--output"),

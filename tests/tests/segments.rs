@@ -93,8 +93,50 @@ fn discards_in_the_first_packet_keep_their_number_and_their_time() {
 }
 
 #[test]
+fn a_silent_domain_that_speaks_first_after_a_reset_belongs_to_the_new_run() {
+    let layout = layout(&format!("{SMALL_PACKETS}clocks.b = 1e6\nevents.b = {{ clock = \"b\" }}"));
+    let (mut before, mut after) = (run_of(&layout, 1, 900, 40), run_of(&layout, 2, 30, 40));
+    before.retain(|packet| packet.info.stream == 0);
+    after.sort_by_key(|packet| 1 - packet.info.stream);
+    let (captured, tally) = record(&layout, RecordingOptions::default(), &[&before, &after]);
+    assert_eq!((captured.causes(), tally.is_damaged()), (vec!["start", "reset"], false));
+
+    let mut one_after_the_other = run_of(&layout, 1, 900, 40);
+    one_after_the_other.sort_by_key(|packet| packet.info.stream);
+    assert_eq!(record(&layout, RecordingOptions::default(), &[&one_after_the_other]).0.causes(), ["start"]);
+}
+
+fn with_recorder(recorder: &str) -> Layout {
+    layout(&format!("recorder = {recorder}\nlink.kind = \"uart\"{}", SMALL_PACKETS.replace("512", "1024")))
+}
+
+const REARMS: &str = "{ armed = true, rearm = true, trigger = [\"irq\"] }";
+
+#[test]
+fn a_lost_packet_is_not_taken_for_the_start_of_a_window() {
+    for (recorder, options) in [
+        ("true", RecordingOptions::default()),
+        ("{ armed = true, trigger = [\"irq\"] }", RecordingOptions::default()),
+        (REARMS, datagrams()),
+    ] {
+        let layout = with_recorder(recorder);
+        let run = run_of(&layout, 1, 1500, 40);
+        let (captured, tally) = record(&layout, options, &[&run[3..5], &run[6..8]]);
+        assert_eq!((captured.causes(), captured.missing_packets, tally.missing_packets), (vec!["start"], 1, 1));
+    }
+}
+
+#[test]
+fn a_recorder_that_is_armed_from_reset_starts_each_run_with_a_window() {
+    let layout = with_recorder("{ armed = true, trigger = [\"irq\"] }");
+    let run = run_of(&layout, 1, 1500, 40);
+    let (captured, tally) = record(&layout, RecordingOptions::default(), &[&run[10..13], &run[3..6]]);
+    assert_eq!((captured.causes(), tally.is_damaged()), (vec!["start", "reset"], false));
+}
+
+#[test]
 fn a_recorders_windows_are_segments_and_no_loss() {
-    let layout = layout(&format!("recorder = true\nlink.kind = \"uart\"{}", SMALL_PACKETS.replace("512", "1024")));
+    let layout = with_recorder(REARMS);
     let mut run = run_of(&layout, 1, 1500, 40);
     discard(&layout, &mut run, 4, 3);
     let (captured, tally) = record(&layout, RecordingOptions::default(), &[&run[3..6], &run[10..13], &run[15..18]]);

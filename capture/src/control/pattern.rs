@@ -1,6 +1,7 @@
 //! Turns what a user types for a field, such as `0x4xxx`, into a mask and a value.
 
 use tracefab_decoder::metadata::{FieldType, Kind};
+use tracefab_schema::Numeral;
 
 /// One entry for each bit of a field, lowest first; `None` matches either level.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,14 +50,17 @@ impl Pattern {
 
     /// `None` if `text` is no number at all.
     fn number(text: &str, ty: Option<&FieldType>, bits: usize) -> Option<Result<Self, String>> {
-        let integer = match (text.split_at_checked(2), ty.map(|ty| &ty.kind)) {
-            (Some(("0x", digits)), _) => return Self::digits(digits, 4, bits),
-            (Some(("0o", digits)), _) => return Self::digits(digits, 3, bits),
-            (Some(("0b", digits)), _) => return Self::digits(digits, 1, bits),
+        // The field, not the size of a Verilog literal, says how wide a value may be.
+        let sizeless = text.trim_start_matches(|digit: char| digit.is_ascii_digit());
+        let literal = if sizeless.starts_with('\'') { sizeless } else { text };
+        let integer = match (literal.split_at_checked(2), ty.map(|ty| &ty.kind)) {
+            (Some(("0x" | "'h", digits)), _) => return Self::digits(digits, 4, bits),
+            (Some(("0o" | "'o", digits)), _) => return Self::digits(digits, 3, bits),
+            (Some(("0b" | "'b", digits)), _) => return Self::digits(digits, 1, bits),
             (_, Some(Kind::Float(_))) if bits == 32 => text.parse::<f32>().ok()?.to_bits().into(),
             (_, Some(Kind::Float(_))) => text.parse::<f64>().ok()?.to_bits().into(),
             _ if text == "true" || text == "false" => i128::from(text == "true"),
-            _ => text.parse::<i128>().ok()?,
+            _ => Numeral::parse(text)?.to_i128()?,
         };
         // The last word of a wide integer carries its sign.
         let top = ty.map(|ty| ty.members().last().map_or(ty, |word| &word.ty));
@@ -66,11 +70,11 @@ impl Pattern {
         Some(if fits { Self::range(integer, integer, bits) } else { Err(too_wide(bits)) })
     }
 
-    /// Digits of `digit_bits` each, any of which may be `x`. Bits above the digits must be zero.
+    /// Digits of `digit_bits` each, any of which may be `x` or `?`. Bits above the digits must be zero.
     fn digits(digits: &str, digit_bits: usize, bits: usize) -> Option<Result<Self, String>> {
         let mut pattern = Vec::new();
         for digit in digits.chars().rev() {
-            let value = if digit == 'x' { None } else { Some(digit.to_digit(1 << digit_bits)?) };
+            let value = if matches!(digit, 'x' | '?') { None } else { Some(digit.to_digit(1 << digit_bits)?) };
             pattern.extend((0..digit_bits).map(|bit| value.map(|value| value >> bit & 1 == 1)));
         }
         let fits = !pattern.iter().skip(bits).any(|bit| *bit == Some(true));
@@ -125,6 +129,9 @@ mod tests {
             ("addr", "0x4x", 0xFFF0, 0x0040),
             ("addr", "0b1x0", 0xFFFD, 0x0004),
             ("addr", "0x4123/0xC000", 0xC000, 0x4000),
+            ("addr", "16'h4???", 0xF000, 0x4000),
+            ("addr", "8'd12", 0xFFFF, 12),
+            ("delta", "-0x2", 0x3FF, 0x3FE),
             ("addr", "65535", 0xFFFF, 0xFFFF),
             ("addr", "true", 0xFFFF, 1),
             ("delta", "-512", 0x3FF, 0x200),

@@ -4,14 +4,16 @@
 //! runs, so that 0 reveals a reset, and brings it back to 0 when it has restored the settings, so that the next one
 //! can trust what the core has buffered.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tracefab_schema::control::{Command, MAX_BATCH, Pulse, RegisterMap, Setting, Settings, Status};
 
 use crate::feed::{Break, Feed, Flow};
 
-/// One stale or early reply must not make a pulse go twice.
+/// Replies that were already on their way must not make a pulse go twice. So a command counts as lost only after this
+/// many replies, and after longer than a link delays them.
 const OPINIONS: usize = 3;
+const LONGEST_DELAY: Duration = Duration::from_secs(2);
 
 pub(crate) struct Remote {
     /// The settings after reset.
@@ -79,7 +81,9 @@ impl Remote {
     fn try_batch(&mut self, feed: &mut Feed, batch: &[Command]) -> Flow<bool> {
         let before = self.status;
         feed.send(batch.iter().flat_map(|command| self.defaults.map().frame(*command)).collect());
-        for _ in 0..OPINIONS {
+        let (sent, mut opinions) = (Instant::now(), 0);
+        while opinions < OPINIONS || sent.elapsed() < LONGEST_DELAY {
+            opinions += 1;
             if self.poll(feed)?.accepted_since(before) == batch.len() {
                 return Ok(true);
             }

@@ -149,7 +149,12 @@ fn serve(mut source: Source, connection: Box<dyn Connection>, outbox: &Receiver<
     let mut connection = Some(connection);
     loop {
         let commands = match outbox.try_recv() {
-            Ok(commands) => commands,
+            Ok(first) => {
+                // Behind a slow adapter, repeats of a request would pile up faster than they are sent.
+                let mut waiting: Vec<_> = [first].into_iter().chain(outbox.try_iter()).collect();
+                waiting.dedup();
+                waiting.concat()
+            }
             Err(TryRecvError::Empty) => Vec::new(),
             Err(TryRecvError::Disconnected) => return,
         };

@@ -18,6 +18,8 @@ const BITS_PER_BYTE: f64 = 10.0;
 /// A rate is tried for this long, in which an idle core sends something, and for the time of a long packet.
 const TRIAL: Duration = Duration::from_millis(400);
 const TRIAL_BYTES: usize = 4096;
+/// An adapter may deliver bytes this long after it received them, at the rate before.
+const ADAPTER_LATENCY: Duration = Duration::from_millis(40);
 
 /// The serial ports of this computer, each with what is known of its adapter.
 pub fn serial_ports() -> Vec<String> {
@@ -35,7 +37,8 @@ pub fn serial_ports() -> Vec<String> {
 
 /// The search for the core's rate.
 struct Trial {
-    rate: usize,
+    /// How many rates have been given up.
+    failures: usize,
     since: Instant,
     /// The last bytes read, since a magic number may come in two reads.
     recent: Vec<u8>,
@@ -52,7 +55,7 @@ pub(super) struct Serial {
 
 impl Serial {
     pub fn open(name: &str, baud: Option<u32>) -> io::Result<Self> {
-        let trial = baud.is_none().then(|| Trial { rate: 0, since: Instant::now(), recent: Vec::new() });
+        let trial = baud.is_none().then(|| Trial { failures: 0, since: Instant::now(), recent: Vec::new() });
         let baud = baud.unwrap_or(USUAL_RATES[0]);
         let opened_at = if trial.is_some() { USUAL_RATES[1] } else { baud };
         let mut port = serialport::new(name, opened_at).timeout(READ_PATIENCE).open()?;
@@ -70,12 +73,14 @@ impl Serial {
         let Some(trial) = &mut self.trial else { return };
         trial.recent.drain(..trial.recent.len().saturating_sub(3));
         trial.recent.extend(&self.buffer[..count]);
-        if has_magic(&trial.recent) {
+        if trial.failures > 0 && trial.since.elapsed() < ADAPTER_LATENCY {
+            trial.recent.clear();
+        } else if has_magic(&trial.recent) {
             self.baud = self.port.baud_rate().unwrap_or(self.baud);
             (self.trial, self.found) = (None, Some(self.baud));
         } else if trial.since.elapsed() > TRIAL + time_of(TRIAL_BYTES, self.baud) {
-            trial.rate = (trial.rate + 1) % USUAL_RATES.len();
-            self.baud = USUAL_RATES[trial.rate];
+            trial.failures += 1;
+            self.baud = USUAL_RATES[trial.failures % USUAL_RATES.len()];
             if self.port.set_baud_rate(self.baud).is_ok() {
                 trial.since = Instant::now();
             }

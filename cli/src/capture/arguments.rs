@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use clap::value_parser;
 use tracefab_capture::{Condition, OpenOcd, Request, Source};
+
+use super::numbers::{count, part};
 
 const EXAMPLES: &str = "Examples:
   tracefab capture --serial /dev/ttyUSB1 -o run
@@ -35,10 +36,11 @@ pub struct Args {
     #[command(flatten, next_help_heading = "Source")]
     pub source: SourceArgs,
     /// The serial port's rate [default: the metadata's, or try the usual ones]
-    #[arg(long, value_name = "N", requires = "serial", value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = count)]
+    #[arg(conflicts_with_all = ["openocd", "openocd_config", "tcp", "udp", "file"])]
     baud: Option<u32>,
     /// The JTAG tap that holds the core, if several could
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["serial", "tcp", "udp", "file"])]
     tap: Option<String>,
     /// Connect again when the TCP server closes the connection, instead of ending
     #[arg(long, requires = "tcp")]
@@ -68,16 +70,16 @@ pub struct Args {
     #[arg(long, value_name = "EVENT[.FIELD=VALUE,...]", help_heading = RECORDER)]
     trigger: Vec<Condition>,
     /// Trigger on the Nth occurrence
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..), help_heading = RECORDER)]
+    #[arg(long, value_name = "N", value_parser = count, help_heading = RECORDER)]
     nth: Option<u32>,
     /// Trigger instead when the triggering events are missing for this long: a hang
-    #[arg(long, value_name = "CYCLES", value_parser = value_parser!(u32).range(1..), help_heading = RECORDER)]
+    #[arg(long, value_name = "CYCLES", value_parser = count, help_heading = RECORDER)]
     missing_for: Option<u32>,
     /// Trigger when the capture ends, if nothing has: the latest history on Ctrl-C
     #[arg(long, help_heading = RECORDER)]
     trigger_at_end: bool,
     /// The share of the window that follows the trigger, such as 25%
-    #[arg(long, value_name = "SHARE", value_parser = share, help_heading = RECORDER)]
+    #[arg(long, value_name = "SHARE", value_parser = part, help_heading = RECORDER)]
     after: Option<f64>,
     /// Arm again after each window, instead of ending
     #[arg(long, help_heading = RECORDER)]
@@ -163,12 +165,6 @@ fn duration(text: &str) -> anyhow::Result<Duration> {
 fn size(text: &str) -> Result<ByteSize, String> {
     let size: ByteSize = text.parse()?;
     if size < ByteSize::kb(1) { Err("expected a size of at least 1kB, such as 20GB".into()) } else { Ok(size) }
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
-    let share = number.trim().parse::<f64>().map(|number| number / whole);
-    share.ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("expected a share from 0% to 100%")
 }
 
 fn listening_address(text: &str) -> anyhow::Result<SocketAddr> {

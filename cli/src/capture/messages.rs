@@ -129,9 +129,10 @@ pub fn explain(error: Error, source: &Source) -> anyhow::Error {
         (Error::Nothing(diagnosis) | Error::OtherCore(diagnosis), _) => advice(diagnosis, source),
         (Error::Open { source: cause, .. }, Source::Serial { port, .. }) => match cause.kind() {
             ErrorKind::PermissionDenied if cfg!(unix) => format!(
-                "Join the group that owns the port, then log in again: sudo usermod -aG \"$(stat -c %G {port})\" \"$USER\""
+                "Join the group that owns the port, then log in again: sudo usermod -aG \"$(stat -Lc %G {port})\" \"$USER\""
             ),
-            ErrorKind::NotFound => ports(),
+            // The library reports a busy port as not found, too.
+            ErrorKind::NotFound if !Path::new(port).exists() => ports(),
             _ => format!("Check that no other program has it open.\n{}", ports()),
         },
         (Error::Open { source: cause, .. }, Source::Jtag { openocd: OpenOcd::Running(_), .. })

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod messages;
+pub mod numbers;
 mod print;
 
 use std::io;
@@ -54,7 +55,8 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         stop: stop_on_signals()?,
         mender: Some(Mender::spawn(mender).context("cannot start the process that guards the trace")?),
     };
-    let stop = options.stop.clone();
+    // Saved bytes end by themselves, so a reader that has seen enough is no reason to leave some out.
+    let stop = if source.is_live() { options.stop.clone() } else { Arc::default() };
     let mut capture = Capture::start(options).map_err(explain)?;
     let printer = capture.take_previews().map(|previews| thread::spawn(move || print::events(previews, &stop)));
 

@@ -9,7 +9,7 @@ use tracefab_capture::Preview;
 use tracefab_decoder::{Metadata, NoticeKind, PacketDecoder, Trace};
 use tracefab_export::text::{TextBuffer, TextFormat, TextOptions};
 
-/// Prints until the capture ends. A reader that goes away, as `head` does, ends the capture through `stop`.
+/// Prints until the capture ends. A reader that goes away, as `head` does, sets `stop`.
 pub fn events(previews: Receiver<Preview>, stop: &AtomicBool) -> anyhow::Result<()> {
     let options = TextOptions { color: io::stdout().is_terminal(), ..TextOptions::default() };
     let (mut previews, mut text) = (previews.into_iter().peekable(), TextBuffer::default());

@@ -1,12 +1,15 @@
 //! The Verilated core, through `sim --serve`, the real serial library and the real OpenOCD. No metadata is given.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::net::TcpListener;
+use std::thread;
+use std::time::Duration;
 
-use tracefab_tests::packets::Captured;
+use tracefab_tests::packets::{Captured, bytes_of, run_of};
 use tracefab_tests::values::{FlatEvent, Leaf};
 
-use crate::{Desk, Running, assert_says};
+use crate::{Adapter, Desk, Running, assert_says};
 
 const SCHEMA: &str = r#"
 name = "served"
@@ -178,6 +181,29 @@ fn filtered_events_are_no_loss_and_the_settings_are_recorded() {
 }
 
 #[test]
+fn a_tcp_bridge_that_damages_commands_only_slows_the_settings_down() {
+    let mut served = Served::uart();
+    let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), served.address.clone());
+    let options = format!("--tcp {} -o run --filter write.addr=0x4xxx", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        let (mut host, mut core) = (listener.accept()?.0, File::options().read(true).write(true).open(port)?);
+        let (mut from_core, mut to_host) = (core.try_clone()?, host.try_clone()?);
+        thread::spawn(move || io::copy(&mut from_core, &mut to_host));
+        let (mut buffer, mut batches) = ([0; 4096], 0);
+        while let count @ 1.. = host.read(&mut buffer)? {
+            // Only a batch of settings is this long. Every other one is hit.
+            batches += usize::from(count > 100);
+            buffer[50] ^= u8::from(count > 100 && batches % 2 == 1);
+            core.write_all(&buffer[..count])?;
+        }
+        io::Result::Ok(())
+    });
+    let (captured, said) = served.play_through(served.desk.tracefab(&format!("capture {options}")));
+    served.stimulus.retain(|(_, name, values)| name != "write" || values[0] >> 12 == 4);
+    assert!(rows(&captured).ends_with(&served.stimulus) && !said.contains("warning"), "{said}");
+}
+
+#[test]
 fn each_kind_of_trigger_marks_its_event() {
     let fourth_irq = 4 * 7 - 1;
     for (options, index) in [
@@ -193,6 +219,31 @@ fn each_kind_of_trigger_marks_its_event() {
         assert_eq!(served.triggers(&captured), [index], "{options}");
         assert_eq!(captured.causes(), ["start"]);
     }
+}
+
+#[test]
+fn a_trigger_that_fires_all_the_time_is_recorded_with_its_mark() {
+    let desk = Desk::new(&format!("{UART}{SCHEMA}"));
+    let mut sim = desk.tracefab("sim schema.toml --serve --load 0.9 --cycles 1e12");
+    desk.tracefab(&format!("capture --serial {} -o run --trigger irq --nth 3", sim.address())).ends_with(0);
+    let rows = rows(&desk.read());
+    let mark = rows.iter().position(|row| row.1 == "trigger").expect("a mark");
+    let causes: Vec<_> = rows[..mark].iter().filter(|row| row.1 == "irq").collect();
+    assert!(matches!(causes[..], [_, _, third] if third.0 == rows[mark].0), "{:?}", &rows[..=mark]);
+}
+
+#[test]
+fn a_design_that_is_loaded_late_has_its_full_time_to_answer() {
+    let served = Served::uart();
+    let (desk, mut adapter) = (&served.desk, Adapter::plug_in(&served.desk));
+    let mut capture = desk.tracefab("capture --serial port --baud 3_000_000 -o run");
+    capture.wait_for("no bytes arrived");
+    thread::sleep(Duration::from_secs(8));
+    adapter.send(&bytes_of(&run_of(&desk.layout, 1, 1, 40)));
+    capture.wait_for("does not answer commands; still trying");
+    adapter.unplug(desk);
+    std::os::unix::fs::symlink(&served.address, desk.path("port")).unwrap();
+    capture.wait_for("Attached");
 }
 
 #[test]

@@ -130,6 +130,8 @@ fn settings_that_the_core_cannot_take_are_refused_by_name() {
         ("--trigger irq --nth 2", 1, "without `nth`"),
         ("--filter irq=3", 2, "EVENT.FIELD=VALUE"),
         ("--after 120%", 2, "0% to 100%"),
+        ("--missing-for 5e9", 2, "1 to 4294967295"),
+        ("--tap chip.tap", 2, "cannot be used with"),
         ("--keep 20", 2, "20GB"),
     ] {
         assert_says(&desk.capture(&format!("--serial port {options}")).ends_with(status), &[words]);

@@ -112,6 +112,16 @@ fn printed_events_are_those_that_decode_prints() {
 }
 
 #[test]
+fn a_reader_that_goes_away_does_not_cut_a_file_short() {
+    let (desk, run) = Desk::with_run(200_000);
+    desk.write("link.bin", bytes_of(&run));
+    let mut capture = desk.capture("--file link.bin --print");
+    drop(capture.child.stdout.take());
+    capture.ends_with(0);
+    assert!(std::fs::read(desk.path("run/stream_0")).unwrap() == bytes_of(&run));
+}
+
+#[test]
 fn a_terminal_that_is_not_read_costs_no_packet() {
     let (desk, run) = Desk::with_run(80_000);
     let mut capture = desk.capture("--file - --print");
