@@ -64,5 +64,9 @@ impl Bundle {
 
 fn is_generated(contents: &[u8]) -> bool {
     let start = String::from_utf8_lossy(&contents[..contents.len().min(SIGNATURE_BYTES)]).to_lowercase();
+    // After a long name, a comment may be wrapped in the middle of the signature.
+    let words: Vec<_> =
+        start.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    let start = words.join(" ");
     SIGNATURES.iter().any(|signature| start.contains(signature))
 }

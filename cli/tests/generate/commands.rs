@@ -92,6 +92,17 @@ fn every_generated_file_can_be_generated_over() {
 }
 
 #[test]
+fn a_core_of_any_name_can_be_generated_over() {
+    for length in (60..=100).step_by(2) {
+        let desk = Desk::new();
+        for clock in ["1e8", "2e8"] {
+            desk.write("core.toml", EVERY_FILE.replace("core", &"n".repeat(length)).replace("1e8", clock));
+            desk.run("tracefab generate core.toml -o out");
+        }
+    }
+}
+
+#[test]
 fn an_unchanged_file_keeps_its_time() {
     let desk = Desk::new();
     desk.write("core.toml", EVERY_FILE);
