@@ -65,9 +65,14 @@ impl Desk {
 
 fn succeed(command: &mut Command) -> Output {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}; run scripts/test"));
-    let said = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes)).join("\n");
-    assert!(output.status.success(), "{command:?}: {}\n{said}", output.status);
+    assert!(output.status.success(), "{command:?}: {}", report(&output));
     output
+}
+
+/// How a command ended, and all that it printed.
+fn report(output: &Output) -> String {
+    let said = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes)).join("\n");
+    format!("{}\n{said}", output.status)
 }
 
 /// A path below the `cli` folder.

@@ -11,13 +11,11 @@ use std::process::Command;
 use tracefab_tests::project_path;
 
 use super::{Page, Part};
-use crate::{Desk, succeed};
+use crate::{Desk, report, succeed};
 
 const PROGRAMS: [&str; 5] = ["tracefab ", "cargo ", "scripts/", "boards/", "examples/"];
 /// The project's scripts that run here. The others take minutes, need a board, or have a test of their own.
 const QUICK_SCRIPTS: [&str; 2] = ["scripts/demo", "examples/ci/check-trace"];
-/// Options that wait for a board or for a host.
-const LIVE: [&str; 6] = ["--serial", "--openocd", "--openocd-config", "--tcp", "--udp", "--serve"];
 /// What the reader of a page has done before it.
 const PREPARATIONS: [(&str, &str); 1] = [("docs/integration.md", "tracefab init")];
 
@@ -37,6 +35,12 @@ impl Shown {
 
     fn after(&self, option: &str) -> Option<&String> {
         self.words.iter().skip_while(|word| *word != option).nth(1)
+    }
+
+    /// Whether it would wait for a board or for a host.
+    fn is_live(&self) -> bool {
+        let has = |wanted| self.words.iter().any(|word| word == wanted);
+        has("capture") && !has("--file") || has("--serve")
     }
 
     /// Whether it only names a command, as `tracefab sim` and `tracefab sim SCHEMA` do.
@@ -92,10 +96,10 @@ impl Reader {
     }
 
     fn check(&mut self, command: &Shown) -> Result<(), String> {
-        let has = |test: &dyn Fn(&str) -> bool| command.words.iter().any(|word| test(word));
-        let lacks_input = has(&|word| self.missing.iter().any(|path| Path::new(word).starts_with(path)));
+        let is_missing = |word: &String| self.missing.iter().any(|path| Path::new(word).starts_with(path));
+        let lacks_input = command.words.iter().any(is_missing);
         match &*command.words[0] {
-            "tracefab" if command.is_incomplete() || lacks_input || has(&|word| LIVE.contains(&word)) => {
+            "tracefab" if command.is_incomplete() || lacks_input || command.is_live() => {
                 self.missing.extend(command.after("-o").cloned());
                 self.parse(command)
             }
@@ -128,11 +132,7 @@ impl Reader {
 
 fn outcome(command: &mut Command) -> Result<(), String> {
     let output = command.output().unwrap();
-    output.status.success().then_some(()).ok_or(format!(
-        "{}: {}",
-        output.status,
-        String::from_utf8_lossy(&output.stderr)
-    ))
+    if output.status.success() { Ok(()) } else { Err(report(&output)) }
 }
 
 /// Cargo would build for minutes, so only the package and the target that it names are looked up.
