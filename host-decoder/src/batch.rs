@@ -16,7 +16,6 @@ pub struct Batch<'t> {
     pub(crate) packets: Vec<PacketEntry>,
     /// Each with the number of events that come before it.
     pub(crate) notices: Vec<(usize, Notice)>,
-    pub(crate) previous: Option<Timestamp>,
     /// Tells this filling of the batch from every other by the same reader.
     pub(crate) serial: u64,
     /// Roughly the words that the batch holds or refers to, which bounds what a consumer makes of it.
@@ -33,19 +32,27 @@ pub struct Batch<'t> {
 /// in the order of the events would cost a mispredicted branch for most events.
 #[derive(Clone, Default)]
 pub(crate) struct Bucket {
-    /// The bit of its file at which the event's body starts, and the index of its record.
-    pub events: Vec<(u64, u32)>,
-    /// The words of all the events, if their layout is fixed.
-    rows: Option<Range<usize>>,
+    /// The bit of its file at which a fixed body starts, and the index of the event's record.
+    events: Vec<(u64, u32)>,
+    /// If their layout is fixed, where the words of all the events start and end. Otherwise `0..0`.
+    rows: Range<usize>,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Record {
-    pub cycles: u64,
-    pub class: u32,
-    pub packet: u32,
-    pub first_word: u32,
-    pub end_word: u32,
+    cycles: u64,
+    class: u32,
+    packet: u32,
+    /// From the start of its bucket's rows.
+    first_word: u32,
+    words: u32,
+}
+
+impl Record {
+    #[inline(always)]
+    pub fn new(cycles: u64, class: usize, packet: u32) -> Self {
+        Self { cycles, class: class as u32, packet, first_word: 0, words: 0 }
+    }
 }
 
 pub(crate) struct PacketEntry {
@@ -90,12 +97,12 @@ impl<'t> Batch<'t> {
     pub(crate) fn new(trace: &'t Trace) -> Self {
         let (records, words, packets, notices) = Default::default();
         let (buckets, present) = (vec![Bucket::default(); trace.classes.len()], Vec::new());
-        Self { trace, records, words, packets, notices, previous: None, serial: 0, weight: 0, buckets, present }
+        Self { trace, records, words, packets, notices, serial: 0, weight: 0, buckets, present }
     }
 
     pub(crate) fn restart(&mut self, serial: u64) {
         self.records.clear();
-        self.words.truncate(0);
+        self.words.clear();
         self.packets.clear();
         self.notices.clear();
         self.serial = serial;
@@ -118,15 +125,28 @@ impl<'t> Batch<'t> {
         self.weight >= weight
     }
 
-    /// Adds an event. `body` is only needed if its fields are yet to be read.
+    /// Adds an event whose `words` fields start at bit `body` of its file, and returns its weight.
     #[inline(always)]
-    pub(crate) fn push(&mut self, record: Record, body: u64) {
+    pub(crate) fn push_fixed(&mut self, record: Record, body: u64, words: usize) -> usize {
+        let row = self.buckets[record.class as usize].events.len();
+        self.push(record, body, row * words, words)
+    }
+
+    /// Adds an event whose words are those from `first_word` on, and returns its weight.
+    #[inline(always)]
+    pub(crate) fn push_decoded(&mut self, record: Record, first_word: usize) -> usize {
+        self.push(record, 0, first_word, self.words.len() - first_word)
+    }
+
+    #[inline(always)]
+    fn push(&mut self, record: Record, body: u64, first_word: usize, words: usize) -> usize {
         let events = &mut self.buckets[record.class as usize].events;
         if events.is_empty() {
             self.present.push(record.class);
         }
         events.push((body, self.records.len() as u32));
-        self.records.push(record);
+        self.records.push(Record { first_word: first_word as u32, words: words as u32, ..record });
+        Self::EVENT_WEIGHT + words
     }
 
     /// Reads the fields of the events that have a fixed layout. No event may be added afterwards.
@@ -144,13 +164,7 @@ impl<'t> Batch<'t> {
                     run.read(&packet.source, body, &mut self.words);
                 }
             }
-            bucket.rows = Some(first..self.words.len());
-            let (mut word, width) = (first as u32, run.count() as u32);
-            for &(_, record) in &bucket.events {
-                let record = &mut self.records[record as usize];
-                (record.first_word, record.end_word) = (word, word + width);
-                word += width;
-            }
+            bucket.rows = first..self.words.len();
         }
     }
 
@@ -161,11 +175,6 @@ impl<'t> Batch<'t> {
     pub(crate) fn notify(&mut self, notice: Notice) {
         self.notices.push((self.records.len(), notice));
         self.weight += Self::EVENT_WEIGHT;
-    }
-
-    /// The time of the last event so far that has one.
-    pub(crate) fn last_timestamp(&self) -> Option<Timestamp> {
-        self.events().rev().find_map(|event| event.timestamp()).or(self.previous)
     }
 
     /// The item that follows the given numbers of events and notices, which are advanced.
@@ -190,6 +199,15 @@ impl<'t> Batch<'t> {
         self.records.iter().map(|record| Event { batch: self, record })
     }
 
+    /// The event at this position among [`events`](Self::events).
+    ///
+    /// # Panics
+    /// If there are not that many.
+    #[inline]
+    pub fn event(&self, index: usize) -> Event<'_> {
+        Event { batch: self, record: &self.records[index] }
+    }
+
     /// The events by class. Going through them this way keeps a consumer's branches predictable.
     pub fn groups(&self) -> impl ExactSizeIterator<Item = Group<'_>> {
         self.present.iter().map(|&class| Group { batch: self, class: class as usize })
@@ -210,11 +228,6 @@ impl<'t> Batch<'t> {
     pub fn packets(&self) -> impl ExactSizeIterator<Item = Packet<'_>> {
         (0..self.packets.len()).map(|index| Packet { batch: self, index })
     }
-
-    /// The time of the last event before this batch. Always `None` in [`Trace::fold`].
-    pub fn previous_timestamp(&self) -> Option<Timestamp> {
-        self.previous
-    }
 }
 
 impl<'a> Group<'a> {
@@ -231,11 +244,12 @@ impl<'a> Group<'a> {
         events.iter().map(move |&(_, record)| Event { batch, record: &batch.records[record as usize] })
     }
 
-    /// The [`words`](Event::words) of all the events in turn, if the class has the same fields at the same offsets in
+    /// The [`words`](Event::words) of all the events in turn, if the class has fields, and at the same offsets in
     /// every event.
     #[inline]
     pub fn rows(self) -> Option<&'a [u64]> {
-        Some(self.batch.words.slice(self.batch.buckets[self.class].rows.clone()?))
+        let rows = &self.batch.buckets[self.class].rows;
+        (!rows.is_empty()).then(|| &self.batch.words[rows.clone()])
     }
 }
 
@@ -280,7 +294,8 @@ impl<'a> Event<'a> {
     /// [`Kind`](crate::metadata::Kind) says which words each type of field takes.
     #[inline]
     pub fn words(self) -> &'a [u64] {
-        self.batch.words.slice(self.record.first_word as usize..self.record.end_word as usize)
+        let first = self.batch.buckets[self.class_index()].rows.start + self.record.first_word as usize;
+        &self.batch.words[first..][..self.record.words as usize]
     }
 
     /// The bytes of a string or BLOB, from its word.
@@ -360,7 +375,7 @@ impl<'a> Packet<'a> {
     /// Its context, flattened as in [`Event::words`].
     #[inline]
     pub fn context_words(self) -> &'a [u64] {
-        self.batch.words.slice(self.entry().context.clone())
+        &self.batch.words[self.entry().context.clone()]
     }
 
     /// The members of its context, those with a role included.

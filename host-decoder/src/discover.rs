@@ -1,12 +1,12 @@
 //! Finds the traces below a folder, and groups their files into streams.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::metadata::{ByteOrder, Dialect};
+use crate::metadata::{ByteOrder, Dialect, Identity};
 use crate::stream::file::FileWalk;
 use crate::stream::source::{Source, StreamFile};
 use crate::{
@@ -23,7 +23,9 @@ pub(crate) fn open(root: &Path) -> Result<Trace, Error> {
         return Err(Error::NotAFolder(root.into()));
     }
     let mut found = Vec::new();
-    search(root, &mut found)?;
+    // A link to a folder above would lead to traces that were not asked for.
+    let mut seen = root.canonicalize().map_err(Error::io(root))?.ancestors().skip(1).map(Path::to_owned).collect();
+    search(root, &mut seen, &mut found)?;
     if found.is_empty() {
         return Err(Error::NoTrace(root.into()));
     }
@@ -50,37 +52,24 @@ pub(crate) fn from_bytes(metadata: Arc<Metadata>, files: impl IntoIterator<Item 
     Ok(trace)
 }
 
-fn search(folder: &Path, found: &mut Vec<Found>) -> Result<(), Error> {
+/// A folder that links lead to more than once is read once.
+fn search(folder: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<Found>) -> Result<(), Error> {
+    if !seen.insert(folder.canonicalize().map_err(Error::io(folder))?) {
+        return Ok(());
+    }
     let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let mut entries = entries.map_err(Error::io(folder))?;
     entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    entries.sort_by_cached_key(|entry| natural_order(&entry.file_name().to_string_lossy()));
+    entries.sort_by_cached_key(fs::DirEntry::file_name);
     let metadata = folder.join(METADATA);
     if metadata.is_file() {
         let paths = entries.iter().map(|entry| entry.path()).filter(|path| *path != metadata && path.is_file());
         let files = paths.map(|path| StreamFile::new(path, None)).collect();
         found.push((Segment { path: folder.into(), metadata: Arc::new(read_metadata(metadata)?) }, files));
     }
-    for entry in entries {
-        let path = entry.path();
-        // A link to a folder above would never end.
-        let leads_back =
-            || path.canonicalize().is_ok_and(|target| folder.ancestors().any(|above| is_at(above, &target)));
-        if path.is_dir() && !(path.is_symlink() && leads_back()) {
-            search(&path, found)?;
-        }
-    }
-    Ok(())
-}
-
-fn is_at(path: &Path, target: &Path) -> bool {
-    path.canonicalize().is_ok_and(|path| path.starts_with(target))
-}
-
-/// A key that puts `stream_2` before `stream_10`.
-fn natural_order(name: &str) -> (String, usize, String) {
-    let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
-    (stem.into(), name.len(), name.into())
+    let mut folders: Vec<_> = entries.iter().map(fs::DirEntry::path).filter(|path| path.is_dir()).collect();
+    folders.sort_by_cached_key(|path| path.is_symlink());
+    folders.iter().try_for_each(|folder| search(folder, seen, found))
 }
 
 fn read_metadata(path: PathBuf) -> Result<Metadata, Error> {
@@ -112,9 +101,10 @@ fn join_chunks(found: Vec<Found>) -> Vec<Found> {
     }
     // Babeltrace's order for events of the same time.
     joined.sort_by_cached_key(|(segment, _)| {
-        let identity = segment.metadata.identity.clone();
-        let last_if_absent = |part: Option<String>| (part.is_none(), part);
-        [identity.namespace, identity.name, identity.uid].map(last_if_absent)
+        let Identity { namespace, name, uid } = segment.metadata.identity.clone();
+        let host = segment.metadata.env_string("hostname").unwrap_or_default();
+        let name = name.unwrap_or_else(|| format!("{host}/{}", segment.path.display()));
+        (namespace.is_none(), namespace, name, uid)
     });
     joined
 }

@@ -1,16 +1,27 @@
 //! Errors that end a read, and faults that only spoil a packet.
 
+use std::fmt::{self, Write};
 use std::io;
 use std::path::PathBuf;
 
 use crate::limits;
+
+/// Shows names from a trace with their control characters escaped, so that they cannot command a terminal.
+struct Inert<T>(T);
+
+impl<T: fmt::Display> fmt::Display for Inert<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let put = |c: char| if c.is_control() { write!(f, "{}", c.escape_debug()) } else { f.write_char(c) };
+        self.0.to_string().chars().try_for_each(put)
+    }
+}
 
 /// Why a trace cannot be read. Damage that can be skipped is a [`Notice`](crate::Notice) instead.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// A file or folder cannot be read.
-    #[error("cannot read {}", path.display())]
+    #[error("cannot read {}", Inert(path.display()))]
     Io {
         /// The file or folder.
         path: PathBuf,
@@ -18,13 +29,13 @@ pub enum Error {
         source: io::Error,
     },
     /// There is no trace at this path.
-    #[error("no CTF trace in {}: neither it nor a folder below it holds a file named `metadata`", .0.display())]
+    #[error("no CTF trace in {}: neither it nor a folder below it holds a file named `metadata`", Inert(.0.display()))]
     NoTrace(PathBuf),
     /// The path is a file.
-    #[error("{} is a file; a trace is the folder that holds `metadata` and the stream files", .0.display())]
+    #[error("{} is a file; a trace is the folder that holds `metadata` and the stream files", Inert(.0.display()))]
     NotAFolder(PathBuf),
     /// The metadata is not valid.
-    #[error("{}", path.display())]
+    #[error("{}", Inert(path.display()))]
     Metadata {
         /// The metadata file.
         path: PathBuf,
@@ -32,7 +43,7 @@ pub enum Error {
         source: MetadataError,
     },
     /// A packet is intact, but reading it would give wrong values. See [`Fault::is_refusal`].
-    #[error("{}, byte {offset}", path.display())]
+    #[error("{}, byte {offset}", Inert(path.display()))]
     Refused {
         /// The stream file.
         path: PathBuf,
@@ -71,7 +82,7 @@ pub enum MetadataError {
         problem: String,
     },
     /// The text is not valid at this line.
-    #[error("line {line}: {problem}")]
+    #[error("line {line}: {}", Inert(problem))]
     Text {
         /// The line, from 1. For CTF 2, that of the start of the fragment.
         line: usize,
@@ -79,7 +90,7 @@ pub enum MetadataError {
         problem: String,
     },
     /// The parts of the metadata do not fit together.
-    #[error("{0}")]
+    #[error("{}", Inert(.0))]
     Inconsistent(String),
 }
 

@@ -8,7 +8,7 @@ use crate::stream::events::EventCursor;
 use crate::stream::file::RawPacket;
 use crate::stream::sequence::Sequence;
 use crate::stream::source::Source;
-use crate::{Batch, Fault, Timestamp, Trace, Window};
+use crate::{Batch, Fault, Trace, Window};
 
 const BATCH_WEIGHT: usize = 1 << 15;
 
@@ -19,7 +19,6 @@ pub struct PacketDecoder<'t> {
     /// One per stream class.
     streams: Vec<(Sequence<'t>, EventCursor<'t>)>,
     batch: Batch<'t>,
-    previous: Option<Timestamp>,
     packets: u64,
 }
 
@@ -30,7 +29,7 @@ impl<'t> PacketDecoder<'t> {
         let window = Window::default();
         let stream = |i| (Sequence::new(trace, i), EventCursor::new(trace, i, window, VecDeque::new(), None));
         let streams = (0..trace.streams.len()).map(stream).collect();
-        Self { trace, name: name.as_ref().into(), streams, batch: Batch::new(trace), previous: None, packets: 0 }
+        Self { trace, name: name.as_ref().into(), streams, batch: Batch::new(trace), packets: 0 }
     }
 
     /// Checks the packet at the start of `bytes`, and gives its events and notices to `consume`.
@@ -49,10 +48,8 @@ impl<'t> PacketDecoder<'t> {
         let mut more = true;
         while more {
             self.batch.restart(self.batch.serial + 1);
-            self.batch.previous = self.previous;
             more = cursor.fill(&mut self.batch, BATCH_WEIGHT, None).expect("only files can fail to be read");
             self.batch.complete();
-            self.previous = self.batch.last_timestamp();
             if self.batch.has_items() {
                 consume(&self.batch);
             }

@@ -5,7 +5,7 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use crate::stream::events::EventCursor;
 use crate::stream::packets::PacketStream;
-use crate::{Batch, Error, Item, Timestamp, Trace, Window};
+use crate::{Batch, Error, Event, Item, Timestamp, Trace, Window};
 
 const BATCH_WEIGHT: usize = 1 << 14;
 
@@ -29,8 +29,12 @@ impl<'t> Reader<'t> {
             return Ok(Some(earliest));
         }
         let (mut merge, mut batch) = (Merge::new(trace, Window::default()), Batch::new(trace));
-        while merge.fill(&mut batch, 1)? && merge.previous.is_none() {}
-        Ok(merge.previous.map(|time| time.nanoseconds))
+        while trace.streams.iter().any(|stream| stream.clock().is_some()) && merge.fill(&mut batch, 1)? {
+            if let Some(time) = batch.events().find_map(Event::timestamp) {
+                return Ok(Some(time.nanoseconds));
+            }
+        }
+        Ok(None)
     }
 
     /// The next event or notice.
@@ -61,7 +65,6 @@ pub(crate) struct Merge<'t> {
     running: Option<usize>,
     /// For each other unfinished stream, a time that is no later than its next event.
     waiting: BinaryHeap<Reverse<(i64, usize)>>,
-    previous: Option<Timestamp>,
     batches: u64,
     /// Held back until the events before it have been handed over.
     error: Option<Error>,
@@ -77,7 +80,7 @@ impl<'t> Merge<'t> {
         let mut waiting: BinaryHeap<_> = first_times.zip(0..).map(Reverse).collect();
         let running = waiting.pop().map(|Reverse((_, stream))| stream);
         let cursors = trace.streams.iter().map(|_| None).collect();
-        Self { trace, window, cursors, running, waiting, previous: None, batches: 0, error: None }
+        Self { trace, window, cursors, running, waiting, batches: 0, error: None }
     }
 
     /// Replaces the contents of `batch` up to `weight`, leaving it to be completed. Returns false at the end.
@@ -96,8 +99,6 @@ impl<'t> Merge<'t> {
             }
             batch.restart(self.batches);
         }
-        batch.previous = self.previous;
-        self.previous = batch.last_timestamp();
         if batch.has_items() { Ok(true) } else { self.error.take().map_or(Ok(false), Err) }
     }
 

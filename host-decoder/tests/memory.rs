@@ -48,7 +48,10 @@ fn one_endless_packet_and_endless_losses_take_little_heap() {
         };
         trace.map_ordered(|| (), |(), _| (), count).unwrap();
         let counts = trace.fold(|| 0, |count, batch| *count += batch.events().len(), |_| ()).unwrap();
-        assert_eq!((events, counts.iter().sum()), if context.is_empty() { (600_000, 600_000) } else { (200_000, 200_000) });
+        assert_eq!(
+            (events, counts.iter().sum()),
+            if context.is_empty() { (600_000, 600_000) } else { (200_000, 200_000) }
+        );
         assert!(PEAK.load(Relaxed) < 12 << 20, "{} bytes", PEAK.load(Relaxed));
     }
 }

@@ -1,7 +1,7 @@
-//! Turns field types into operations.
+//! Turns field types into steps.
 
 use super::links::Links;
-use super::{Count, Op, Register, Run};
+use super::{Body, Count, Op, Register, Run, Step};
 use crate::metadata::{Bits, ByteOrder, Dialect, FieldType, Kind, Length, Member, TraceClass};
 
 /// A static array of fixed fields joins the run around it if it has no more words than this.
@@ -34,15 +34,15 @@ impl<'a> Compiler<'a> {
         Self { links, checks_order, is_tsdl: trace.dialect == Dialect::Ctf1 }
     }
 
-    /// The operations for structures that follow one another.
-    pub fn scopes<const N: usize>(&self, scopes: [&Option<FieldType>; N]) -> Vec<Op> {
+    /// The steps for structures that follow one another.
+    pub fn scopes<const N: usize>(&self, scopes: [&Option<FieldType>; N]) -> Vec<Step> {
         let mut builder = Builder::new(self);
         scopes.into_iter().flatten().for_each(|ty| builder.field(ty));
         builder.finish()
     }
 
     /// As [`scopes`](Self::scopes), and notes the members that are known by their names.
-    pub fn packet_scope(&self, scope: &Option<FieldType>) -> Vec<Op> {
+    pub fn packet_scope(&self, scope: &Option<FieldType>) -> Vec<Step> {
         let Some(ty) = scope else { return Vec::new() };
         let mut builder = Builder::new(self);
         builder.align(ty.align);
@@ -60,7 +60,7 @@ impl<'a> Compiler<'a> {
         builder.finish()
     }
 
-    fn alone(&self, ty: &FieldType) -> Vec<Op> {
+    fn alone(&self, ty: &FieldType) -> Vec<Step> {
         let mut builder = Builder::new(self);
         builder.field(ty);
         builder.finish()
@@ -69,39 +69,38 @@ impl<'a> Compiler<'a> {
 
 struct Builder<'a> {
     compiler: &'a Compiler<'a>,
-    ops: Vec<Op>,
+    steps: Vec<Step>,
     run: Run,
     /// What to do with words of `run` once it is read. Until then `back` is the number of words up to the one meant.
     deferred: Vec<Op>,
+    /// Likewise, each with its slot.
+    saves: Vec<(usize, usize)>,
 }
 
 impl<'a> Builder<'a> {
     fn new(compiler: &'a Compiler<'a>) -> Self {
-        Self { compiler, ops: Vec::new(), run: Run::default(), deferred: Vec::new() }
+        Self { compiler, steps: Vec::new(), run: Run::default(), deferred: Vec::new(), saves: Vec::new() }
     }
 
-    fn finish(mut self) -> Vec<Op> {
-        self.end_run();
-        self.ops
+    fn finish(mut self) -> Vec<Step> {
+        self.push(Op::Nothing);
+        self.steps
     }
 
-    fn end_run(&mut self) {
-        let run = std::mem::take(&mut self.run);
-        let count = run.count();
-        if !run.is_empty() {
-            self.ops.push(Op::Run(run));
-        }
+    /// Ends the run with `then`.
+    fn push(&mut self, then: Op) {
+        let mut run = std::mem::take(&mut self.run);
+        let after_last = run.count() + 1;
         for mut op in self.deferred.drain(..) {
-            if let Op::Reverse { back, .. } | Op::Save { back, .. } | Op::Note { back, .. } = &mut op {
-                *back = count - *back + 1;
+            if let Op::Reverse { back, .. } | Op::Note { back, .. } = &mut op {
+                *back = after_last - *back;
             }
-            self.ops.push(op);
+            self.steps.push(Step { run: std::mem::take(&mut run), saves: Vec::new(), then: op });
         }
-    }
-
-    fn push(&mut self, op: Op) {
-        self.end_run();
-        self.ops.push(op);
+        let saves: Vec<_> = self.saves.drain(..).map(|(word, slot)| (after_last - word, slot)).collect();
+        if !run.is_empty() || !saves.is_empty() || !matches!(then, Op::Nothing) {
+            self.steps.push(Step { run, saves, then });
+        }
     }
 
     /// For an operation that aligns to a byte by itself.
@@ -114,7 +113,7 @@ impl<'a> Builder<'a> {
 
     /// Adds an operation on the latest word.
     fn after_word(&mut self, mut op: Op) {
-        if let Op::Reverse { back, .. } | Op::Save { back, .. } | Op::Note { back, .. } = &mut op {
+        if let Op::Reverse { back, .. } | Op::Note { back, .. } = &mut op {
             *back = self.run.count();
         }
         self.deferred.push(op);
@@ -122,7 +121,7 @@ impl<'a> Builder<'a> {
 
     fn align(&mut self, align: u64) {
         if !self.run.try_align(align) {
-            self.end_run();
+            self.push(Op::Nothing);
             self.run.try_align(align);
         }
     }
@@ -131,7 +130,7 @@ impl<'a> Builder<'a> {
         if self.compiler.checks_order {
             self.push(Op::Order(bits.order));
         } else if self.run.order.is_some_and(|order: ByteOrder| order != bits.order) {
-            self.end_run();
+            self.push(Op::Nothing);
             self.align(align);
         }
         self.run.push(bits.size, signed && !bits.reversed, bits.order);
@@ -182,7 +181,11 @@ impl<'a> Builder<'a> {
                 (0..*length).for_each(|_| self.field(element));
             }
             Kind::Array { element, length } => {
-                self.push(Op::Array { count: self.count(ty, length), element: compiler.alone(element) });
+                let count = self.count(ty, length);
+                self.push(match Body::new(compiler.alone(element)) {
+                    Body::Fixed(element) => Op::Repeat { count, element },
+                    Body::General(element) => Op::Array { count, element },
+                });
             }
             Kind::Optional { content, .. } => {
                 let choices = compiler.links.reference(ty).clone();
@@ -193,8 +196,6 @@ impl<'a> Builder<'a> {
                 self.push(Op::Variant { choices: compiler.links.reference(ty).clone(), options });
             }
         }
-        for &slot in compiler.links.saves(ty) {
-            self.after_word(Op::Save { back: 0, slot });
-        }
+        self.saves.extend(compiler.links.saves(ty).iter().map(|&slot| (self.run.count(), slot)));
     }
 }

@@ -3,6 +3,8 @@
 //! The header's type is walked once for each value of the bits that decide its form and the event's class. What cannot
 //! be tabulated, such as a rare extended form with a large ID, is left to the general decoder.
 
+use std::ops::{Range, RangeInclusive};
+
 use super::Body;
 use super::compile::Compiler;
 use super::links::Links;
@@ -12,7 +14,7 @@ use crate::metadata::{ByteOrder, FieldType, Kind, Role, StreamClass};
 /// Entries in all tables of one trace.
 pub(super) const TOTAL_ENTRIES: usize = 1 << 16;
 /// Entries for one field, which may be too wide to tabulate in full.
-const FIELD_ENTRIES: std::ops::RangeInclusive<u64> = 64..=8192;
+const FIELD_ENTRIES: RangeInclusive<u64> = 64..=8192;
 /// Deciding fields within this many bits are looked up at once.
 const WINDOW_BITS: u32 = 10;
 const MAX_TYPES: usize = 512;
@@ -26,16 +28,23 @@ pub(crate) struct Header {
     pub time: u64,
     /// 0 if there is no timestamp.
     pub time_mask: u64,
-    pub extent: Extent,
+    /// The bit after it.
+    pub end: u64,
 }
 
-/// How much of an event a [`Header`] accounts for.
-#[derive(Clone, Copy)]
-pub(crate) enum Extent {
-    /// The header alone, which ends at this bit.
-    Header(u64),
-    /// The body too, which is one run.
-    Whole { body: u64, end: u64, words: usize },
+/// An event whose body is one run, of which only the header has been read.
+pub(crate) struct WholeEvent {
+    pub class: usize,
+    pub time: u64,
+    pub time_mask: u64,
+    pub body: Range<u64>,
+    pub words: usize,
+}
+
+/// Every field of a table can be loaded from a header that starts below this bit of `data`.
+#[inline(always)]
+fn loadable_bits(data: &[u8]) -> u64 {
+    (data.len().saturating_sub(LOAD_BYTES) as u64 * 8).saturating_sub(MAX_HEADER_BITS)
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -115,37 +124,58 @@ impl HeaderTable {
     #[inline(always)]
     pub fn decode<const BIG: bool>(&self, data: &[u8], position: u64) -> Option<Header> {
         let start = (position + self.align_mask) & !self.align_mask;
-        if (start + MAX_HEADER_BITS) / 8 + LOAD_BYTES as u64 > data.len() as u64 {
+        if start >= loadable_bits(data) {
             return None;
         }
         let mut lookup = &self.root;
         loop {
-            // SAFETY: every field of the table starts within `MAX_HEADER_BITS`, which was just checked.
+            // SAFETY: `start` is below `loadable_bits`.
             let key = unsafe { lookup.key.load::<BIG, false>(data, start) };
             if key >= u64::from(lookup.count) {
                 return None;
             }
             // SAFETY: as for the key.
-            let header = |time: &Field, class: u32, extent| unsafe {
-                Header {
-                    class: class as usize,
-                    time: time.load::<BIG, true>(data, start),
-                    time_mask: time.mask,
-                    extent,
-                }
+            let header = |time: &Field, class: u32, end: u32| Header {
+                class: class as usize,
+                time: unsafe { time.load::<BIG, true>(data, start) },
+                time_mask: time.mask,
+                end: start + u64::from(end),
             };
             match self.entries[lookup.first as usize + key as usize] {
-                Entry::Whole { ref time, class, body, end, words } => {
-                    let (body, end) = (start + u64::from(body), start + u64::from(end));
-                    return Some(header(time, class, Extent::Whole { body, end, words: words.into() }));
-                }
-                Entry::Header { ref time, class, end } => {
-                    return Some(header(time, class, Extent::Header(start + u64::from(end))));
+                // A body aligns itself, so it may as well be the end of the header.
+                Entry::Whole { ref time, class, body: end, .. } | Entry::Header { ref time, class, end } => {
+                    return Some(header(time, class, end));
                 }
                 Entry::Further(index) => lookup = &self.lookups[index as usize],
                 Entry::Unknown => return None,
             }
         }
+    }
+
+    /// The events within `bits`, for as long as one lookup tells all about each.
+    #[inline(always)]
+    pub fn whole_events<const BIG: bool>(&self, data: &[u8], bits: Range<u64>) -> impl Iterator<Item = WholeEvent> {
+        let Lookup { key, first, count } = self.root;
+        let (entries, align_mask) = (&self.entries[first as usize..][..count as usize], self.align_mask);
+        let (loadable, mut position) = (loadable_bits(data), bits.start);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let start = Some((position + align_mask) & !align_mask).filter(|&start| start < loadable)?;
+                // SAFETY: `start` is below `loadable_bits`.
+                let entry = entries.get(unsafe { key.load::<BIG, false>(data, start) } as usize)?;
+                let Entry::Whole { ref time, class, body, end, words } = *entry else { return None };
+                position = start + u64::from(end);
+                (position <= bits.end).then(|| WholeEvent {
+                    class: class as usize,
+                    // SAFETY: as for the key.
+                    time: unsafe { time.load::<BIG, false>(data, start) },
+                    time_mask: time.mask,
+                    body: start + u64::from(body)..position,
+                    words: words.into(),
+                })
+            },
+        )
     }
 }
 
@@ -233,8 +263,12 @@ impl Builder<'_> {
         if walk.offset == 0 {
             return Err(Stop::Unsuited);
         }
+        let first_bit = |span: Span| if self.header.align >= 8 { span.offset % 8 } else { 7 };
+        let takes_one_load = walk.time.is_none_or(|span| first_bit(span) + u64::from(span.size) <= 64);
         Ok(match &self.bodies[class as usize] {
-            Body::Fixed(run) if run.start(1) <= self.header.align && run.count() <= u16::MAX.into() => {
+            Body::Fixed(run)
+                if takes_one_load && run.start(1) <= self.header.align && run.count() <= u16::MAX.into() =>
+            {
                 let body = run.start(walk.offset);
                 Entry::Whole {
                     time,

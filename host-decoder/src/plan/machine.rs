@@ -1,6 +1,6 @@
-//! Executes operations on a packet's bytes.
+//! Executes steps on a packet's bytes.
 
-use super::{Count, Op, Plan, Register, Words, pack_span, unpack_span};
+use super::{Count, Op, Plan, Register, Run, Step, Words, pack_span, unpack_span};
 use crate::metadata::{ByteOrder, Role};
 use crate::{Fault, limits};
 
@@ -70,18 +70,33 @@ impl Machine {
 
     /// Decodes from bit `position` of `data` to no further than bit `end`, which is within `data`.
     /// Returns the position after the last field.
-    pub fn run(&mut self, ops: &[Op], data: &[u8], mut position: u64, end: u64, words: &mut Words) -> Option<u64> {
-        for op in ops {
-            match op {
-                Op::Run(run) => {
-                    let start = run.start(position);
-                    position = start + run.bits();
-                    if position > end {
-                        return self.fail(Fault::PastContent);
-                    }
-                    run.read(data, start, words);
-                }
-                Op::Save { back, slot } => self.slots[*slot] = *words.back(*back),
+    #[inline(never)]
+    pub fn run(&mut self, steps: &[Step], data: &[u8], position: u64, end: u64, words: &mut Words) -> Option<u64> {
+        self.run_inline(steps, data, position, end, words)
+    }
+
+    /// [`run`](Self::run), for the loop over events.
+    #[inline(always)]
+    pub fn run_inline(
+        &mut self,
+        steps: &[Step],
+        data: &[u8],
+        mut position: u64,
+        end: u64,
+        words: &mut Words,
+    ) -> Option<u64> {
+        for Step { run, saves, then } in steps {
+            let start = run.start(position);
+            position = start + run.bits();
+            if position > end {
+                return self.fail(Fault::PastContent);
+            }
+            run.read(data, start, words);
+            for &(back, slot) in saves {
+                self.slots[slot] = words[words.len() - back];
+            }
+            match then {
+                Op::Nothing => {}
                 Op::NullTerminated { unit } => {
                     let start = position.div_ceil(8) as usize;
                     let room = ((end / 8) as usize).saturating_sub(start);
@@ -102,8 +117,8 @@ impl Machine {
                     self.push_span(first, length, words)?;
                     position = (start + count) * 8;
                 }
-                Op::Array { count, element } => position = self.array(*count, element, data, position, end, words)?,
-                _ => position = self.run_rare(op, data, position, end, words)?,
+                Op::Repeat { count, element } => position = self.repeat(*count, element, data, position, end, words)?,
+                _ => position = self.run_rare(then, data, position, end, words)?,
             }
         }
         Some(position)
@@ -112,18 +127,19 @@ impl Machine {
     /// Kept apart so that the loop of `run` stays small.
     #[inline(never)]
     fn run_rare(&mut self, op: &Op, data: &[u8], position: u64, end: u64, words: &mut Words) -> Option<u64> {
+        let after_last = words.len();
         match *op {
             Op::Note { back, register, size } => {
                 let size = if size == 0 { self.variable_size } else { size };
                 let mask = u64::MAX >> (64 - size);
-                let word = *words.back(back) & mask;
+                let word = words[after_last - back] & mask;
                 self.registers[register.index()] = (word, size);
                 if matches!(register, Register::Role(Role::Timestamp)) {
                     self.clock = advance_clock(self.clock, word, mask);
                 }
             }
             Op::Reverse { back, size, signed } => {
-                let word = words.back(back);
+                let word = &mut words[after_last - back];
                 let (top, spare) = (word.reverse_bits(), 64 - size);
                 *word = if signed { (top as i64 >> spare) as u64 } else { top >> spare };
             }
@@ -132,8 +148,8 @@ impl Machine {
                     return self.fail(Fault::ByteOrderChange);
                 }
             }
-            Op::Uuid { blob: true } => self.uuid = data[unpack_span(*words.back(1))].try_into().ok(),
-            Op::Uuid { blob: false } => self.uuid = Some(std::array::from_fn(|index| *words.back(16 - index) as u8)),
+            Op::Uuid { blob: true } => self.uuid = data[unpack_span(words[after_last - 1])].try_into().ok(),
+            Op::Uuid { blob: false } => self.uuid = words.last_chunk().map(|bytes| bytes.map(|byte| byte as u8)),
             Op::VariableInteger { signed } => return self.variable_integer(signed, data, position, end, words),
             Op::Optional { ref choices, ref content } => {
                 let is_present = choices.choose(self.slots[choices.slot]).is_some();
@@ -148,7 +164,8 @@ impl Machine {
                 words.push(option as u64);
                 return self.run(&options[option], data, position, end, words);
             }
-            Op::Run(_) | Op::Save { .. } | Op::NullTerminated { .. } | Op::Bytes { .. } | Op::Array { .. } => {
+            Op::Array { count, ref element } => return self.array(count, element, data, position, end, words),
+            Op::Nothing | Op::NullTerminated { .. } | Op::Bytes { .. } | Op::Repeat { .. } => {
                 unreachable!("`run` handles the common operations")
             }
         }
@@ -180,34 +197,48 @@ impl Machine {
         Some(())
     }
 
+    /// The length of an array, which is its first word if it is dynamic.
+    #[inline(always)]
+    fn length(&self, count: Count, words: &mut Words) -> u64 {
+        let length = self.count(count);
+        if matches!(count, Count::Slot(_)) {
+            words.push(length);
+        }
+        length
+    }
+
+    #[inline(always)]
+    fn repeat(
+        &mut self,
+        count: Count,
+        run: &Run,
+        data: &[u8],
+        position: u64,
+        end: u64,
+        words: &mut Words,
+    ) -> Option<u64> {
+        let (length, start) = (self.length(count, words), run.start(position));
+        let after = length.wrapping_sub(1).saturating_mul(run.stride()).saturating_add(start + run.bits());
+        let after = std::hint::select_unpredictable(length == 0, position, after);
+        if after > end {
+            return self.fail(Fault::PastContent);
+        }
+        self.spend(length.saturating_mul(run.count().max(1) as u64))?;
+        run.read_repeated(data, start, length as usize, words);
+        Some(after)
+    }
+
     fn array(
         &mut self,
         count: Count,
-        element: &[Op],
+        element: &[Step],
         data: &[u8],
         mut position: u64,
         end: u64,
         words: &mut Words,
     ) -> Option<u64> {
-        let length = self.count(count);
-        if matches!(count, Count::Slot(_)) {
-            words.push(length);
-        }
-        if let [Op::Run(run)] = element {
-            let start = run.start(position);
-            let after = length.wrapping_sub(1).saturating_mul(run.stride()).saturating_add(start + run.bits());
-            let after = std::hint::select_unpredictable(length == 0, position, after);
-            if after > end {
-                return self.fail(Fault::PastContent);
-            }
-            self.spend(length.saturating_mul(run.count().max(1) as u64))?;
-            run.read_repeated(data, start, length as usize, words);
-            return Some(after);
-        }
+        let length = self.length(count, words);
         self.spend(length)?;
-        if element.is_empty() {
-            return Some(position);
-        }
         for _ in 0..length {
             let (words_before, left_before) = (words.len(), self.values_left);
             position = self.run(element, data, position, end, words)?;
@@ -248,11 +279,16 @@ impl Machine {
 /// The bytes before the first code unit that is zero, or `room` if there is none within that many.
 #[inline(always)]
 fn string_length(bytes: &[u8], room: usize, unit: usize) -> usize {
-    const SHORT: usize = 32;
     // Most strings are short, and this finds their end with no call and no branch on their length.
-    if let Some(start) = bytes.first_chunk::<SHORT>().filter(|_| unit == 1) {
-        let nulls = start.iter().rfold(0u32, |nulls, &byte| nulls << 1 | u32::from(byte == 0));
-        if nulls != 0 || room <= SHORT {
+    #[cfg(target_arch = "x86_64")]
+    if let ([low, high, ..], 1) = (bytes.as_chunks::<16>().0, unit) {
+        use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_setzero_si128};
+        // SAFETY: every x86-64 processor has SSE2, and each load is of 16 bytes that need no alignment.
+        let nulls = |half: &[u8; 16]| unsafe {
+            _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(half.as_ptr().cast()), _mm_setzero_si128())) as u32
+        };
+        let nulls = nulls(low) | nulls(high) << 16;
+        if nulls != 0 || room <= 32 {
             return room.min(nulls.trailing_zeros() as usize);
         }
     }

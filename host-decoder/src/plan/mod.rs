@@ -9,19 +9,22 @@ mod run;
 use std::ops::Range;
 
 use compile::Compiler;
-pub(crate) use header::{Extent, Header, HeaderTable};
+pub(crate) use header::{Header, HeaderTable};
 use links::{Choices, Links};
 pub(crate) use machine::{Machine, advance_clock};
-pub(crate) use run::{Run, Words};
+pub(crate) use run::Run;
 
 use crate::metadata::{ByteOrder, Dialect, FieldType, Role, StreamClass, TraceClass};
+
+/// Decoded values, as [`Event::words`](crate::Event::words) gives them.
+pub(crate) type Words = Vec<u64>;
 
 /// Packet timestamps at least this wide do not wrap between packets, so each packet can be decoded by itself.
 pub(crate) const WIDE_TIMESTAMP: u32 = 40;
 
 #[derive(Debug)]
 pub(crate) struct Plan {
-    pub packet_header: Vec<Op>,
+    pub packet_header: Vec<Step>,
     pub streams: Vec<StreamPlan>,
     /// The first bytes of every packet, if they are known.
     pub magic: Option<[u8; 4]>,
@@ -34,8 +37,8 @@ pub(crate) struct Plan {
 
 #[derive(Debug)]
 pub(crate) struct StreamPlan {
-    pub packet_context: Vec<Op>,
-    pub event_header: Vec<Op>,
+    pub packet_context: Vec<Step>,
+    pub event_header: Vec<Step>,
     pub table: HeaderTable,
     /// As [`StreamClass::events`].
     pub bodies: Vec<Body>,
@@ -47,21 +50,27 @@ pub(crate) struct StreamPlan {
 #[derive(Debug)]
 pub(crate) enum Body {
     Fixed(Run),
-    General(Vec<Op>),
+    General(Vec<Step>),
 }
 
-/// A step of decoding. `back` counts words from the end of the output.
+/// Fixed fields, perhaps none, and what follows them.
 #[derive(Debug)]
+pub(crate) struct Step {
+    run: Run,
+    /// The words that later fields refer to: how far from the end each is, and its slot.
+    saves: Vec<(usize, usize)>,
+    then: Op,
+}
+
+/// What is not a fixed field. `back` counts words from the end of the output; 1 is the last.
+#[derive(Debug)]
+#[repr(u8)]
 pub(crate) enum Op {
-    Run(Run),
+    Nothing,
     Reverse {
         back: usize,
         size: u32,
         signed: bool,
-    },
-    Save {
-        back: usize,
-        slot: usize,
     },
     Note {
         back: usize,
@@ -85,17 +94,22 @@ pub(crate) enum Op {
         count: Count,
         unit: usize,
     },
+    /// An array of fixed fields.
+    Repeat {
+        count: Count,
+        element: Run,
+    },
     Array {
         count: Count,
-        element: Vec<Op>,
+        element: Vec<Step>,
     },
     Optional {
         choices: Choices,
-        content: Vec<Op>,
+        content: Vec<Step>,
     },
     Variant {
         choices: Choices,
-        options: Vec<Vec<Op>>,
+        options: Vec<Vec<Step>>,
     },
 }
 
@@ -179,11 +193,11 @@ impl StreamPlan {
 }
 
 impl Body {
-    fn new(mut ops: Vec<Op>) -> Self {
-        match ops.pop() {
-            None => Self::Fixed(Run::default()),
-            Some(Op::Run(run)) if ops.is_empty() => Self::Fixed(run),
-            Some(last) => Self::General(ops.into_iter().chain([last]).collect()),
+    fn new(mut steps: Vec<Step>) -> Self {
+        match &mut steps[..] {
+            [] => Self::Fixed(Run::default()),
+            [Step { run, saves, then: Op::Nothing }] if saves.is_empty() => Self::Fixed(std::mem::take(run)),
+            _ => Self::General(steps),
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Fixed-length fields at constant offsets: where nearly all decoding time goes.
 
-use std::ops::Range;
-
+use super::Words;
 use crate::metadata::ByteOrder;
 
 /// Fewer events of a class than this are read one by one: a loop per field would mispredict more than it saves.
@@ -11,66 +10,6 @@ const SPARE_ELEMENTS: usize = 8;
 
 /// Bytes that a load may touch, from the byte in which its field starts.
 pub(super) const LOAD_BYTES: usize = 9;
-
-/// A growing list of words that can be written past its end.
-#[derive(Default)]
-pub(crate) struct Words {
-    storage: Vec<u64>,
-    len: usize,
-}
-
-impl Words {
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    #[inline]
-    pub fn truncate(&mut self, len: usize) {
-        self.len = len;
-    }
-
-    #[inline]
-    pub fn slice(&self, range: Range<usize>) -> &[u64] {
-        &self.storage[range]
-    }
-
-    /// The word `back` words from the end; 1 is the last.
-    #[inline]
-    pub fn back(&mut self, back: usize) -> &mut u64 {
-        &mut self.storage[self.len - back]
-    }
-
-    #[inline]
-    pub fn push(&mut self, word: u64) {
-        self.extend(1)[0] = word;
-    }
-
-    /// Appends `count` words for the caller to fill in.
-    #[inline]
-    fn extend(&mut self, count: usize) -> &mut [u64] {
-        let start = self.len;
-        self.room(count);
-        self.len += count;
-        &mut self.storage[start..start + count]
-    }
-
-    /// The `count` words after the end.
-    #[inline]
-    fn room(&mut self, count: usize) -> &mut [u64] {
-        if self.len + count > self.storage.len() {
-            self.grow(count);
-        }
-        &mut self.storage[self.len..self.len + count]
-    }
-
-    #[cold]
-    fn grow(&mut self, count: usize) {
-        let size = self.len + count + (self.len / 4).max(64);
-        self.storage.reserve_exact(size - self.storage.len());
-        self.storage.resize(size, 0);
-    }
-}
 
 /// Where a field is, and how to make a word of it. The default reads as 0 when masked.
 #[derive(Clone, Copy, Debug, Default)]
@@ -161,8 +100,8 @@ pub(crate) struct Run {
     bits: u64,
     fields: Vec<Field>,
     pub(super) order: Option<ByteOrder>,
-    /// Whether any field may span nine bytes.
-    wide: bool,
+    /// Whether any field is big-endian or may span nine bytes.
+    is_awkward: bool,
 }
 
 impl Run {
@@ -199,7 +138,7 @@ impl Run {
     pub(super) fn push(&mut self, size: u32, signed: bool, order: ByteOrder) {
         self.fields.push(Field::new(self.bits, size, signed));
         let first_bit = if self.align_mask >= 7 { self.bits % 8 } else { 7 };
-        self.wide |= first_bit + u64::from(size) > 64;
+        self.is_awkward |= order == ByteOrder::Big || first_bit + u64::from(size) > 64;
         self.order = Some(order);
         self.bits += u64::from(size);
     }
@@ -219,29 +158,28 @@ impl Run {
     /// Appends the fields' words. The run must lie within `data`.
     #[inline(always)]
     pub fn read(&self, data: &[u8], start: u64, words: &mut Words) {
-        let row = words.extend(self.fields.len());
-        if self.order != Some(ByteOrder::Big) && !self.wide && self.has_room(data, start) {
-            for (field, word) in self.fields.iter().zip(row) {
-                // SAFETY: there is room, as was just checked.
-                *word = field.extend(unsafe { field.load::<false, false>(data, start) });
-            }
+        if !self.is_awkward && self.has_room(data, start) {
+            // SAFETY: there is room, as was just checked.
+            words.extend(
+                self.fields.iter().map(|field| field.extend(unsafe { field.load::<false, false>(data, start) })),
+            );
         } else {
-            self.read_any(data, start, row);
+            self.read_any(data, start, words);
         }
     }
 
     #[inline(never)]
-    fn read_any(&self, data: &[u8], start: u64, row: &mut [u64]) {
+    fn read_any(&self, data: &[u8], start: u64, words: &mut Words) {
         let (is_big, has_room) = (self.order == Some(ByteOrder::Big), self.has_room(data, start));
-        for (field, word) in self.fields.iter().zip(row) {
-            *word = match (has_room, is_big) {
+        words.extend(self.fields.iter().map(|field| {
+            match (has_room, is_big) {
                 (false, _) => field.read_carefully(data, start, is_big),
                 // SAFETY: there is room.
                 (true, false) => field.extend(unsafe { field.load::<false, true>(data, start) }),
                 // SAFETY: there is room.
                 (true, true) => field.extend(unsafe { field.load::<true, true>(data, start) }),
-            };
-        }
+            }
+        }));
     }
 
     /// The distance between repetitions of the run.
@@ -251,41 +189,44 @@ impl Run {
     }
 
     /// Appends the words of `times` repetitions, which must lie within `data`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_repeated(&self, data: &[u8], start: u64, times: usize, words: &mut Words) {
         let stride = self.stride();
         match self.fields[..] {
-            [field]
-                if self.order == Some(ByteOrder::Little)
-                    && !self.wide
-                    && self.has_room(data, start + (times + SPARE_ELEMENTS) as u64 * stride) =>
-            {
+            [field] if !self.is_awkward && self.has_room(data, start + (times + SPARE_ELEMENTS) as u64 * stride) => {
                 // Reading a few too many spares short arrays a branch on their length.
-                let room = words.room(times.max(1).next_multiple_of(SPARE_ELEMENTS));
-                let mut position = start;
-                for word in room.as_chunks_mut::<SPARE_ELEMENTS>().0.iter_mut().flatten() {
-                    // SAFETY: there is room for the last repetition and the spare ones, as was just checked.
-                    *word = field.extend(unsafe { field.load::<false, false>(data, position) });
-                    position += stride;
+                let (end, mut position) = (words.len() + times, start);
+                loop {
+                    words.extend_from_slice(&std::array::from_fn::<_, SPARE_ELEMENTS, _>(|_| {
+                        position += stride;
+                        // SAFETY: there is room for the last repetition and the spare ones, as was just checked.
+                        field.extend(unsafe { field.load::<false, false>(data, position - stride) })
+                    }));
+                    if words.len() >= end {
+                        return words.truncate(end);
+                    }
                 }
-                words.len += times;
             }
+            [] => {}
             _ => self.read_rows(data, (0..times).map(|index| start + index as u64 * stride), words),
         }
     }
 
     /// Appends the words of the run at each of `starts`, all within `data`.
+    #[inline(never)]
     pub fn read_rows(&self, data: &[u8], starts: impl ExactSizeIterator<Item = u64> + Clone, words: &mut Words) {
         if starts.len() < COLUMN_ROWS || !self.has_room(data, starts.clone().fold(0, u64::max)) {
             return starts.for_each(|start| self.read(data, start, words));
         }
         let width = self.fields.len();
-        let rows = words.extend(starts.len() * width);
+        let first = words.len();
+        words.resize(first + starts.len() * width, 0);
+        let rows = &mut words[first..];
         for (index, field) in self.fields.iter().enumerate() {
             let (column, starts) = (rows[index..].chunks_mut(width), starts.clone());
             // SAFETY: there is room at the greatest start, as was just checked.
             unsafe {
-                match (self.order == Some(ByteOrder::Big), self.wide && field.spare < 7) {
+                match (self.order == Some(ByteOrder::Big), field.spare < 7) {
                     (false, false) => field.read_column::<false, false>(data, starts, column),
                     (false, true) => field.read_column::<false, true>(data, starts, column),
                     (true, false) => field.read_column::<true, false>(data, starts, column),

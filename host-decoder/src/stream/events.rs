@@ -9,7 +9,7 @@ use super::sequence::mask;
 use super::source::Wake;
 use crate::batch::{PacketEntry, Record};
 use crate::metadata::{Clock, Role};
-use crate::plan::{Body, Extent, Header, Machine, Register, StreamPlan, Words, advance_clock};
+use crate::plan::{Body, Header, HeaderTable, Machine, Register, StreamPlan, Words, advance_clock};
 use crate::{Batch, Error, Fault, NoticeKind, PacketInfo, Stream, Timestamp, Trace, Window};
 
 /// The packet being decoded.
@@ -106,13 +106,23 @@ impl<'t> EventCursor<'t> {
             } else if let Some(step) = self.steps.pop_front() {
                 match step {
                     Step::Packet(packet) => self.start_packet(packet),
+                    Step::Wait(time) if until.is_some_and(|until| time > until) => {
+                        self.next_time = time;
+                        return Ok(true);
+                    }
+                    Step::Wait(_) => {}
                     Step::Notice(notice) => match notice.begin.zip(until) {
                         Some((time, until)) if time.nanoseconds > until => {
                             self.next_time = time.nanoseconds;
                             self.steps.push_front(Step::Notice(notice));
                             return Ok(true);
                         }
-                        _ => batch.notify(notice),
+                        _ => {
+                            if notice.kind == NoticeKind::ClockSteppedBack {
+                                self.last_event = 0;
+                            }
+                            batch.notify(notice);
+                        }
                     },
                 }
             } else {
@@ -125,13 +135,13 @@ impl<'t> EventCursor<'t> {
     }
 
     fn start_packet(&mut self, packet: RawPacket) {
-        self.context.truncate(0);
+        self.context.clear();
         // Reading the header again gives this thread the context, and the lengths that events may refer to.
         let data = &packet.source[packet.offset..];
         let header = PacketInfo::read(&self.stream.metadata, &mut self.machine, data, &mut self.context, true);
         let info = &packet.info;
         if !self.plan.chained {
-            (self.cycles, self.last_event) = (info.begin.unwrap_or(0), 0);
+            self.cycles = info.begin.unwrap_or(0);
         } else if let Some(begin) = info.begin {
             self.cycles = advance_clock(self.cycles, begin, mask(info.widths.begin)).max(begin);
         }
@@ -184,7 +194,7 @@ impl<'t> EventCursor<'t> {
         let RawPacket { source, offset, info, .. } = &current.packet;
         current.wake.advance(source, offset + (current.position / 8) as usize);
         let first = batch.words.len();
-        context.slice(0..context.len()).iter().for_each(|&word| batch.words.push(word));
+        batch.words.extend_from_slice(context);
         let context = first..batch.words.len();
         batch.weight += context.len() + Batch::EVENT_WEIGHT;
         batch.packets.push(PacketEntry { source: source.clone(), offset: *offset, stream, info: *info, context });
@@ -212,8 +222,7 @@ impl<'t> EventCursor<'t> {
                     Err(fault) => break Stop::Fault(fault),
                 },
             };
-            let (Extent::Header(known_end) | Extent::Whole { end: known_end, .. }) = header.extent;
-            if known_end > end {
+            if header.end > end {
                 break Stop::Fault(Fault::PastContent);
             }
             let now = advance_clock(cycles, header.time, header.time_mask);
@@ -229,35 +238,28 @@ impl<'t> EventCursor<'t> {
             if now < last_event {
                 break Stop::SteppedBack { to: now };
             }
-            let mut record =
-                Record { cycles: now, class: (first_class + header.class) as u32, packet, first_word: 0, end_word: 0 };
-            let (body, event_weight);
-            match header.extent {
-                Extent::Whole { body: start, end, words } => {
-                    (body, position, event_weight, cycles) = (start, end, words, now)
-                }
-                Extent::Header(header_end) => {
-                    // A field of the body may be a timestamp too.
-                    machine.clock = now;
-                    let first_word = batch.words.len();
-                    let passed =
-                        pass_body(&plan.bodies[header.class], machine, data, header_end..end, &mut batch.words);
-                    let Some((start, after, extra)) = passed.filter(|&(_, after, _)| after > position) else {
-                        batch.words.truncate(first_word);
-                        break Stop::Fault(if passed.is_some() { Fault::EmptyEvent } else { machine.fault });
-                    };
-                    (record.first_word, record.end_word) = (first_word as u32, batch.words.len() as u32);
-                    (body, position, cycles) = (start, after, machine.clock);
-                    event_weight = batch.words.len() - first_word + extra;
-                    if !is_wanted {
-                        batch.words.truncate(first_word);
+            let record = Record::new(now, first_class + header.class, packet);
+            // A field of the body may be a timestamp too.
+            machine.clock = now;
+            let (body, first_word) = (&plan.bodies[header.class], batch.words.len());
+            let passed = pass_body(body, machine, data, header.end..end, &mut batch.words);
+            let Some(bits) = passed.clone().filter(|bits| bits.end > position) else {
+                batch.words.truncate(first_word);
+                break Stop::Fault(if passed.is_some() { Fault::EmptyEvent } else { machine.fault });
+            };
+            (position, cycles, last_event) = (bits.end, machine.clock, now);
+            match body {
+                _ if !is_wanted => batch.words.truncate(first_word),
+                Body::General(_) => weight += batch.push_decoded(record, first_word) + machine.weight(),
+                Body::Fixed(run) => {
+                    weight += batch.push_fixed(record, base + bits.start, run.count());
+                    if !TIMED {
+                        let events = FixedEvents { data, base, end, first_class, packet, full };
+                        Place { position, cycles, weight } =
+                            events.pass::<BIG>(&plan.table, Place { position, cycles, weight }, batch);
+                        last_event = cycles;
                     }
                 }
-            }
-            last_event = now;
-            if is_wanted {
-                batch.push(record, base + body);
-                weight += Batch::EVENT_WEIGHT + event_weight;
             }
             if position >= end {
                 break Stop::End;
@@ -270,8 +272,45 @@ impl<'t> EventCursor<'t> {
     }
 }
 
-/// Decodes a general body, or passes over a fixed one, within `bits`.
-/// Returns where it starts and ends, and its weight besides any words appended.
+/// Where a run of events has got to.
+struct Place {
+    position: u64,
+    cycles: u64,
+    /// That of the batch.
+    weight: usize,
+}
+
+/// The events of a packet, for as long as one lookup tells all about each.
+struct FixedEvents<'a> {
+    data: &'a [u8],
+    /// The bit of the file at which `data` starts.
+    base: u64,
+    end: u64,
+    first_class: usize,
+    packet: u32,
+    /// The weight at which the batch is full.
+    full: usize,
+}
+
+impl FixedEvents<'_> {
+    /// Adds events to `batch` until one needs more care. This is a loop of its own so that its state fits in registers.
+    #[inline(never)]
+    fn pass<const BIG: bool>(self, table: &HeaderTable, place: Place, batch: &mut Batch) -> Place {
+        let Place { mut position, mut cycles, mut weight } = place;
+        for event in table.whole_events::<BIG>(self.data, position..self.end) {
+            let now = advance_clock(cycles, event.time, event.time_mask);
+            if now < cycles || weight >= self.full {
+                break;
+            }
+            (position, cycles) = (event.body.end, now);
+            let record = Record::new(now, self.first_class + event.class, self.packet);
+            weight += batch.push_fixed(record, self.base + event.body.start, event.words);
+        }
+        Place { position, cycles, weight }
+    }
+}
+
+/// Decodes a general body, or passes over a fixed one, within `bits`. Returns the bits that it takes.
 #[inline(always)]
 fn pass_body(
     body: &Body,
@@ -279,16 +318,16 @@ fn pass_body(
     data: &[u8],
     bits: Range<u64>,
     words: &mut Words,
-) -> Option<(u64, u64, usize)> {
+) -> Option<Range<u64>> {
     match body {
         Body::Fixed(run) => {
             let start = run.start(bits.start);
             machine.fault = Fault::PastContent;
-            Some((start, start + run.bits(), run.count())).filter(|&(_, end, _)| end <= bits.end)
+            Some(start..start + run.bits()).filter(|taken| taken.end <= bits.end)
         }
-        Body::General(ops) => {
+        Body::General(steps) => {
             machine.start_event();
-            Some((bits.start, machine.run(ops, data, bits.start, bits.end, words)?, machine.weight()))
+            Some(bits.start..machine.run_inline(steps, data, bits.start, bits.end, words)?)
         }
     }
 }
@@ -312,5 +351,5 @@ fn general_header(
     let id = machine.take(Register::Role(Role::EventId)).map(|(id, _)| id);
     let end = end.ok_or(machine.fault)?;
     let class = stream.class().event_index(id).ok_or(Fault::UnknownEvent(id.unwrap_or(0)))?;
-    Ok(Header { class, time: machine.clock, time_mask: u64::MAX, extent: Extent::Header(end) })
+    Ok(Header { class, time: machine.clock, time_mask: u64::MAX, end })
 }

@@ -129,7 +129,7 @@ impl<'t> FileWalk<'t> {
     }
 
     fn header(&mut self, offset: usize) -> Result<PacketInfo, Fault> {
-        self.scratch.truncate(0);
+        self.scratch.clear();
         let bytes = &self.source[offset..];
         let info = PacketInfo::read(self.metadata, &mut self.machine, bytes, &mut self.scratch, self.tolerant)?;
         // Another layout ID is for `verify` to refuse, once the CRC shows that it is not damage.

@@ -52,13 +52,6 @@ impl Metadata {
         PacketInfo::read(self, &mut Machine::new(&self.plan), bytes, &mut Words::default(), false)
     }
 
-    /// As [`packet_info`](Self::packet_info), for a packet that must be whole. Also checks its CRC and layout where the
-    /// metadata declares them, and that it is neither compressed nor encrypted.
-    pub fn check_packet(&self, bytes: &[u8]) -> Result<PacketInfo, Fault> {
-        let info = self.packet_info(bytes)?;
-        info.verify(self, bytes).map(|_| info)
-    }
-
     /// The four bytes that every packet starts with, if the metadata declares a magic number.
     pub fn magic(&self) -> Option<[u8; 4]> {
         self.plan.magic
@@ -74,8 +67,8 @@ impl PacketInfo {
         words: &mut Words,
         tolerant: bool,
     ) -> Result<Self, Fault> {
-        let run = |machine: &mut Machine, ops, position, words: &mut Words| {
-            let end = machine.run(ops, bytes, position, bytes.len() as u64 * 8, words);
+        let run = |machine: &mut Machine, steps, position, words: &mut Words| {
+            let end = machine.run(steps, bytes, position, bytes.len() as u64 * 8, words);
             end.ok_or_else(|| if machine.fault == Fault::PastContent { Fault::CutOff } else { machine.fault })
         };
         let take = |machine: &mut Machine, role| machine.take(Register::Role(role)).map(|(value, _)| value);

@@ -13,6 +13,8 @@ const SEEK_FROM_BYTES: u64 = 16 << 20;
 pub(crate) enum Step {
     Notice(Notice),
     Packet(RawPacket),
+    /// The other streams go first, up to this nanosecond.
+    Wait(i64),
 }
 
 struct OpenFile<'t> {
@@ -94,15 +96,14 @@ impl<'t> PacketStream<'t> {
 
     fn open_next(&mut self) -> Result<(), Error> {
         let Stream { metadata, files, .. } = self.stream;
-        let clock = self.stream.clock().filter(|_| self.seeks);
-        let bisects = clock.filter(|_| metadata.plan.crc);
+        let bisects = self.stream.clock().filter(|_| self.seeks && metadata.plan.crc);
         if let (Some(clock), Some(time), 0) = (bisects, self.window.begin, self.next_file) {
             // The file before the one that holds `time` has the counters to measure the first loss from.
             let early = files.partition_point(|file| file.begin.is_none_or(|begin| clock.nanoseconds(begin) < time));
             self.next_file = early.saturating_sub(2);
         }
         let mut walk = FileWalk::over(metadata, &files[self.next_file], files[self.next_file].open()?);
-        let ascends = bisects.map_or(clock.is_some(), |clock| walk.seek(clock, self.window.begin));
+        let ascends = bisects.is_some_and(|clock| walk.seek(clock, self.window.begin));
         self.open.push(OpenFile { walk, head: None, ascends });
         self.next_file += 1;
         Ok(())

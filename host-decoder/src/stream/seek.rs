@@ -1,7 +1,7 @@
 //! Finds a time in a file by bisection.
 //!
-//! This takes packets that can be recognised anywhere, by their magic number and CRC, and times that ascend. Evenly
-//! spread samples must ascend before a file is trusted to; otherwise it is walked.
+//! This takes packets that can be recognised anywhere, by their magic number and CRC, and times that ascend. Samples
+//! must ascend before a file is trusted to; otherwise it is walked.
 
 use super::file::FileWalk;
 use crate::metadata::Clock;
@@ -17,6 +17,9 @@ impl FileWalk<'_> {
         let length = self.source.len();
         let count = (length / SAMPLE_SPACING).clamp(*SAMPLES.start(), *SAMPLES.end());
         let offsets = (0..count).map(|index| length / count * index).chain([length.saturating_sub(CLOSE_ENOUGH)]);
+        // A run that follows a short one overtakes it long before the second even sample.
+        let first_steps = std::iter::successors(Some(CLOSE_ENOUGH / 16), |offset| Some(offset + offset / 4));
+        let offsets = offsets.chain(first_steps.take_while(|&offset| offset < length.min(length / count * 4)));
         let mut samples: Vec<_> = offsets.filter_map(|offset| self.end_time_after(offset)).collect();
         samples.sort_unstable();
         if !samples.is_sorted_by_key(|&(_, end)| end) {

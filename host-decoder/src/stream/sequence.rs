@@ -88,8 +88,9 @@ impl<'t> Sequence<'t> {
         self.flush(info.begin, window, steps);
         let mut report = |kind, begin, end| self.report(packet.notice(kind, 0), begin, end, window, steps);
 
-        let stepped_back = info.begin.zip(reached).is_some_and(|(begin, reached)| begin < reached);
-        if stepped_back {
+        // LTTng may begin a packet just before it ends the last one. Where packets only overlap, their events decide.
+        let is_before = |now: Option<u64>, earlier: Option<u64>| now.zip(earlier).is_some_and(|(now, then)| now < then);
+        if is_before(info.begin, self.previous.and_then(|previous| previous.begin)) || is_before(info.end, reached) {
             report(NoticeKind::ClockSteppedBack, reached, info.begin);
         }
         // After a reset the clock is before the previous packet's start, and the counters have started again.
@@ -110,6 +111,10 @@ impl<'t> Sequence<'t> {
         self.previous = Some(info);
 
         let time = |cycles| Timestamp::on(self.clock.filter(|_| !self.chained), cycles).map(|time| time.nanoseconds);
+        if is_before(info.begin, reached) {
+            // Babeltrace's order: no event of a packet comes before the end of the last one.
+            steps.extend(time(reached).map(Step::Wait));
+        }
         if window == Window::default() || window.overlaps(time(info.begin), time(info.end)) {
             steps.push_back(Step::Packet(packet));
             return false;

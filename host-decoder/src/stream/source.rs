@@ -28,14 +28,17 @@ impl Deref for Source {
 
 impl Source {
     /// Takes bytes that have been read out of the process's resident set. They can still be read again.
+    #[cfg(unix)]
     fn release(&self, bytes: Range<usize>) {
-        #[cfg(unix)]
         if let Self::Mapped(map) = self {
             // SAFETY: the mapping is shared and read-only, so the pages come back from the file unchanged.
             // This is only advice, so a failure changes nothing.
             let _ = unsafe { map.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, bytes.start, bytes.len()) };
         }
     }
+
+    #[cfg(not(unix))]
+    fn release(&self, _: Range<usize>) {}
 }
 
 /// Releases the part of a file that lies well behind a reader.
@@ -45,7 +48,9 @@ pub(crate) struct Wake {
 }
 
 impl Wake {
-    const STEP: usize = 4 << 20;
+    const STEP: usize = 1 << 20;
+    /// This much is released again, since a thread that lags brings pages back.
+    const OVERLAP: usize = 16 << 20;
 
     pub fn at(offset: usize) -> Self {
         Self { released: offset - offset % Self::STEP }
@@ -54,7 +59,7 @@ impl Wake {
     pub fn advance(&mut self, source: &Source, offset: usize) {
         if offset >= self.released + 2 * Self::STEP {
             let end = offset - offset % Self::STEP - Self::STEP;
-            source.release(self.released..end);
+            source.release(self.released.saturating_sub(Self::OVERLAP)..end);
             self.released = end;
         }
     }

@@ -59,7 +59,9 @@ fn a_bad_size_without_a_crc_does_not_hide_later_packets() {
 
 #[test]
 fn packets_of_one_size_are_found_again_without_a_magic_number() {
-    let metadata = tsdl("stream { packet.context := struct { u8 packet_size; }; }; event { name = e; fields := struct { u8 x; }; };");
+    let metadata = tsdl(
+        "stream { packet.context := struct { u8 packet_size; }; }; event { name = e; fields := struct { u8 x; }; };",
+    );
     let contents = read(metadata, &[16, 1, 3, 2, 16, 3]);
     assert_eq!(contents.events, ["x=1", "x=3"]);
     assert_eq!(contents.kinds(), [damage(Fault::Size { content: 3, total: 3 }, 2)]);
@@ -95,7 +97,8 @@ fn a_reset_is_a_step_back_and_not_a_wrap_or_a_loss() {
 
 #[test]
 fn an_event_that_steps_back_is_reported() {
-    let metadata = tsdl("stream { event.header := struct { integer { size = 64; } timestamp; }; }; event { name = e; };");
+    let metadata =
+        tsdl("stream { event.header := struct { integer { size = 64; } timestamp; }; }; event { name = e; };");
     let contents = read(metadata, [5u64, 9, 2, 3].map(u64::to_le_bytes).as_flattened());
     assert_eq!((contents.kinds(), contents.times), (vec![ClockSteppedBack], vec![5, 9, 2, 3]));
     assert_eq!(contents.notices[0].offset, 16);

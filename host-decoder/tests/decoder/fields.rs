@@ -11,7 +11,7 @@ fn tsdl_fields_have_their_values() {
     assert_eq!(
         contents.events,
         [
-            "count=0 hex=43981 octal=9 binary=5 negative=-2 single=1.5 color='green' string='hi'",
+            "count=0 hex=43981 page=9 binary=5 negative=-2 single=1.5 color='green' string='hi'",
             "count=2 tag='green' choice={green='ok'} points=[{x=1 y=-1} {x=2 y=3}] name='ab' grid=[[1 2] [3 4]] nothing={}",
         ]
     );
@@ -42,14 +42,32 @@ fn a_gnu_bit_field_does_not_cross_its_unit() {
 }
 
 #[test]
+fn a_gnu_bit_field_may_have_no_name_and_no_length() {
+    let fields = "u8 a:2; u8 :3; u8 b:1; u8 :0; u8 c:2;";
+    assert_eq!(read(with_fields(fields), &[0b1110_1001, 2]).events, ["a=1 unnamed_1=2 b=1 c=2"]);
+}
+
+#[test]
+fn a_string_of_any_length_ends_at_its_null() {
+    let texts = (0..70).map(|length| "x".repeat(length));
+    let data: String = texts.clone().map(|text| format!("{text}\0{text:\0<40.40}")).collect();
+    let contents = read(with_fields("string s; integer { size = 8; encoding = UTF8; } t[40];"), data.as_bytes());
+    assert_eq!(contents.events, Vec::from_iter(texts.map(|text| format!("s='{text}' t='{text:.40}'"))));
+}
+
+#[test]
 fn a_variant_keeps_the_tag_of_the_scope_that_declares_it() {
-    let fields = "enum : u8 { a, b } x; typedef variant <x> { u8 a; string b; } v; struct { enum : u8 { y } x; v v; } s;";
+    let fields =
+        "enum : u8 { a, b } x; typedef variant <x> { u8 a; string b; } v; struct { enum : u8 { y } x; v v; } s;";
     assert_eq!(read(with_fields(fields), b"\x01\x00z\0").events, ["x='b' s={x='y' v={b='z'}}"]);
 }
 
 #[test]
 fn a_leading_underscore_goes_unless_names_would_collide() {
-    assert_eq!(read(with_fields("u8 _a; u8 a; u8 __b; u8 _b; u8 s[_b];"), &[1, 2, 3, 0]).events, ["_a=1 a=2 _b=3 b=0 s=[]"]);
+    assert_eq!(
+        read(with_fields("u8 _a; u8 a; u8 __b; u8 _b; u8 s[_b];"), &[1, 2, 3, 0]).events,
+        ["_a=1 a=2 _b=3 b=0 s=[]"]
+    );
 }
 
 #[test]

@@ -32,8 +32,24 @@ fn the_files_of_a_stream_join_by_time_with_no_packet_twice() {
 #[test]
 fn segments_merge_by_time_on_their_own_clocks() {
     let later = CORE.replace("name = clk;", "name = clk; offset = 15;");
-    let files = [("x/metadata", later.into()), ("x/s", stream([0])), ("y/z/metadata", CORE.into()), ("y/z/s", stream(0..2))];
+    let files =
+        [("x/metadata", later.into()), ("x/s", stream([0])), ("y/z/metadata", CORE.into()), ("y/z/s", stream(0..2))];
     assert_eq!(contents(&files).times, [0, 10, 0, 20, 10, 30, 20, 40, 50]);
+}
+
+#[test]
+fn events_of_one_time_come_in_the_order_of_their_paths() {
+    let metadata = |uuid: u8| {
+        with_fields("u8 x;").replace("major", &format!("uuid = \"{uuid:08}-0000-0000-0000-000000000000\"; major"))
+    };
+    let files = [
+        ("t10/metadata", metadata(9).into()),
+        ("t10/s10", vec![1]),
+        ("t10/s2", vec![2]),
+        ("t2/metadata", metadata(1).into()),
+        ("t2/s", vec![3]),
+    ];
+    assert_eq!(contents(&files).events, ["x=1", "x=2", "x=3"]);
 }
 
 #[test]
@@ -52,10 +68,14 @@ fn a_file_with_no_good_packet_is_damage() {
 
 #[cfg(unix)]
 #[test]
-fn a_link_to_a_folder_above_is_not_followed() {
-    let folder = folder(&[("a/metadata", CORE.into()), ("a/s", stream([0]))]);
-    std::os::unix::fs::symlink(folder.path(), folder.path().join("a/up")).unwrap();
-    assert_eq!(Trace::open(folder.path()).unwrap().segments().len(), 1);
+fn links_lead_to_no_trace_twice_and_to_none_above() {
+    let folder = folder(&[("runs/z/metadata", CORE.into()), ("other/metadata", CORE.into())]);
+    let runs = folder.path().join("runs");
+    for (target, link) in [("..", "z/up"), ("../..", "z/top"), ("z", "latest")] {
+        std::os::unix::fs::symlink(target, runs.join(link)).unwrap();
+    }
+    let trace = Trace::open(&runs).unwrap();
+    assert!(trace.segments().iter().map(|segment| &segment.path).eq([&runs.join("z")]));
 }
 
 #[test]

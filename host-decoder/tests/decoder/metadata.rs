@@ -15,7 +15,8 @@ fn in_packets(text: &str, version: [u8; 2]) -> Vec<u8> {
         let extra = if version == [2, 0] { &[0, 0, 0, 96, 1, 0, 0][..] } else { &[] };
         let bits = (37 + extra.len() + text.len()) as u32 * 8;
         let sizes = [bits, bits + 16].map(u32::to_le_bytes);
-        [&0x75d1_1d57u32.to_le_bytes(), &[0; 20][..], sizes.as_flattened(), &[0; 3], &version, extra, text, &[0; 2]].concat()
+        [&0x75d1_1d57u32.to_le_bytes(), &[0; 20][..], sizes.as_flattened(), &[0; 3], &version, extra, text, &[0; 2]]
+            .concat()
     };
     text.as_bytes().chunks(100).flat_map(packet).collect()
 }
@@ -34,7 +35,10 @@ fn packets_hold_either_dialect() {
 #[test]
 fn empty_and_half_written_metadata_says_so() {
     assert_eq!(Metadata::parse(" \n\0\0").unwrap_err(), MetadataError::Empty);
-    assert_refused(&CORE[..CORE.find("u16 content_size").unwrap()], "line 12: expected a type, found the end of the file");
+    assert_refused(
+        &CORE[..CORE.find("u16 content_size").unwrap()],
+        "line 12: expected a type, found the end of the file",
+    );
     assert_refused(&include_str!("../data/everything.ctf2")[..300], "only partly written");
     assert_refused("/* CTF 1.8 */", "no `trace` block");
 }
@@ -49,6 +53,7 @@ fn drafts_are_named() {
 #[test]
 fn mistakes_in_tsdl_are_explained() {
     assert_refused(with_fields("u9 x;"), "line 3: unknown type `u9`");
+    assert_refused(tsdl(r#"event { name = "\x1b[2J"; fields := struct { u8 x[n]; }; };"#), r"event `\u{1b}[2J`");
     assert_refused(with_fields("u8 x; u8 x;"), "two fields named `x`");
     assert_refused(with_fields("integer { size = 65; } x;"), "1 to 64 bits");
     assert_refused(with_fields("u8 x[n]; u8 n;"), "event `e`: the length `n` does not name an earlier integer field");
@@ -60,7 +65,10 @@ fn mistakes_in_tsdl_are_explained() {
 #[test]
 fn mistakes_in_ctf2_are_explained() {
     let fragments = |rest: &str| format!("\x1e{{\"type\": \"preamble\", \"version\": 2}}\n\x1e{rest}");
-    assert_refused(fragments(r#"{"type": "trace-class", "nmae": "x"}"#), "line 2: trace-class: unknown property `nmae`");
+    assert_refused(
+        fragments(r#"{"type": "trace-class", "nmae": "x"}"#),
+        "line 2: trace-class: unknown property `nmae`",
+    );
     assert_refused(fragments(r#"{"type": "trace-class", "extensions": {"a": {"zip": 1}}}"#), "extension `zip`");
     assert_refused(fragments(r#"{"type": "event-record-class"}"#), "no data stream class 0");
     assert_refused(r#"{"type": "preamble", "version": 2}"#, "record separator");

@@ -35,6 +35,17 @@ fn a_narrow_packet_timestamp_wraps() {
 }
 
 #[test]
+fn packets_may_overlap_as_long_as_their_events_ascend() {
+    let metadata = tsdl(
+        "typealias integer { size = 64; } := u64; event { name = e; }; stream { event.header := struct { u64 timestamp; };
+        packet.context := struct { u64 packet_size; u64 timestamp_begin; u64 timestamp_end; }; };",
+    );
+    let kinds =
+        |time: u64| read(&metadata, [256, 0, 50, 45, 256, 40, 90, time].map(u64::to_le_bytes).as_flattened()).kinds();
+    assert_eq!((kinds(45), kinds(44)), (vec![], vec![NoticeKind::ClockSteppedBack]));
+}
+
+#[test]
 fn an_empty_sequence_is_still_aligned() {
     let fields = "u8 n; integer { size = 32; align = 32; } words[n]; u8 after;";
     assert_eq!(read(with_fields(fields), &[0, 9, 9, 9, 5]).events, ["n=0 words=[] after=5"]);

@@ -21,7 +21,6 @@ fn values(batch: &Batch) -> Vec<u64> {
 fn an_ordered_map_equals_the_reader() {
     let (trace, mut all, mut notices) = (two_streams(), Vec::new(), Vec::new());
     let sink = |part: &mut Vec<u64>, batch: &Batch| {
-        assert_eq!(batch.previous_timestamp().map(|time| time.cycles), all.last().copied());
         all.append(part);
         notices.extend(batch.notices().cloned());
         Ok::<(), Error>(())
@@ -53,12 +52,12 @@ fn a_fold_sees_each_event_once_and_passes_results_on_in_file_order() {
     };
     let sums = trace.fold_ordered(|| 0, step, |part| all.extend(part)).unwrap();
     assert_eq!(all, times_of((0..12_000).filter(|number| number % 1000 != 500)).repeat(2));
-    assert_eq!(sums.iter().sum::<u64>(), all.iter().sum());
+    assert_eq!(sums.iter().sum::<u64>(), all.iter().sum::<u64>());
 }
 
 #[test]
 fn a_panic_in_one_thread_does_not_leave_the_others_waiting() {
-    let map = |(): &mut (), batch: &Batch| assert!(batch.previous_timestamp().is_some());
+    let map = |(): &mut (), batch: &Batch| assert!(batch.event(0).cycles() > 0);
     let run = std::panic::AssertUnwindSafe(|| two_streams().map_ordered(|| (), map, |(), _| Ok::<(), Error>(())));
     assert!(std::panic::catch_unwind(run).is_err());
 }

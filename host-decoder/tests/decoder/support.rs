@@ -23,7 +23,12 @@ pub struct Packet {
 impl Packet {
     /// The packet with this number in a stream with an event every 10 ns, three to a packet.
     pub fn nth(number: u64) -> Self {
-        Self { layout: LAYOUT, sequence: number as u8, discarded: 0, times: [0, 10, 20].map(|t| 30 * number + t).into() }
+        Self {
+            layout: LAYOUT,
+            sequence: number as u8,
+            discarded: 0,
+            times: [0, 10, 20].map(|t| 30 * number + t).into(),
+        }
     }
 
     pub fn bytes(&self) -> Vec<u8> {

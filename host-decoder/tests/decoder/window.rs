@@ -40,11 +40,15 @@ fn a_large_trace_is_bisected_unless_its_clock_steps_back() {
             let contents = within(&mut trace, begin, begin + 20);
             assert_eq!((contents.times, contents.notices), ((begin..=begin + 20).collect(), vec![]));
         }
-        assert_eq!(within(&mut trace, last + 1, last + 9).times, []);
+        assert!(within(&mut trace, last + 1, last + 9).times.is_empty());
         let lossy = within(&mut trace, 2_000_500, 2_000_600);
         assert_eq!(lossy.kinds(), [NoticeKind::DiscardedEvents(1)]);
         assert!(packets_per_file < 1000 || lossy.notices[0].packet.is_none(), "the file was walked");
     }
     let mut twice = trace(checked(), &packets[..1300].concat().repeat(2));
     assert_eq!(within(&mut twice, 700_000, 700_001).times, [700_000, 700_001, 700_000, 700_001]);
+    let short_run_first = [&packets[..20], &packets[..]].concat().concat();
+    for metadata in [checked(), CORE.into()] {
+        assert_eq!(within(&mut trace(metadata, &short_run_first), 9000, 9000).times, [9000, 9000]);
+    }
 }

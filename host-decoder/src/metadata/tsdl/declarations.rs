@@ -72,6 +72,8 @@ pub(super) struct Members {
     align: u64,
     /// Bits from a point that is aligned like the structure, while that is known.
     offset: Option<u64>,
+    /// What a bit field of no length asks of the next member.
+    next_align: u64,
 }
 
 impl<'a> Parser<'a> {
@@ -102,7 +104,8 @@ impl<'a> Parser<'a> {
         }
         loop {
             let declarator = self.declarator()?;
-            let Some(name) = declarator.name else { return self.unexpected("a name") };
+            let is_padding = members.is_some() && !is_typedef && self.is(":");
+            let Some(name) = declarator.name.or(is_padding.then_some("")) else { return self.unexpected("a name") };
             let is_last = !self.is(",") && !self.is(":");
             let ty = self.declared_type(&mut specifier, declarator, is_last)?;
             match &mut members {
@@ -229,7 +232,8 @@ impl<'a> Parser<'a> {
 
     fn members(&mut self) -> Parsed<(Vec<Member>, u64)> {
         self.expect("{")?;
-        let mut members = Members { list: Vec::new(), declared: HashSet::new(), align: 1, offset: Some(0) };
+        let mut members =
+            Members { list: Vec::new(), declared: HashSet::new(), align: 1, offset: Some(0), next_align: 1 };
         self.nested(|parser| {
             while !parser.eat("}")? {
                 if !parser.eat(";")? {
@@ -296,6 +300,9 @@ impl<'a> Parser<'a> {
             Specifier::Type(ty) if is_last => std::mem::replace(ty, FieldType::structure(Vec::new(), 1)),
             Specifier::Type(ty) => self.budget.copy(ty, self.depth)?,
         };
+        if let (Kind::Integer(pointer), 1..) = (&mut ty.kind, declarator.pointers) {
+            pointer.base = 16;
+        }
         if !declarator.lengths.is_empty() {
             self.budget.charge(declarator.lengths.len())?;
             crate::metadata::check_nesting(self.depth + declarator.lengths.len() + ty.extent().1)?;
@@ -319,9 +326,17 @@ fn location(path: &str) -> Location {
 
 impl Members {
     fn add(&mut self, name: &str, mut ty: FieldType, bit_field: Option<i128>) -> Parsed<()> {
-        if let Some(size) = bit_field {
-            self.narrow(&mut ty, size)?;
+        match bit_field {
+            Some(0) if name.is_empty() => {
+                self.next_align = self.next_align.max(ty.align);
+                self.offset = self.offset.map(|offset| offset.next_multiple_of(ty.align));
+                return Ok(());
+            }
+            Some(size) => self.narrow(&mut ty, size)?,
+            None => {}
         }
+        ty.align = ty.align.max(std::mem::replace(&mut self.next_align, 1));
+        let name = if name.is_empty() { &format!("unnamed_{}", self.list.len()) } else { name };
         let end =
             |(offset, bits): (u64, crate::metadata::Bits)| offset.next_multiple_of(ty.align) + u64::from(bits.size);
         self.offset = self.offset.zip(ty.bits()).map(end);
