@@ -44,6 +44,12 @@ impl Input {
         let time = |bound: Option<TimeBound>| bound.map(|bound| bound.nanoseconds(&trace, self.clock_gmt)).transpose();
         let window = Window { begin: time(self.begin)?, end: time(self.end)? };
         anyhow::ensure!(window.begin.zip(window.end).is_none_or(|(begin, end)| begin <= end), "--begin is after --end");
+        let streams = trace.streams();
+        let can_be_timed = streams.is_empty() || streams.iter().any(|stream| stream.clock().is_some());
+        anyhow::ensure!(can_be_timed || window == Window::default(), "the trace has no clock for --begin and --end");
+        if streams.is_empty() && trace.segments().iter().any(|s| s.metadata.env.contains_key("tracefab_layout")) {
+            eprintln!("warning: the trace has no packets; a core sends one when it is full, or after its `flush` time");
+        }
         trace.set_window(window);
         Ok(trace)
     }

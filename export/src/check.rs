@@ -50,7 +50,7 @@ pub struct Check<'c> {
 /// How a trace fared. `Display` gives a line for each expectation, and quotes what offends.
 #[derive(Debug)]
 pub struct Verdict {
-    /// First that nothing was lost, then the counts, then the spans.
+    /// First that there is a trace and nothing of it was lost, then the counts, then the spans.
     pub findings: Vec<Finding>,
 }
 
@@ -152,8 +152,12 @@ impl<'c> Check<'c> {
         judge.timeline.finish();
 
         let (losses, lost) = judge.losses;
-        let summary = format!("{}; {losses}", counted(judge.events, "event"));
-        let mut findings = vec![Finding { holds: losses.gaps == 0, summary, ..lost }];
+        let is_empty = self.selection.catalog.trace.streams().is_empty() && losses.gaps == 0;
+        let summary = match is_empty {
+            true => "the trace has no packets".into(),
+            false => format!("{}; {losses}", counted(judge.events, "event")),
+        };
+        let mut findings = vec![Finding { holds: losses.gaps == 0 && !is_empty, summary, ..lost }];
         for ((expected, _), (count, finding)) in self.counts.iter().zip(judge.counts) {
             let holds = expected.operator.accepts(count.partial_cmp(&expected.bound));
             findings.push(Finding { holds, summary: format!("{}: found {count}", expected.text), ..finding });
@@ -217,6 +221,10 @@ impl Sink for Judge<'_> {
         self.losses.0.add(gap);
         self.losses.1.offend(|| self.timeline.observer.text.notice(notice));
         Ok(())
+    }
+
+    fn step_back(&mut self, stream: Option<usize>) {
+        self.timeline.step_back(stream);
     }
 }
 

@@ -123,17 +123,28 @@ pub(crate) trait Sink: Send {
     fn event(&mut self, sample: Sample) -> Result<(), Error>;
 
     fn gap(&mut self, gap: Gap, notice: &Notice) -> Result<(), Error>;
+
+    /// The clock of `stream` went back, as after a reset.
+    fn step_back(&mut self, _stream: Option<usize>) {}
+
+    /// Sees each batch before its items.
+    fn batch(&mut self, _batch: &Batch) {}
 }
 
 pub(crate) fn feed(selection: &Selection, watcher: &mut dyn Watcher, sink: &mut impl Sink) -> Result<(), Error> {
     let catalog = selection.catalog;
     let mut count = 0;
     let take = |_: &mut (), batch: &Batch| {
+        sink.batch(batch);
         batch.items().try_for_each(|item| match item {
             Item::Event(event) => {
                 let tick = if catalog.time.is_timed { catalog.time.tick_of(event) } else { count };
                 count += 1;
                 sink.event(Sample { event, kind: catalog.kind_of(event), tick, selected: selection.contains(event) })
+            }
+            Item::Notice(Notice { kind: NoticeKind::ClockSteppedBack, stream, .. }) => {
+                sink.step_back(*stream);
+                Ok(())
             }
             Item::Notice(notice) => Gap::of(catalog, notice).map_or(Ok(()), |gap| sink.gap(gap, notice)),
         })

@@ -12,7 +12,8 @@ const TSDL_DATA: &[u8] = b"\x03\x00\x10\x00\xab\xcd\x09\xf5\x00\x00\xc0\x3f\x10i
     \x01\x05\x02\x02ok\0\x01\xff\x02\x03ab\0x\x01\x02\x03\x04\x02\x04\x00\x00\x03\x00\0\0\0\0\x01\x02\x03\x04\x07x\0";
 const CTF2: &str = include_str!("../../host-decoder/tests/data/everything.ctf2");
 const CTF2_DATA: &[u8] = b"\x00\x81\x01\x9b\x01\x7f\x00h\x20\xac\0\0\x07\x08\x01\x02\x02\x05\x06ab\x09\x0a\x01\x03\x00";
-const START: &str = "/* CTF 1.8 */ typealias integer { size = 8; } := u8; trace { major = 1; minor = 8; byte_order = le; };";
+const START: &str =
+    "/* CTF 1.8 */ typealias integer { size = 8; } := u8; trace { major = 1; minor = 8; byte_order = le; };";
 const UTC: TextOptions = TextOptions { clock: ClockStyle::TimeOfDay, utc: true, no_delta: false, color: false };
 
 fn folder(metadata: &str, data: &[u8]) -> TempDir {
@@ -39,12 +40,26 @@ fn assert_as_babeltrace(folder: &TempDir, options: TextOptions, arguments: &[&st
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let (ours, theirs) = (ours(folder, options, None), String::from_utf8(output.stdout).unwrap());
     ours.lines().zip(theirs.lines()).for_each(|(ours, theirs)| assert_eq!(ours, theirs, "{arguments:?}"));
-    assert_eq!(ours.len(), theirs.len());
+    assert_eq!(ours.lines().count(), theirs.lines().count());
+    assert!(ours == theirs, "the ends differ: {:?}", [ours, theirs].map(|text| text.lines().last().map(String::from)));
 }
 
 #[test]
 fn every_kind_of_field_with_every_option() {
-    for folder in [folder(TSDL, TSDL_DATA), folder(CTF2, CTF2_DATA)] {
+    // Babeltrace needs packet timestamps with a clock, and a tag and a length in the payload itself.
+    let tsdl = (TSDL.replace("u8 cpu;", "integer { size = 64; } timestamp_begin, timestamp_end; u8 cpu;"))
+        .replace("context := struct { enum color tag; };", "context := struct { };")
+        .replace("variant either <event.context.tag>", "enum color tag; variant either <tag>")
+        .replace("env.width", "2");
+    let times = ["default-clock-timestamp", "packet-end-default-clock-timestamp"].map(|role| {
+        let class = r#""type": "fixed-length-unsigned-integer", "length": 64, "byte-order": "little-endian""#;
+        format!(r#"{{"name": "{role}", "field-class": {{{class}, "roles": ["{role}"]}}}}"#)
+    });
+    let (clock, times) = (r#""default-clock-class-id": "c","#, times.join(","));
+    let context = format!(r#""packet-context-field-class": {{"type": "structure", "member-classes": [{times}]}},"#);
+    let ctf2 = CTF2.replace(clock, &format!("{clock}{context}"));
+    let timed = |data| [[0u64, 9999].map(u64::to_le_bytes).as_flattened(), data].concat();
+    for folder in [folder(&tsdl, &timed(TSDL_DATA)), folder(&ctf2, &timed(CTF2_DATA))] {
         assert_as_babeltrace(&folder, UTC, &[]);
         assert_as_babeltrace(&folder, TextOptions { color: true, ..UTC }, &["--color=always"]);
         assert_as_babeltrace(&folder, TextOptions { no_delta: true, ..UTC }, &["--no-delta"]);
@@ -58,7 +73,11 @@ fn every_kind_of_field_with_every_option() {
 fn random_numbers_and_times_over_many_batches() {
     let integers = [(3, 10), (9, 10), (20, 10), (32, 10), (64, 10), (13, 8), (64, 8), (35, 16), (64, 16), (8, 2)];
     let declare = |(size, base)| {
-        let field = |signed| format!("integer {{ size = {size}; align = 1; base = {base}; signed = {signed}; }} f{size}_{base}_{signed};");
+        let field = |signed| {
+            format!(
+                "integer {{ size = {size}; align = 1; base = {base}; signed = {signed}; }} f{size}_{base}_{signed};"
+            )
+        };
         field(false) + &field(true)
     };
     let fields = integers.map(declare).concat();
@@ -79,14 +98,18 @@ fn random_numbers_and_times_over_many_batches() {
 
 #[test]
 fn control_characters_cannot_reach_the_terminal() {
-    let metadata = format!(r#"{START} env {{ hostname = "a\033b"; }}; event {{ name = "x\ny"; fields := struct {{ string s; }}; }};"#);
+    let metadata = format!(
+        r#"{START} env {{ hostname = "a\033b"; }}; event {{ name = "x\ny"; fields := struct {{ string s; }}; }};"#
+    );
     let text = ours(&folder(&metadata, "\u{9b}2J\u{a0}\x7f\0".as_bytes()), UTC, None);
     assert_eq!(text, "a\\eb x\\ny: { s = \"\\xc2\\x9b2J\u{a0}\\x7f\" }\n");
 }
 
 #[test]
 fn deltas_are_between_printed_lines_and_may_be_negative() {
-    let metadata = format!("{START} stream {{ event.header := struct {{ integer {{ size = 64; }} timestamp; }}; }}; event {{ name = e; }};");
+    let metadata = format!(
+        "{START} stream {{ event.header := struct {{ integer {{ size = 64; }} timestamp; }}; }}; event {{ name = e; }};"
+    );
     let data: Vec<u8> = (1..=90_000u64).chain([30_000]).flat_map(u64::to_le_bytes).collect();
     let options = TextOptions { clock: ClockStyle::Seconds, ..UTC };
     let text = ours(&folder(&metadata, &data), options, Some(&|event| event.cycles() % 30_000 == 0));

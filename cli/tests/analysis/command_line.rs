@@ -21,7 +21,9 @@ fn a_named_format_overrides_the_extension() {
 fn a_closed_pipe_ends_quietly_but_hides_no_failed_check() {
     let trace = Fixture::bus(false);
     let decodes = ["text", "jsonl", "csv", "vcd", "perfetto", "parquet"].map(|name| ("decode", ["--format", name], 0));
-    for (command, arguments, status) in decodes.into_iter().chain([("stats", ["-e", "fsm"], 0), ("check", ["--forbid", "fsm"], 3)]) {
+    for (command, arguments, status) in
+        decodes.into_iter().chain([("stats", ["-e", "fsm"], 0), ("check", ["--forbid", "fsm"], 3)])
+    {
         let (_, pipe) = std::io::pipe().unwrap();
         let output = trace.command(command, &arguments).stdout(pipe).output().unwrap();
         assert_eq!((output.status.code(), &*output.stderr), (Some(status), &b""[..]), "{arguments:?}");

@@ -75,12 +75,21 @@ impl Fixture {
             let list: Vec<_> = (0..rng.u8(..4)).map(|_| rng.i16(-256..256)).collect();
             let (single, double) = (f64::from(rng.i16(..)) / 8.0, f64::from(rng.i32(..)) / 16.0);
             let (event, fields) = match if index == 0 { 0 } else { kind } {
-                0 => ("numbers", json!({"big": big, "small": small, "odd": rng.i16(-4096..4096), "flag": rng.u8(..2),
-                    "single": single, "double": double})),
-                1 => ("named", json!({"mode": rng.u8(..8), "text": rng.choice(HOSTILE), "event": rng.u8(..16),
-                    "odd": rng.u32(..1 << 20)})),
-                2 => ("parts", json!({"wide": format!("0x3{:032x}", rng.u128(..)), "list_length": list.len(),
-                    "list": list, "head": {"a": rng.u8(..128)}})),
+                0 => (
+                    "numbers",
+                    json!({"big": big, "small": small, "odd": rng.i16(-4096..4096), "flag": rng.u8(..2),
+                    "single": single, "double": double}),
+                ),
+                1 => (
+                    "named",
+                    json!({"mode": rng.u8(..8), "text": rng.choice(HOSTILE), "event": rng.u8(..16),
+                    "odd": rng.u32(..1 << 20)}),
+                ),
+                2 => (
+                    "parts",
+                    json!({"wide": format!("0x3{:032x}", rng.u128(..)), "list_length": list.len(),
+                    "list": list, "head": {"a": rng.u8(..128)}}),
+                ),
                 3 => ("clash", json!({"big": rng.i8(..), "negative": (-(rng.i128(0..1 << 99))).to_string()})),
                 _ => ("tick", json!({})),
             };
@@ -158,10 +167,14 @@ pub fn write_trace(folder: &Path, layout: &Layout, stimulus: &[Value], loss: Opt
     fs::create_dir_all(folder).unwrap();
     fs::write(folder.join("metadata"), tracefab_metadata_gen::tsdl(layout)).unwrap();
     // A list gives its own length.
-    let script: String = stimulus.iter().cloned().map(|mut line| {
-        line["fields"].as_object_mut().unwrap().remove("list_length");
-        format!("{line}\n")
-    }).collect();
+    let script: String = stimulus
+        .iter()
+        .cloned()
+        .map(|mut line| {
+            line["fields"].as_object_mut().unwrap().remove("list_length");
+            format!("{line}\n")
+        })
+        .collect();
     for (domain, mut script) in Script::parse(layout, script.as_bytes()).unwrap().into_iter().enumerate() {
         let fired = replay(layout, domain, &mut script);
         // The event that follows the loss has a packet to itself.
@@ -185,7 +198,10 @@ pub fn write_trace(folder: &Path, layout: &Layout, stimulus: &[Value], loss: Opt
 
 /// The rows that each query gives. See `tests/readers/query.py`.
 pub fn ask<const N: usize>(reader: &[&str], queries: [&str; N]) -> [Value; N] {
-    let output = run(Command::new(project_path("build/venv/bin/python")).arg(project_path("tests/readers/query.py")).args(reader).args(queries));
+    let output = run(Command::new(project_path("build/venv/bin/python"))
+        .arg(project_path("tests/readers/query.py"))
+        .args(reader)
+        .args(queries));
     serde_json::from_slice::<Vec<Value>>(&output.stdout).unwrap().try_into().unwrap()
 }
 

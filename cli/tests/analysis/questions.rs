@@ -136,18 +136,62 @@ fn a_state_outlives_a_rotation_but_not_a_reset() {
     for (cause, busy) in [("rotation", 140), ("reset", 41)] {
         let trace = Fixture::new(BUS, Vec::new());
         fs::remove_dir_all(trace.path("trace")).unwrap();
-        let segments = [("start", 0, vec![line(10, "fsm", json!({"state": 1})), fifo(50)]), (cause, 150, vec![fifo(9)])];
+        let segments =
+            [("start", 0, vec![line(10, "fsm", json!({"state": 1})), fifo(50)]), (cause, 150, vec![fifo(9)])];
         for (index, (cause, offset, stimulus)) in segments.into_iter().enumerate() {
             let folder = trace.path(&format!("trace/segment-{index}"));
             write_trace(&folder, &layout(BUS), &stimulus, None);
             let metadata = fs::read_to_string(folder.join("metadata")).unwrap();
             let metadata = metadata.replace("env {", &format!("env {{ tracefab_segment = \"{cause}\";"));
-            fs::write(folder.join("metadata"), metadata.replace("freq =", &format!("offset = {offset}; freq ="))).unwrap();
+            fs::write(folder.join("metadata"), metadata.replace("offset = 0;", &format!("offset = {offset};")))
+                .unwrap();
         }
         let stats = trace.stats(&[]);
         assert_eq!((stats["events"].as_array().unwrap().len(), &stats["events"][3]["count"]), (4, &json!(2)));
         assert_eq!(times(&stats["states"][0])[0], json!(["busy", busy, 1]), "{cause}");
     }
+}
+
+#[test]
+fn a_span_does_not_outlive_a_step_back_of_the_clock() {
+    let run = |stimulus| fs::read(Fixture::new(BUS, stimulus).path("trace/stream_0")).unwrap();
+    let event = |cycle, name| line(cycle, name, json!({"id": 1}));
+    let trace = Fixture::new(BUS, Vec::new());
+    let runs = [run(vec![event(500, "request")]), run(vec![event(5, "request"), event(12, "reply")])];
+    fs::write(trace.path("trace/stream_0"), runs.concat()).unwrap();
+    let span = &trace.stats(&[])["spans"][0];
+    assert_eq!(json!([span["count"], span["cut"], span["latency"]["max"]["cycles"]]), json!([1, 1, 7]));
+    assert_eq!(trace.attempt("check", &["--max-span", "read=6cycles"]).0, 3);
+}
+
+#[test]
+fn a_short_last_column_does_not_set_the_scale_of_the_chart() {
+    // The state's first report takes the place of one.
+    let cycles = (4..1024).step_by(4).chain(1024..1028);
+    let text = Fixture::new(BUS, cycles.map(|cycle| line(cycle, "fifo", json!({}))).collect()).stdout("stats", &[]);
+    assert!(text.contains(" 25.0 M/s │█"), "{text}");
+}
+
+#[test]
+fn a_trace_with_no_packets_passes_no_check() {
+    let trace = Fixture::new(BUS, Vec::new());
+    fs::write(trace.path("trace/stream_0"), []).unwrap();
+    let (status, stdout, stderr) = trace.attempt("check", &[]);
+    assert!(
+        status == 3 && stdout == "FAIL  the trace has no packets\n" && stderr.contains("`flush`"),
+        "{stdout}{stderr}"
+    );
+}
+
+#[test]
+fn a_window_needs_a_clock() {
+    let trace = Fixture::new(BUS, Vec::new());
+    let metadata =
+        "trace { major = 1; minor = 8; byte_order = le; }; event { name = e; fields := struct { string s; }; };";
+    fs::write(trace.path("trace/metadata"), metadata).unwrap();
+    fs::write(trace.path("trace/stream_0"), [0]).unwrap();
+    let (status, _, stderr) = trace.attempt("decode", &["--begin", "1"]);
+    assert!(status == 1 && stderr.contains("no clock"), "{stderr}");
 }
 
 #[test]

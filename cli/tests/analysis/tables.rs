@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::fixture::{Fixture, HOSTILE, ask, assert_rows, line, mode_label};
+use crate::fixture::{BUS, Fixture, HOSTILE, ask, assert_rows, line, mode_label};
 
 const COLUMNS: &str = r#"time_ns, cycle, event, big, "clash.big", small, odd, flag, single, double, mode, mode_label,
     text, "named.event", wide, list, "head.a", negative"#;
@@ -13,16 +13,34 @@ const COLUMNS: &str = r#"time_ns, cycle, event, big, "clash.big", small, odd, fl
 fn row(line: &Value, text: impl Fn(&Value) -> Value) -> Value {
     let (fields, none) = (&line["fields"], Value::Null);
     let (big, clash) = if line["event"] == "clash" { (&none, &fields["big"]) } else { (&fields["big"], &none) };
-    json!([line["cycle"].as_u64().unwrap() * 10, line["cycle"], line["event"], big, clash, fields["small"],
-        fields["odd"], fields["flag"], fields["single"], fields["double"], fields["mode"], text(&mode_label(fields)),
-        text(&fields["text"]), fields["event"], fields["wide"], fields["list"], fields["head"]["a"], fields["negative"]])
+    json!([
+        line["cycle"].as_u64().unwrap() * 10,
+        line["cycle"],
+        line["event"],
+        big,
+        clash,
+        fields["small"],
+        fields["odd"],
+        fields["flag"],
+        fields["single"],
+        fields["double"],
+        fields["mode"],
+        text(&mode_label(fields)),
+        text(&fields["text"]),
+        fields["event"],
+        fields["wide"],
+        fields["list"],
+        fields["head"]["a"],
+        fields["negative"]
+    ])
 }
 
 #[test]
 fn json_lines_repeat_the_stimulus() {
     let trace = Fixture::types();
     let lines = trace.json_lines(&[]);
-    let brief = lines.iter().map(|l| line(l["cycle"].as_u64().unwrap(), l["event"].as_str().unwrap(), l["fields"].clone()));
+    let brief =
+        lines.iter().map(|l| line(l["cycle"].as_u64().unwrap(), l["event"].as_str().unwrap(), l["fields"].clone()));
     assert_rows(&brief.collect(), trace.stimulus.clone());
     assert!(lines.iter().all(|line| line["labels"]["mode"] == mode_label(&line["fields"])));
 
@@ -82,17 +100,19 @@ fn a_loss_is_a_row_even_if_no_event_is_selected() {
 
 #[test]
 fn tables_of_many_columns_and_row_groups_keep_every_value() {
-    let trace = Fixture::new("name = \"x\"\nclock = 1\nevents.x = {}", Vec::new());
+    let trace = Fixture::new(BUS, Vec::new());
     let (kinds, events) = (600u32, 900_000u32);
     let declare = |id| format!("event {{ name = e{id}; id = {id}; fields := struct {{ u32 f{id}; }}; }};");
     let metadata = "typealias integer { size = 32; } := u32; trace { major = 1; minor = 8; byte_order = le; };
         stream { event.header := struct { u32 id; }; };";
-    fs::write(trace.path("trace/metadata"), (0..kinds).map(declare).fold(metadata.to_owned(), |all, e| all + &e)).unwrap();
+    fs::write(trace.path("trace/metadata"), (0..kinds).map(declare).fold(metadata.to_owned(), |all, e| all + &e))
+        .unwrap();
     let write = |events| {
         let stream = (0..events).flat_map(|index: u32| [index % kinds, index]).flat_map(u32::to_le_bytes);
         fs::write(trace.path("trace/stream_0"), Vec::from_iter(stream)).unwrap();
     };
-    let query = |file| format!("select count(*), count(time_ns), sum(f599) from '{}'", trace.export(file, &[]).display());
+    let query =
+        |file| format!("select count(*), count(time_ns), sum(f599) from '{}'", trace.export(file, &[]).display());
     write(6000);
     let csv = query("out.csv");
     write(events);

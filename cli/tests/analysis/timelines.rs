@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
+use tracefab_tests::layout;
 use wellen::simple::Waveform;
 
-use crate::fixture::{BUS, Fixture, HOSTILE, ask, assert_rows, line, mode_label};
+use crate::fixture::{BUS, Fixture, HOSTILE, ask, assert_rows, line, mode_label, write_trace};
 
 struct Waves(Waveform);
 
@@ -56,12 +57,15 @@ fn vcd_has_the_stimulus() {
     }
     let text = |value: &Value| value.as_str().unwrap().to_owned();
     expect("parts", "wide", &|f| format!("11{:0128b}", u128::from_str_radix(&text(&f["wide"])[3..], 16).unwrap()));
-    expect("clash", "negative", &|f| format!("{:0100b}", text(&f["negative"]).parse::<i128>().unwrap() & ((1 << 100) - 1)));
+    expect("clash", "negative", &|f| {
+        format!("{:0100b}", text(&f["negative"]).parse::<i128>().unwrap() & ((1 << 100) - 1))
+    });
     expect("parts", "head_a", &|fields| format!("{:07b}", fields["head"]["a"].as_u64().unwrap()));
     expect("parts", "list", &|fields| fields["list"].to_string());
     expect("numbers", "double", &|fields| fields["double"].as_f64().unwrap().to_string());
-    expect("named", "mode_label", &|f| mode_label(f).as_str().map_or(f["mode"].to_string(), |l| l.replace(' ', r"\040")));
-    let escaped = ["=1+1", "a,\"b\"", r"\134e[2J\134xc2\134x9b", r"x\040$end\134n#9", r"\303\251\134", "", r"\040@sum"];
+    expect("named", "mode_label", &|f| mode_label(f).as_str().map_or(f["mode"].to_string(), str::to_owned));
+    // `wellen` takes every string for Latin-1.
+    let escaped = ["=1+1", "a,\"b\"", r"\e[2J\xc2\x9b", r"x $end\n#9", "Ã©\\", "", " @sum"];
     expect("named", "text", &|fields| escaped[HOSTILE.iter().position(|it| fields["text"] == *it).unwrap()].into());
 
     let strobe = waves.changes("tick", "fired");
@@ -82,6 +86,16 @@ fn vcd_shows_a_loss_and_forgets_the_state() {
 }
 
 #[test]
+fn a_vcd_strobe_lasts_a_cycle_of_its_own_clock() {
+    let trace = Fixture::new(BUS, vec![line(41, "fifo", json!({}))]);
+    let slow = layout(&BUS.replace("100 MHz", "25 MHz"));
+    write_trace(&trace.path("trace/slow"), &slow, &[line(10, "reply", json!({}))], None);
+    let waves = Waves::read(&trace.export("out.vcd", &[]));
+    assert_eq!(waves.trace("reply", "fired"), "0:0 400:1 440:0");
+    assert_eq!(waves.trace("fifo", "fired"), "0:0 410:1 420:0");
+}
+
+#[test]
 fn vcd_times_are_picoseconds_if_a_cycle_is_no_whole_nanosecond() {
     let trace = Fixture::new(&BUS.replace("100 MHz", "148.5 MHz"), vec![line(1485, "reply", json!({}))]);
     let waves = Waves::read(&trace.export("out.vcd", &[]));
@@ -92,7 +106,9 @@ fn vcd_times_are_picoseconds_if_a_cycle_is_no_whole_nanosecond() {
 const COMPLAINTS: &str = "select name from stats where severity in ('error', 'data_loss') and value > 0";
 
 fn slices(track: &str, more: &str) -> String {
-    format!("select ts, dur, {more} from slice s join track t on t.id = track_id where t.name like '{track}' order by ts")
+    format!(
+        "select ts, dur, {more} from slice s join track t on t.id = track_id where t.name like '{track}' order by ts"
+    )
 }
 
 #[test]
@@ -112,7 +128,8 @@ fn perfetto_has_states_spans_counters_and_the_loss() {
         ],
     );
     assert_eq!(complaints, json!([]));
-    let expected = [(0, 200, "idle"), (200, 400, "busy"), (600, 700, "(unknown)"), (1300, 200, "trap"), (1500, 1510, "idle")];
+    let expected =
+        [(0, 200, "idle"), (200, 400, "busy"), (600, 700, "(unknown)"), (1300, 200, "trap"), (1500, 1510, "idle")];
     assert_eq!(states, json!(expected));
     let ended = [(100, 200, 0x4000), (110, 40, 0x8000), (120, 300, 0x4004), (500, 0, 0x10)];
     let incomplete = [json!([550, 50, 0x20, "cut by a loss"]), json!([1600, 1410, 0x4008, "never ended"])];
@@ -127,7 +144,9 @@ fn perfetto_has_the_stimulus_as_instants() {
     let trace = Fixture::types();
     let file = trace.export("out.pftrace", &[]);
     let names = ["small", "odd", "double", "mode_label", "wide", "head.a", "negative"];
-    let plain = names.map(|name| name.replace('.', "_")).map(|name| format!("extract_arg(arg_set_id, 'debug.{name}') as _{name}"));
+    let plain = names
+        .map(|name| name.replace('.', "_"))
+        .map(|name| format!("extract_arg(arg_set_id, 'debug.{name}') as _{name}"));
     let texts = ["big", "list", "text"].map(|name| format!("'' || extract_arg(arg_set_id, 'debug.{name}') as _{name}"));
     let query = format!("select ts, name, {}, {} from slice order by ts", plain.join(", "), texts.join(", "));
     let [complaints, rows] = ask(&["perfetto", file.to_str().unwrap()], [COMPLAINTS, &query]);
@@ -135,9 +154,20 @@ fn perfetto_has_the_stimulus_as_instants() {
     let row = |line: &Value| {
         let fields = &line["fields"];
         let text = |name| fields.get(name).map(Value::to_string);
-        json!([line["cycle"].as_u64().unwrap() * 10, line["event"], fields["small"], fields["odd"], fields["double"],
-            mode_label(fields), fields["wide"], fields["head"]["a"], fields["negative"], text("big"), text("list"),
-            fields["text"]])
+        json!([
+            line["cycle"].as_u64().unwrap() * 10,
+            line["event"],
+            fields["small"],
+            fields["odd"],
+            fields["double"],
+            mode_label(fields),
+            fields["wide"],
+            fields["head"]["a"],
+            fields["negative"],
+            text("big"),
+            text("list"),
+            fields["text"]
+        ])
     };
     assert_rows(&rows, trace.stimulus.iter().map(row));
 }

@@ -1,7 +1,9 @@
 //! A type of event and its fields.
 
+use std::collections::HashSet;
+
 use tracefab_decoder::metadata::{FieldType, Scope};
-use tracefab_decoder::{Class, Event};
+use tracefab_decoder::{Class, Event, Metadata};
 
 use super::shape::{Member, Shape};
 use super::value::Cell;
@@ -32,7 +34,7 @@ pub struct Field {
     /// Its first word comes after this many fields of varying size...
     after_varying: usize,
     /// ...and this many words after the last of those.
-    offset: usize,
+    pub offset: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,11 +44,23 @@ pub enum Origin {
     Payload,
 }
 
+/// What a tracefab core's metadata says of how to show its events.
+pub(super) struct Hints<'m> {
+    /// The names of events.
+    states: HashSet<&'m str>,
+    /// Each `event.field`.
+    counters: HashSet<&'m str>,
+}
+
+impl<'m> Hints<'m> {
+    pub fn of(metadata: &'m Metadata) -> Self {
+        let listed = |entry| metadata.env_string(entry).unwrap_or_default().split_whitespace().collect();
+        Self { states: listed("tracefab_states"), counters: listed("tracefab_counters") }
+    }
+}
+
 impl Kind {
-    pub(super) fn new(class: &Class) -> Self {
-        let listed = |entry: &str, name: &str| {
-            class.metadata().env_string(entry).is_some_and(|list| list.split_whitespace().any(|item| item == name))
-        };
+    pub(super) fn new(class: &Class, hints: &Hints) -> Self {
         let members = |payload: bool| -> Vec<Member> {
             let scopes = class.scopes().filter(|(scope, _)| (*scope == Scope::Payload) == payload);
             scopes.flat_map(|(_, ty)| ty.members()).map(Member::of).collect()
@@ -57,7 +71,7 @@ impl Kind {
             context: Vec::new(),
             payload: Vec::new(),
             fields: Vec::new(),
-            is_state: listed("tracefab_states", class.name()),
+            is_state: hints.states.contains(class.name()),
             varying: Default::default(),
         };
         let mut offset = 0;
@@ -73,7 +87,7 @@ impl Kind {
         payload.iter().for_each(|member| kind.add(member, "", Origin::Payload, &mut offset));
         for field in &mut kind.fields {
             let name = format!("{}.{}", kind.name, field.bare_name());
-            field.is_counter = field.shape.is_word() && listed("tracefab_counters", &name);
+            field.is_counter = field.shape.is_word() && hints.counters.contains(&*name);
         }
         Self { context, payload, ..kind }
     }
@@ -103,19 +117,24 @@ impl Kind {
     }
 
     /// The value of one of its fields in one of its events.
-    #[inline]
+    #[inline(always)]
     pub fn cell<'a>(&self, field: &Field, event: Event<'a>) -> Cell<'a> {
         let packet = event.packet();
         let in_packet = field.origin == Origin::Packet;
         let mut words = if in_packet { packet.context_words() } else { event.words() };
         if field.after_varying > 0 {
-            for &earlier in &self.varying[usize::from(in_packet)][..field.after_varying] {
-                let earlier = &self.fields[earlier];
-                words = &words[earlier.offset..];
-                words = &words[earlier.shape.size(words)..];
-            }
+            words = self.skip_fields(&self.varying[usize::from(in_packet)][..field.after_varying], words);
         }
         Cell { words: &words[field.offset..], packet }
+    }
+
+    /// The words after the last of `varying`.
+    #[inline(never)]
+    fn skip_fields<'a>(&self, varying: &[usize], words: &'a [u64]) -> &'a [u64] {
+        varying
+            .iter()
+            .map(|&index| &self.fields[index])
+            .fold(words, |words, field| field.shape.skip(&words[field.offset..]))
     }
 
     /// The index of the field of this name in the payload, or failing that in a context.
@@ -134,10 +153,5 @@ impl Field {
     /// Its name within its scope.
     pub fn bare_name(&self) -> &str {
         if self.origin == Origin::Payload { &self.name } else { &self.name[CONTEXT.len()..] }
-    }
-
-    /// Its index in [`Event::words`], if that is the same in every event.
-    pub fn fixed_offset(&self) -> Option<usize> {
-        (self.origin != Origin::Packet && self.after_varying == 0).then_some(self.offset)
     }
 }

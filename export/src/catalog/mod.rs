@@ -12,6 +12,7 @@ use std::sync::Arc;
 use tracefab_decoder::metadata::EnvValue;
 use tracefab_decoder::{Class, Event, Trace};
 
+use kind::Hints;
 pub(crate) use kind::{Field, Kind, Origin};
 pub(crate) use shape::{Integer, Shape};
 pub(crate) use time::Timebase;
@@ -56,12 +57,14 @@ impl<'t> Catalog<'t> {
         let (mut kinds, mut kind_of_class) = (Vec::new(), Vec::new());
         let mut by_name: HashMap<&str, Vec<(&Class, usize)>> = HashMap::new();
         let mut by_stream_class: HashMap<_, Vec<usize>> = HashMap::new();
+        let mut hints = HashMap::new();
         for class in trace.classes() {
             let namesakes = by_name.entry(class.name()).or_default();
             let known = namesakes.iter().find(|(other, _)| same_fields(class, other)).map(|(_, kind)| *kind);
             let kind = known.unwrap_or_else(|| {
                 namesakes.push((class, kinds.len()));
-                kinds.push(Kind::new(class));
+                let hints = hints.entry(class.segment()).or_insert_with(|| Hints::of(class.metadata()));
+                kinds.push(Kind::new(class, hints));
                 kinds.len() - 1
             });
             kind_of_class.push(kind);
@@ -114,7 +117,12 @@ impl<'t> Catalog<'t> {
 
     #[inline]
     pub(crate) fn kind_of(&self, event: Event) -> usize {
-        self.kind_of_class[event.class_index()]
+        self.kind_of_class(event.class_index())
+    }
+
+    #[inline]
+    pub(crate) fn kind_of_class(&self, class: usize) -> usize {
+        self.kind_of_class[class]
     }
 
     /// Whether events of `kind` may be among those that `stream` lost; `None` is any stream.

@@ -117,6 +117,15 @@ impl Shape {
         }
     }
 
+    /// The words after the value that `words` starts with.
+    #[inline]
+    pub fn skip<'a>(&self, words: &'a [u64]) -> &'a [u64] {
+        match self {
+            Self::Array(element, None) if element.is_word() => &words[1 + words[0] as usize..],
+            _ => &words[self.size(words)..],
+        }
+    }
+
     /// For a one-word number or an array of them, the type of the numbers.
     pub fn number(&self) -> Option<&Self> {
         Some(if let Self::Array(element, _) = self { element } else { self }).filter(|shape| shape.is_word())

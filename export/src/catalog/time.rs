@@ -64,6 +64,16 @@ impl Timebase {
         self.tick(event.packet().stream_index(), event.cycles())
     }
 
+    /// The ticks from `event` to the next cycle of its clock; at least one.
+    #[inline]
+    pub fn cycle_after(&self, event: Event) -> u64 {
+        if self.counts_cycles {
+            return 1;
+        }
+        let next = self.tick(event.packet().stream_index(), event.cycles().saturating_add(1));
+        (next - self.tick_of(event)).max(1)
+    }
+
     /// Nanoseconds from the clocks' origin.
     #[inline]
     pub fn nanoseconds(&self, tick: u64) -> i64 {

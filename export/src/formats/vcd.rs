@@ -27,9 +27,11 @@ struct Signal<'c> {
 struct Scope<'c> {
     strobe: Code,
     signals: Vec<Signal<'c>>,
-    /// When it last fired, if its strobe is high.
+    /// If its strobe is high, the tick at which it falls.
     high: Option<u64>,
     is_known: bool,
+    /// Whether its fields become unknown when its strobe falls.
+    is_fading: bool,
 }
 
 struct Vcd<'c, 'o> {
@@ -68,7 +70,8 @@ pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut 
     let mut vcd = Vcd::new(selection, out);
     read::feed(selection, watcher, &mut vcd)?;
     vcd.pass_breaks(u64::MAX);
-    vcd.move_to(vcd.breaks.horizon.max(vcd.catalog.time.end).max(vcd.loss.until.unwrap_or(0)));
+    let falls = vcd.high.iter().map(|&kind| vcd.scopes[kind].high).chain([vcd.loss.until]).flatten();
+    vcd.move_to(falls.fold(vcd.breaks.horizon.max(vcd.catalog.time.end), u64::max));
     vcd.lower_signals();
     vcd.axis.stamp(vcd.now, &mut vcd.text);
     Ok(vcd.out.write_all(&vcd.text)?)
@@ -137,7 +140,7 @@ impl Header {
             let label = field.shape.labels().map(|_| self.variable("string", 1, &names.claim(&(name + "_label"))));
             Signal { field, code, label }
         });
-        Scope { strobe, signals: signals.collect(), high: None, is_known: false }
+        Scope { strobe, signals: signals.collect(), ..Scope::default() }
     }
 }
 
@@ -171,7 +174,7 @@ impl<'c, 'o> Vcd<'c, 'o> {
         loss.totals.iter().for_each(|(code, _)| put_vector(&[0], 64, code, &mut text));
         for (index, _) in selection.kinds() {
             put_bit(b'0', &scopes[index].strobe, &mut text);
-            scopes[index].signals.iter().for_each(|signal| signal.put_unknown(&mut text));
+            scopes[index].put_unknown(&mut text);
         }
         text.extend_from_slice(b"$end\n");
         let (high, known) = Default::default();
@@ -183,7 +186,7 @@ impl<'c, 'o> Vcd<'c, 'o> {
     fn move_to(&mut self, tick: u64) {
         while self.now < tick {
             self.lower_signals();
-            let strobes_fall = (!self.high.is_empty()).then(|| self.now + 1);
+            let strobes_fall = self.high.iter().filter_map(|&kind| self.scopes[kind].high).min();
             self.now = [strobes_fall, self.loss.until].into_iter().flatten().fold(tick, u64::min);
         }
     }
@@ -193,11 +196,15 @@ impl<'c, 'o> Vcd<'c, 'o> {
     fn lower_signals(&mut self) {
         let Self { scopes, axis, text, now, .. } = self;
         self.high.retain(|&kind| {
-            if scopes[kind].high.take_if(|fired| fired < now).is_some() {
+            let scope = &mut scopes[kind];
+            if scope.high.take_if(|falls| falls <= now).is_some() {
                 axis.stamp(*now, text);
-                put_bit(b'0', &scopes[kind].strobe, text);
+                put_bit(b'0', &scope.strobe, text);
+                if std::mem::take(&mut scope.is_fading) {
+                    scope.put_unknown(text);
+                }
             }
-            scopes[kind].high.is_some()
+            scope.high.is_some()
         });
         if self.loss.until.take_if(|until| until <= now).is_some() {
             axis.stamp(*now, text);
@@ -221,9 +228,13 @@ impl<'c, 'o> Vcd<'c, 'o> {
 
     fn make_unknown(&mut self, mut is_affected: impl FnMut(usize) -> bool) {
         for kind in self.known.extract_if(.., |kind| is_affected(*kind)) {
-            self.axis.stamp(self.now, &mut self.text);
-            self.scopes[kind].is_known = false;
-            self.scopes[kind].signals.iter().for_each(|signal| signal.put_unknown(&mut self.text));
+            let scope = &mut self.scopes[kind];
+            // The values of an event must be there to read for its own cycle.
+            (scope.is_known, scope.is_fading) = (false, scope.high.is_some());
+            if !scope.is_fading {
+                self.axis.stamp(self.now, &mut self.text);
+                scope.put_unknown(&mut self.text);
+            }
         }
     }
 }
@@ -245,7 +256,9 @@ impl Sink for Vcd<'_, '_> {
         self.move_to(tick);
         self.axis.stamp(self.now, &mut self.text);
         let scope = &mut self.scopes[kind];
-        if scope.high.replace(self.now).is_none() {
+        let falls = self.now.saturating_add(self.catalog.time.cycle_after(event));
+        scope.is_fading = false;
+        if scope.high.replace(falls).is_none() {
             self.high.push(kind);
             put_bit(b'1', &scope.strobe, &mut self.text);
         }
@@ -269,6 +282,12 @@ impl Sink for Vcd<'_, '_> {
         *total = total.saturating_add(gap.count);
         put_vector(&[*total], 64, code, &mut self.text);
         spill(&mut self.text, self.out)
+    }
+}
+
+impl Scope<'_> {
+    fn put_unknown(&self, text: &mut Vec<u8>) {
+        self.signals.iter().for_each(|signal| signal.put_unknown(text));
     }
 }
 

@@ -59,8 +59,8 @@ impl<'c> Selection<'c> {
         self.tests[kind].passes(&self.catalog.kinds[kind], event)
     }
 
-    pub(crate) fn is_everything(&self) -> bool {
-        self.everything
+    pub(crate) fn contains_all(&self, kind: usize) -> bool {
+        matches!(self.tests[kind], Test::Always(true))
     }
 
     pub(crate) fn may_contain(&self, kind: usize) -> bool {

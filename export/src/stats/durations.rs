@@ -63,7 +63,7 @@ impl<'r> Durations<'r> {
 }
 
 impl StateTimes<'_> {
-    #[inline]
+    #[inline(always)]
     fn stay(&mut self, word: u64) -> &mut Stay {
         if let Shape::Integer(integer) = self.shape
             && let Some(label) = integer.label_index(word)
@@ -96,7 +96,7 @@ impl StateTimes<'_> {
 impl Observer for Durations<'_> {
     type Token = ();
 
-    #[inline]
+    #[inline(always)]
     fn state_left(&mut self, state: usize, value: u64, since: u64, until: u64) {
         let stay = self.states[state].stay(value);
         stay.ticks = stay.ticks.saturating_add(until - since);

@@ -6,7 +6,9 @@ mod render;
 mod report;
 mod tally;
 
-use tracefab_decoder::{Batch, Event, Item, Notice};
+use std::ops::Range;
+
+use tracefab_decoder::{Batch, Event, Item, Notice, NoticeKind};
 
 use self::durations::Durations;
 use self::rate::Bins;
@@ -26,7 +28,10 @@ pub fn stats(selection: &Selection, watcher: &mut dyn Watcher) -> Result<Report,
     if roles.allow_stream_order() {
         let threads = catalog.trace.fold_ordered(
             || (Tally::new(catalog), Odometer::new(catalog.trace)),
-            |(tally, odometer), batch| Some((odometer.read(batch), scan(selection, roles, tally, batch))),
+            |(tally, odometer), batch| {
+                tally.add(selection, batch);
+                Some((odometer.read(batch), scan(selection, roles, batch)))
+            },
             |(bytes, notes)| {
                 watcher.advance(bytes);
                 notes.into_iter().for_each(|note| history.take(note, roles, watcher));
@@ -34,7 +39,7 @@ pub fn stats(selection: &Selection, watcher: &mut dyn Watcher) -> Result<Report,
         )?;
         tally = threads.into_iter().fold(tally, |all, (own, _)| all.merge(own));
     } else {
-        read::feed(selection, watcher, &mut Merged { tally: &mut tally, history: &mut history })?;
+        read::feed(selection, watcher, &mut Merged { selection, tally: &mut tally, history: &mut history })?;
     }
     Ok(Report::new(selection, roles, tally, history))
 }
@@ -59,54 +64,58 @@ enum Note {
     Notice(Notice),
 }
 
-fn scan(selection: &Selection, roles: &Roles, tally: &mut Tally, batch: &Batch) -> Vec<Note> {
-    let mut notes = Vec::new();
+fn scan(selection: &Selection, roles: &Roles, batch: &Batch) -> Vec<Note> {
     if batch.notices().len() == 0 {
-        notes.extend(scan_run(selection, roles, tally, batch.events()));
-        return notes;
+        return Vec::from_iter(scan_run(selection, roles, batch, 0..batch.events().len()));
     }
-    let mut run = Vec::new();
+    let (mut notes, mut run) = (Vec::new(), 0..0);
     for item in batch.items() {
         match item {
-            Item::Event(event) => run.push(event),
+            Item::Event(_) => run.end += 1,
             Item::Notice(notice) => {
-                notes.extend(scan_run(selection, roles, tally, std::mem::take(&mut run).into_iter()));
+                notes.extend(scan_run(selection, roles, batch, run.clone()));
                 notes.push(Note::Notice(notice.clone()));
+                run.start = run.end;
             }
         }
     }
-    notes.extend(scan_run(selection, roles, tally, run.into_iter()));
+    notes.extend(scan_run(selection, roles, batch, run));
     notes
 }
 
-fn scan_run<'a>(
-    selection: &Selection,
-    roles: &Roles,
-    tally: &mut Tally,
-    events: impl DoubleEndedIterator<Item = Event<'a>> + ExactSizeIterator + Clone,
-) -> Option<Note> {
-    let (catalog, time) = (selection.catalog, &selection.catalog.time);
-    let stream = events.clone().next()?.packet().stream_index();
-    let tick = |event: Event| time.tick(stream, event.cycles());
-    let (first, last) = (tick(events.clone().next()?), tick(events.clone().next_back()?));
-    let is_counted = selection.is_everything() && tally.bins.index(last) == tally.bins.index(first);
-    if is_counted {
-        tally.bins.add(first, events.len() as u64);
-    }
-    let mut marks =
-        Vec::with_capacity(if roles.states.is_empty() && roles.spans.is_empty() { 0 } else { events.len() });
-    for event in events {
-        let (kind, selected) = (catalog.kind_of(event), selection.contains(event));
-        if selected {
-            tally.kinds[kind].add(event);
-            if !is_counted {
-                tally.bins.add(tick(event), 1);
+fn scan_run(selection: &Selection, roles: &Roles, batch: &Batch, run: Range<usize>) -> Option<Note> {
+    let (catalog, ends) = (selection.catalog, [run.clone().next()?, run.end - 1].map(|index| batch.event(index)));
+    let stream = ends[0].packet().stream_index();
+    let tick = |event: Event| catalog.time.tick(stream, event.cycles());
+    let [first, last] = ends.map(tick);
+    let has_marks = |class| roles.has_marks(catalog.kind_of_class(class));
+    let marked: Vec<_> = batch.groups().filter(|group| has_marks(group.class_index())).collect();
+    let at_once = match marked[..] {
+        [] => Some(Vec::new()),
+        [only]
+            if run.len() == batch.events().len()
+                && selection.contains_all(catalog.kind_of_class(only.class_index())) =>
+        {
+            roles.marks_of_rows(only, tick)
+        }
+        _ => None,
+    };
+    let marks = at_once.unwrap_or_else(|| {
+        let mut marks = Vec::with_capacity(run.len().min(marked.iter().map(|group| group.events().len()).sum()));
+        for start in run.clone().step_by(64) {
+            // A branch on whether each event has marks would be a toss-up, so a bit for each says so.
+            let classes = (start..run.end.min(start + 64)).map(|index| batch.event(index).class_index());
+            let mut bits = classes.rfold(0, |bits, class| bits << 1 | u64::from(has_marks(class)));
+            while bits != 0 {
+                let event = batch.event(start + bits.trailing_zeros() as usize);
+                bits &= bits - 1;
+                for mark in roles.marks(event, catalog.kind_of(event), tick(event), selection.contains(event)) {
+                    marks.push(mark);
+                }
             }
         }
-        if roles.has_marks(kind) {
-            roles.marks(event, kind, tick(event), selected).for_each(|mark| marks.push(mark));
-        }
-    }
+        marks
+    });
     Some(Note::Run { stream, first, last, marks })
 }
 
@@ -123,6 +132,9 @@ impl History<'_> {
             }
             Note::Notice(notice) => {
                 watcher.notice(&notice);
+                if notice.kind == NoticeKind::ClockSteppedBack {
+                    self.timeline.step_back(notice.stream);
+                }
                 Gap::of(roles.catalog, &notice).into_iter().for_each(|gap| self.gap(gap));
             }
         }
@@ -137,16 +149,13 @@ impl History<'_> {
 
 /// The slower way, for states and spans that cross streams.
 struct Merged<'a, 'c, 'r> {
+    selection: &'a Selection<'c>,
     tally: &'a mut Tally<'c>,
     history: &'a mut History<'r>,
 }
 
 impl Sink for Merged<'_, '_, '_> {
     fn event(&mut self, sample: Sample) -> Result<(), Error> {
-        if sample.selected {
-            self.tally.kinds[sample.kind].add(sample.event);
-            self.tally.bins.add(sample.tick, 1);
-        }
         self.history.timeline.event(sample);
         Ok(())
     }
@@ -154,5 +163,13 @@ impl Sink for Merged<'_, '_, '_> {
     fn gap(&mut self, gap: Gap, _: &Notice) -> Result<(), Error> {
         self.history.gap(gap);
         Ok(())
+    }
+
+    fn step_back(&mut self, stream: Option<usize>) {
+        self.history.timeline.step_back(stream);
+    }
+
+    fn batch(&mut self, batch: &Batch) {
+        self.tally.add(self.selection, batch);
     }
 }

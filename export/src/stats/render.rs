@@ -119,7 +119,10 @@ fn chart(f: &mut Formatter, Rate { bin, counts, lossy }: &Rate, whole: Duration)
     // A last bin that is cut short would otherwise look like a lull.
     let length = |index: usize| (whole.ns - index as f64 * bin.ns).clamp(bin.ns / 4.0, bin.ns);
     let rates: Vec<f64> = counts.iter().enumerate().map(|(index, &count)| count as f64 * 1e9 / length(index)).collect();
-    let peak = rates.iter().copied().fold(0.0, f64::max);
+    // Nor may the few events of such a bin set the scale, unless they are all there is.
+    let peak_of = |rates: &[f64]| rates.iter().copied().fold(0.0, f64::max);
+    let whole_bins = &rates[..rates.len().min((whole.ns / bin.ns) as usize)];
+    let peak = Some(peak_of(whole_bins)).filter(|&peak| peak > 0.0).unwrap_or_else(|| peak_of(&rates));
     if peak == 0.0 {
         return Ok(());
     }

@@ -1,14 +1,13 @@
 //! The part of the statistics that does not depend on order, so that each thread keeps its own.
 
-use num_bigint::BigInt;
-use tracefab_decoder::Event;
+use std::cmp::Ordering;
+
+use tracefab_decoder::{Batch, Event};
 
 use super::rate::Bins;
-use crate::Catalog;
 use crate::catalog::{Field, Kind, Origin, Shape};
+use crate::{Catalog, Selection};
 
-/// Fields among an event's first words are compared in one loop over those words.
-const LEADING_WORDS: usize = 64;
 const SIGN: u64 = 1 << 63;
 
 pub struct Tally<'c> {
@@ -17,156 +16,172 @@ pub struct Tally<'c> {
 }
 
 pub struct KindTally<'c> {
-    kind: &'c Kind,
     pub count: u64,
-    /// One for each leading word, whatever it holds.
-    leading: Vec<Range>,
-    others: Vec<(&'c Field, Extremes)>,
+    /// Those of the event itself, up to the last that has numbers.
+    fields: Vec<(&'c Field, Option<Extremes>)>,
 }
 
-/// The least and greatest of some words, each XORed with `flip` so that they order as unsigned numbers.
-#[derive(Clone, Copy)]
-struct Range {
-    flip: u64,
-    min: u64,
-    max: u64,
-}
-
+/// The least and greatest value of a field so far.
 enum Extremes {
-    Integers(Range),
-    /// NaN until there is a number.
+    /// Each is XORed with `flip`, so that they order as unsigned numbers.
+    Integers { flip: u64, min: u64, max: u64 },
+    /// Values and their words; NaN until there is a number.
     Floats([(f64, u64); 2]),
-    Wide(Option<[(BigInt, Vec<u64>); 2]>),
+    /// The top word is XORed with `flip` to compare it.
+    Wide { flip: u64, ends: Option<[Vec<u64>; 2]> },
 }
 
-impl Range {
-    fn new(shape: &Shape) -> Self {
-        let flip = if matches!(shape, Shape::Integer(integer) if integer.signed) { SIGN } else { 0 };
-        Self { flip, min: u64::MAX, max: 0 }
-    }
-
-    #[inline(always)]
-    fn add(&mut self, word: u64) {
-        let key = word ^ self.flip;
-        self.min = self.min.min(key);
-        self.max = self.max.max(key);
-    }
-
-    fn words(self) -> Option<[Vec<u64>; 2]> {
-        (self.min <= self.max).then(|| [self.min, self.max].map(|key| vec![key ^ self.flip]))
-    }
+/// Most values widen nothing, so a branch is cheaper than finding the least and the greatest each time.
+#[cold]
+fn widen((min, max): (u64, u64), key: u64) -> (u64, u64) {
+    (min.min(key), max.max(key))
 }
 
 impl Extremes {
     fn new(shape: &Shape) -> Option<Self> {
-        match (shape, shape.number()) {
-            (Shape::Wide(_), _) => Some(Self::Wide(None)),
-            (_, Some(Shape::Float(_))) => Some(Self::Floats([(f64::NAN, 0); 2])),
-            (_, number) => Some(Self::Integers(Range::new(number?))),
+        let flip = |signed| if signed { SIGN } else { 0 };
+        Some(match shape.number().unwrap_or(shape) {
+            Shape::Wide(integer) => Self::Wide { flip: flip(integer.signed), ends: None },
+            Shape::Float(_) => Self::Floats([(f64::NAN, 0); 2]),
+            Shape::Integer(integer) => Self::Integers { flip: flip(integer.signed), min: u64::MAX, max: 0 },
+            Shape::Bool => Self::Integers { flip: 0, min: u64::MAX, max: 0 },
+            _ => return None,
+        })
+    }
+
+    /// Takes the words of numbers of the type `number`.
+    #[inline]
+    fn add<'w>(&mut self, number: &Shape, words: impl Iterator<Item = &'w u64>) {
+        match (self, number) {
+            (Self::Integers { flip, min, max }, _) => {
+                let (flip, mut ends) = (*flip, (*min, *max));
+                for key in words.map(|word| word ^ flip) {
+                    if key < ends.0 || key > ends.1 {
+                        ends = widen(ends, key);
+                    }
+                }
+                (*min, *max) = ends;
+            }
+            (Self::Floats([min, max]), Shape::Float(bits)) => words.for_each(|&word| {
+                let value = bits.float(word);
+                if value < min.0 || min.0.is_nan() {
+                    *min = (value, word);
+                }
+                if value > max.0 || max.0.is_nan() {
+                    *max = (value, word);
+                }
+            }),
+            _ => unreachable!("extremes are made for the shape of their field"),
         }
     }
 
-    /// Takes numbers of the type `number`, or the words of one wide integer.
+    /// Takes values of a field of the type `shape`, each from the words that start with it.
     #[inline]
-    fn add(&mut self, number: &Shape, words: &[u64]) {
-        match (self, number) {
-            (Self::Integers(range), _) => words.iter().for_each(|&word| range.add(word)),
-            (Self::Floats([min, max]), Shape::Float(bits)) => {
-                for (value, word) in words.iter().map(|&word| (bits.float(word), word)) {
-                    if value < min.0 || min.0.is_nan() {
-                        *min = (value, word);
-                    }
-                    if value > max.0 || max.0.is_nan() {
-                        *max = (value, word);
-                    }
-                }
-            }
-            (Self::Wide(extremes), Shape::Wide(integer)) => {
-                let value = integer.big_value(words);
-                let entry = || (value.clone(), words.to_vec());
-                let [min, max] = extremes.get_or_insert_with(|| [entry(), entry()]);
-                if value < min.0 {
-                    *min = entry();
-                } else if value > max.0 {
-                    *max = entry();
-                }
-            }
-            _ => unreachable!("extremes are made for the shape of their field"),
+    fn add_values<'w>(&mut self, shape: &Shape, values: impl Iterator<Item = &'w [u64]>) {
+        match (self, shape) {
+            (Self::Wide { flip, ends }, Shape::Wide(integer)) => values.for_each(|words| {
+                let (words, top) = (&words[..integer.words()], integer.words() - 1);
+                let order = |end: &[u64]| {
+                    (words[top] ^ *flip).cmp(&(end[top] ^ *flip)).then_with(|| words.iter().rev().cmp(end.iter().rev()))
+                };
+                let ends = ends.get_or_insert_with(|| [words.to_vec(), words.to_vec()]);
+                let beyond = ends.iter_mut().zip([Ordering::Less, Ordering::Greater]);
+                beyond.filter(|(end, side)| order(end) == *side).for_each(|(end, _)| end.copy_from_slice(words));
+            }),
+            (extremes, Shape::Array(number, _)) => extremes.add(number, values.flat_map(|words| shape.numbers(words))),
+            (extremes, _) => extremes.add(shape, values.map(|words| &words[0])),
         }
     }
 
     fn words(&self) -> Option<[Vec<u64>; 2]> {
         match self {
-            Self::Integers(range) => range.words(),
+            Self::Integers { flip, min, max } => (min <= max).then(|| [min, max].map(|key| vec![key ^ flip])),
             Self::Floats(ends) => (!ends[0].0.is_nan()).then(|| ends.map(|(_, word)| vec![word])),
-            Self::Wide(ends) => ends.clone().map(|ends| ends.map(|(_, words)| words)),
+            Self::Wide { ends, .. } => ends.clone(),
         }
     }
-}
-
-fn leading_offset(field: &Field) -> Option<usize> {
-    let is_integer = matches!(field.shape, Shape::Integer(_) | Shape::Bool);
-    field.fixed_offset().filter(|offset| is_integer && *offset < LEADING_WORDS)
 }
 
 impl<'c> KindTally<'c> {
     fn new(kind: &'c Kind) -> Self {
-        let (mut leading, mut others) = (Vec::new(), Vec::new());
-        for field in kind.fields.iter().filter(|field| field.origin != Origin::Packet) {
-            match leading_offset(field) {
-                Some(offset) => leading.resize(offset + 1, Range::new(&field.shape)),
-                None => others.extend(Extremes::new(&field.shape).map(|extremes| (field, extremes))),
+        let own = kind.fields.iter().filter(|field| field.origin != Origin::Packet);
+        let mut fields: Vec<_> = own.map(|field| (field, Extremes::new(&field.shape))).collect();
+        while fields.pop_if(|(_, extremes)| extremes.is_none()).is_some() {}
+        Self { count: 0, fields }
+    }
+
+    /// Takes the words of `count` events of a fixed layout.
+    fn add_rows(&mut self, rows: &[u64], count: usize) {
+        self.count += count as u64;
+        let rows = rows.chunks_exact(rows.len() / count);
+        for (Field { shape, offset, .. }, extremes) in &mut self.fields {
+            let offset = *offset;
+            extremes.iter_mut().for_each(|ends| ends.add_values(shape, rows.clone().map(|row| &row[offset..])));
+        }
+    }
+
+    /// Takes the words of any events, which it uses up. It goes field by field, which keeps branches predictable.
+    fn add(&mut self, events: &mut [&[u64]]) {
+        self.count += events.len() as u64;
+        for (Field { shape, offset, .. }, extremes) in &mut self.fields {
+            if let Some(extremes) = extremes {
+                extremes.add_values(shape, events.iter().map(|words| &words[*offset..]));
             }
-        }
-        Self { kind, count: 0, leading, others }
-    }
-
-    #[inline(always)]
-    pub fn add(&mut self, event: Event) {
-        self.count += 1;
-        self.leading.iter_mut().zip(event.words()).for_each(|(range, &word)| range.add(word));
-        if !self.others.is_empty() {
-            self.add_others(event);
-        }
-    }
-
-    fn add_others(&mut self, event: Event) {
-        for (field, extremes) in &mut self.others {
-            let (shape, words) = (&field.shape, self.kind.cell(field, event).words);
-            match shape.number() {
-                Some(number) => extremes.add(number, shape.numbers(words)),
-                None => extremes.add(shape, &words[..shape.size(words)]),
+            if shape.fixed_size().is_none() {
+                events.iter_mut().for_each(|words| *words = shape.skip(&words[*offset..]));
             }
         }
     }
 
     fn merge(&mut self, other: Self) {
         self.count += other.count;
-        for (own, other) in self.leading.iter_mut().zip(other.leading) {
-            (own.min, own.max) = (own.min.min(other.min), own.max.max(other.max));
-        }
-        for ((field, own), (_, other)) in self.others.iter_mut().zip(other.others) {
+        for ((field, own), (_, other)) in self.fields.iter_mut().zip(other.fields) {
             let number = field.shape.number().unwrap_or(&field.shape);
-            other.words().iter().flatten().for_each(|words| own.add(number, words));
+            if let (Some(own), Some(ends)) = (own, other.and_then(|other| other.words())) {
+                own.add_values(number, ends.iter().map(Vec::as_slice));
+            }
         }
     }
 
     /// Each field that has had a number, with the words of the least and of the greatest.
     pub fn extremes(&self) -> impl Iterator<Item = (&'c Field, [Vec<u64>; 2])> {
-        let mut others = self.others.iter().peekable();
-        self.kind.fields.iter().filter_map(move |field| {
-            let words = match leading_offset(field) {
-                Some(offset) => self.leading[offset].words(),
-                None => others.next_if(|(other, _)| std::ptr::eq(*other, field))?.1.words(),
-            };
-            Some((field, words?))
-        })
+        self.fields.iter().filter_map(|(field, extremes)| Some((*field, extremes.as_ref()?.words()?)))
     }
 }
 
 impl<'c> Tally<'c> {
     pub fn new(catalog: &'c Catalog) -> Self {
         Self { kinds: catalog.kinds.iter().map(KindTally::new).collect(), bins: Bins::new(catalog.time.start) }
+    }
+
+    /// Takes the selected events of `batch`.
+    pub fn add(&mut self, selection: &Selection, batch: &Batch) {
+        let (catalog, mut selected) = (selection.catalog, Vec::new());
+        let tick = |event| catalog.time.tick_of(event);
+        // Only a notice comes between events that do not ascend.
+        let ends = batch.events().next().zip(batch.events().next_back()).filter(|_| batch.notices().len() == 0);
+        let shared = ends.map(|(first, last)| (tick(first), tick(last)));
+        let shared = shared.filter(|&(first, last)| self.bins.index(last) == self.bins.index(first));
+        for group in batch.groups() {
+            let kind = catalog.kind_of_class(group.class_index());
+            let (events, before, tally) = (group.events(), self.kinds[kind].count, &mut self.kinds[kind]);
+            match group.rows() {
+                _ if !selection.may_contain(kind) => continue,
+                Some(rows) if selection.contains_all(kind) => tally.add_rows(rows, events.len()),
+                _ => {
+                    selected.clear();
+                    match selection.contains_all(kind) {
+                        true => selected.extend(events.map(Event::words)),
+                        false => selected.extend(events.filter(|&event| selection.contains(event)).map(Event::words)),
+                    }
+                    tally.add(&mut selected);
+                }
+            }
+            match shared {
+                Some((tick, _)) => self.bins.add(tick, tally.count - before),
+                None => group.events().filter(|&e| selection.contains(e)).for_each(|e| self.bins.add(tick(e), 1)),
+            }
+        }
     }
 
     pub fn merge(mut self, other: Self) -> Self {

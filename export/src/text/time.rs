@@ -42,9 +42,11 @@ pub(super) struct Stamper {
 impl Stamper {
     pub fn new(options: &TextOptions, previous: Option<Timestamp>) -> Self {
         let (start, end) = if options.color { (Style::Time.code(), Style::RESET) } else { ("", "") };
-        let padded =
-            |text: String| (std::array::from_fn(|index| *text.as_bytes().get(index).unwrap_or(&0)), text.len());
-        let (open, close) = (padded(format!("[{start}")), padded(format!("{end}] ")));
+        let padded = |first: &str, second: &str| {
+            let mut bytes = first.bytes().chain(second.bytes());
+            (std::array::from_fn(|_| bytes.next().unwrap_or(0)), first.len() + second.len())
+        };
+        let (open, close) = (padded("[", start), padded(end, "] "));
         Self { options: *options, previous, open, close, second: None }
     }
 

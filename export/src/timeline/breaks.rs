@@ -12,8 +12,8 @@ pub struct Break {
     pub stream: Option<usize>,
 }
 
-/// There is a break at each end of a gap, since its events were lost at some unknown time in between, and one before
-/// each segment that does not continue the last.
+/// There is a break at each end of a gap, since its events were lost at some unknown time in between, one before
+/// each segment that does not continue the last, and one where a clock steps back.
 pub struct Breaks<'c> {
     catalog: &'c Catalog<'c>,
     pending: BTreeSet<Break>,
@@ -46,6 +46,11 @@ impl<'c> Breaks<'c> {
         self.add(end, gap.stream);
         self.horizon = self.horizon.max(end);
         (begin, end)
+    }
+
+    /// Notes that the clock of `stream` goes back after the last event.
+    pub fn step_back(&mut self, stream: Option<usize>) {
+        self.add(self.now, stream);
     }
 
     /// Notes that the next event, at `tick`, comes from `stream`.

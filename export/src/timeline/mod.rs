@@ -92,6 +92,12 @@ impl<'r, O: Observer> Timeline<'r, O> {
         (begin, end)
     }
 
+    /// Forgets what `stream` has said, since its clock has started again.
+    pub fn step_back(&mut self, stream: Option<usize>) {
+        self.breaks.step_back(stream);
+        self.pass_breaks(u64::MAX);
+    }
+
     /// Moves on to an event at `tick`.
     #[inline]
     pub fn reach(&mut self, tick: u64) {
@@ -107,7 +113,7 @@ impl<'r, O: Observer> Timeline<'r, O> {
     }
 
     /// Takes a mark of the event that was last reached.
-    #[inline]
+    #[inline(always)]
     pub fn mark(&mut self, mark: Mark, sample: Option<Sample>) -> bool {
         let index = mark.index as usize;
         match mark.action {
@@ -139,7 +145,7 @@ impl<'r, O: Observer> Timeline<'r, O> {
         self.spans[span].unmatched_ends
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave(&mut self, state: usize, tick: u64) -> bool {
         let Some((value, since)) = self.states[state].take() else { return false };
         self.observer.state_left(state, value, since, tick.max(since));

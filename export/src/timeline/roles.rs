@@ -2,9 +2,9 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use tracefab_decoder::Event;
+use tracefab_decoder::{Event, Group};
 
-use crate::catalog::{Field, Kind, Span};
+use crate::catalog::{Cell, Field, Kind, Origin, Shape, Span};
 use crate::{Catalog, Selection};
 
 /// The states and spans that a selection leaves, and the events that drive them.
@@ -90,10 +90,24 @@ impl<'c> Roles<'c> {
 
     #[inline]
     pub fn marks(&self, event: Event, kind: usize, tick: u64, selected: bool) -> impl Iterator<Item = Mark> {
-        self.by_kind[kind].iter().map(move |&Role { action, index, field }| {
-            let value = field.map_or(0, |field| word_of(&self.catalog.kinds[kind], field, event));
-            Mark { action, selected, index, tick, value }
-        })
+        self.by_kind[kind].iter().map(
+            #[inline(always)]
+            move |&Role { action, index, field }| {
+                let value = word_of(&self.catalog.kinds[kind], field, event);
+                Mark { action, selected, index, tick, value }
+            },
+        )
+    }
+
+    /// The marks of a whole group, at less cost, if each event has just one, whose value is one of its words.
+    #[inline]
+    pub fn marks_of_rows(&self, group: Group, tick: impl Fn(Event) -> u64) -> Option<Vec<Mark>> {
+        let kind = self.catalog.kind_of_class(group.class_index());
+        let [Role { action, index, field: Some(field) }] = self.by_kind[kind][..] else { return None };
+        let rows = group.rows().filter(|_| field.origin == Origin::Payload && field.shape.is_word())?;
+        let values = rows[field.offset..].iter().step_by(rows.len() / group.events().len());
+        let mark = |(event, &value)| Mark { action, selected: true, index, tick: tick(event), value };
+        Some(group.events().zip(values).map(mark).collect())
     }
 
     /// Whether reading one stream after another keeps the events of each state and span in time order.
@@ -110,14 +124,16 @@ impl<'c> Roles<'c> {
     }
 }
 
-/// A field's word, or a hash of its value if that takes more.
-#[inline]
-fn word_of(kind: &Kind, field: &Field, event: Event) -> u64 {
+/// A field's word, or a hash of its value if that takes more; 0 for no field.
+#[inline(always)]
+fn word_of(kind: &Kind, field: Option<&Field>, event: Event) -> u64 {
+    let Some(field) = field else { return 0 };
     let cell = kind.cell(field, event);
-    if field.shape.is_word() {
-        return cell.word();
-    }
+    if field.shape.is_word() { cell.word() } else { hash(&field.shape, cell) }
+}
+
+fn hash(shape: &Shape, cell: Cell) -> u64 {
     let mut text = Vec::new();
-    field.shape.put_plain(cell, &mut text);
+    shape.put_plain(cell, &mut text);
     BuildHasherDefault::<DefaultHasher>::new().hash_one(text)
 }

@@ -103,6 +103,10 @@ impl Sink for Perfetto<'_, '_> {
         packets.event(*last_end, event::END, *track, |_| {});
         spill(&mut packets.bytes, self.out)
     }
+
+    fn step_back(&mut self, stream: Option<usize>) {
+        self.timeline.step_back(stream);
+    }
 }
 
 impl Packets<'_> {
