@@ -40,8 +40,8 @@ module testbench;
     repeat (4) @(posedge clk);
     rst <= 0;
     wait (made == 1000);
-    // Longer than `flush`, so that the last packet is sent.
-    repeat (3000) @(posedge clk);
-    $finish;
+    // The last requests have yet to be served.
+    repeat (100) @(posedge clk);
+    sink.finish;
   end
 endmodule

@@ -11,7 +11,7 @@ const TSDL: &str = include_str!("../../host-decoder/tests/data/everything.tsdl")
 const TSDL_DATA: &[u8] = b"\x03\x00\x10\x00\xab\xcd\x09\xf5\x00\x00\xc0\x3f\x10it's \"\xc3\xa9\"?\n\x01\x1b\\\0\
     \x01\x05\x02\x02ok\0\x01\xff\x02\x03ab\0x\x01\x02\x03\x04\x02\x04\x00\x00\x03\x00\0\0\0\0\x01\x02\x03\x04\x07x\0";
 const CTF2: &str = include_str!("../../host-decoder/tests/data/everything.ctf2");
-const CTF2_DATA: &[u8] = b"\x00\x81\x01\x9b\x01\x7f\x00h\x20\xac\0\0\x07\x08\x01\x02\x02\x05\x06ab\x09\x0a\x01\x03\x00";
+const CTF2_DATA: &[u8] = b"\x00\x81\x01\x9b\x01\x7f\x00h\x20\xac\0\0\x07\x08\x01\x03\x02\x05\x06ab\x09\x0a\x01\x07\x00";
 const START: &str =
     "/* CTF 1.8 */ typealias integer { size = 8; } := u8; trace { major = 1; minor = 8; byte_order = le; };";
 const UTC: TextOptions = TextOptions { clock: ClockStyle::TimeOfDay, utc: true, no_delta: false, color: false };
@@ -40,8 +40,8 @@ fn assert_as_babeltrace(folder: &TempDir, options: TextOptions, arguments: &[&st
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let (ours, theirs) = (ours(folder, options, None), String::from_utf8(output.stdout).unwrap());
     ours.lines().zip(theirs.lines()).for_each(|(ours, theirs)| assert_eq!(ours, theirs, "{arguments:?}"));
-    assert_eq!(ours.lines().count(), theirs.lines().count());
-    assert!(ours == theirs, "the ends differ: {:?}", [ours, theirs].map(|text| text.lines().last().map(String::from)));
+    // Babeltrace resets the colours once more as it exits.
+    assert_eq!(ours.len(), theirs.trim_end_matches("\x1b[0m").len());
 }
 
 #[test]
