@@ -121,6 +121,14 @@ fn a_further_clock_counts_its_own_cycles_and_shows_in_the_waveform() {
 }
 
 #[test]
+fn ports_may_have_names_that_c_and_verilator_use() {
+    let ports = ["EOF", "errno", "eval", "name"].map(|port| format!("{port} = {{ type = \"u1\", port = \"{port}\" }}"));
+    let project = Project::new(&format!("{STREAM}\nevents.si.fields = {{ addr = \"u8\", {} }}", ports.join(", ")));
+    run(&mut project.sim(&["--stimulus", "my events.jsonl", "-o", "trace"]));
+    assert_is_the_stimulus(&project.read("trace"));
+}
+
+#[test]
 fn a_mistake_writes_nothing_and_replaces_nothing() {
     let project = Project::new(STREAM);
     fs::write(project.path("bad.jsonl"), format!("{STIMULUS}\n{{\"cycle\": 1, \"event\": \"irk\"}}")).expect("room");

@@ -63,7 +63,7 @@ impl Setup {
         };
         let layout = simulated(layout, cycles);
         let options = BuildOptions { waveform: waveform.is_some(), ..BuildOptions::default() };
-        let model = Model::build(&tracefab_hdl::generate(&layout).verilog, &layout.schema.name, options)?;
+        let model = Model::of_core(&tracefab_hdl::generate(&layout), &layout.schema.name, options)?;
         let core = model.instantiate(seed, waveform.as_deref())?;
         let mut host = LinkHost::new(&layout.schema, &core, BackPressure { share: back_pressure, mean_run: 8 }, seed)?;
         let mut bench = Bench::new(&layout, core)?;

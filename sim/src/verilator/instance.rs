@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::{ptr, slice};
 
 use libloading::Library;
+use tracefab_hdl::Core;
 
-use super::Error;
 use super::build::{self, BuildOptions, Declaration};
+use super::{Error, shell};
 
 /// A compiled Verilog module. Clones share it.
 #[derive(Clone)]
@@ -48,9 +49,22 @@ struct Storage {
 impl Model {
     /// Compiles module `top` of `verilog`, unless the user's cache folder has it already.
     pub fn build(verilog: &str, top: &str, options: BuildOptions) -> Result<Self, Error> {
-        let folder = build::cached_model(verilog, top, options)?;
-        let ports = build::declarations(&folder)?;
-        let pins = ports.iter().enumerate().map(|(index, port)| (port.name.clone(), Pin(index))).collect();
+        Self::load(&build::cached_model(verilog, top, options)?, str::to_owned)
+    }
+
+    /// Compiles a generated core whose module is `name`, whatever its ports are called.
+    pub fn of_core(core: &Core, name: &str, options: BuildOptions) -> Result<Self, Error> {
+        let top = format!("around_{name}");
+        let verilog = format!("{}\n{}", core.verilog, shell::verilog(&top, name, &core.ports));
+        let names: HashMap<_, _> =
+            core.ports.iter().enumerate().map(|(at, port)| (shell::pin_name(at), port)).collect();
+        Self::load(&build::cached_model(&verilog, &top, options)?, |pin| names[pin].name.clone())
+    }
+
+    /// `pin_name` says what each port of the top module is to be called.
+    fn load(folder: &Path, pin_name: impl Fn(&str) -> String) -> Result<Self, Error> {
+        let ports = build::declarations(folder)?;
+        let pins = ports.iter().enumerate().map(|(index, port)| (pin_name(&port.name), Pin(index))).collect();
         let path = folder.join(build::LIBRARY);
         // SAFETY: the library is harness.cpp, which gives these functions these signatures, and it stays loaded for as
         // long as they can be called.

@@ -2,6 +2,7 @@
 
 mod build;
 mod instance;
+mod shell;
 
 use std::io;
 use std::path::PathBuf;
