@@ -18,7 +18,7 @@ impl Mender {
     /// Starts `command`, which must call [`mend_after_exit`] with its standard input. It keeps standard error, so
     /// whoever reads that to its end also waits for the mending.
     pub fn spawn(mut command: Command) -> io::Result<Self> {
-        crate::shield_from_terminal(&mut command).stdin(Stdio::piped()).stdout(Stdio::null()).spawn().map(Self)
+        crate::shield_from_terminal(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map(Self)
     }
 
     pub(crate) fn announce(&mut self, path: &Path, write: Range<u64>) {

@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with_all = ["serial", "tcp", "udp", "file"])]
     tap: Option<String>,
     /// Connect again when the TCP server closes the connection, instead of ending
-    #[arg(long, requires = "tcp")]
+    #[arg(long, conflicts_with_all = ["serial", "openocd", "openocd_config", "udp", "file"])]
     reconnect: bool,
 
     /// Stop after this long, such as 90s or 2h
@@ -100,13 +100,13 @@ pub struct SourceArgs {
     #[arg(long, value_name = "PORT")]
     serial: Option<String>,
     /// The Tcl port of a running OpenOCD, such as localhost:6666
-    #[arg(long, value_name = "HOST:PORT")]
+    #[arg(long, value_name = "HOST:PORT", value_parser = server_address)]
     openocd: Option<String>,
     /// Start OpenOCD with these configuration files: the adapter's, then the one from `generate`
     #[arg(long, value_name = "FILE", num_args = 1..)]
     openocd_config: Vec<PathBuf>,
     /// Connect to a TCP server
-    #[arg(long, value_name = "HOST:PORT")]
+    #[arg(long, value_name = "HOST:PORT", value_parser = server_address)]
     tcp: Option<String>,
     /// Listen for UDP datagrams, on loopback unless an address is given
     #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = listening_address)]
@@ -165,6 +165,13 @@ fn duration(text: &str) -> anyhow::Result<Duration> {
 fn size(text: &str) -> Result<ByteSize, String> {
     let size: ByteSize = text.parse()?;
     if size < ByteSize::kb(1) { Err("expected a size of at least 1kB, such as 20GB".into()) } else { Ok(size) }
+}
+
+/// A port alone is one of this computer.
+fn server_address(text: &str) -> Result<String, &'static str> {
+    let (host, port) = text.rsplit_once(':').unwrap_or(("", text));
+    let port: u16 = port.parse().map_err(|_| "expected a host and a port, such as localhost:6666")?;
+    Ok(format!("{}:{port}", if host.is_empty() { "localhost" } else { host }))
 }
 
 fn listening_address(text: &str) -> anyhow::Result<SocketAddr> {

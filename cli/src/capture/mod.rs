@@ -38,8 +38,8 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let description = args.metadata.as_ref().map(|path| {
         // A folder from `generate`, or a trace, stands for the metadata in it.
         let path = if path.is_dir() { path.join("metadata") } else { path.clone() };
-        let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        Description::new(text).with_context(|| format!("cannot use {}", path.display()))
+        let context = || format!("cannot use {} as the file `metadata` from `tracefab generate`", path.display());
+        Description::new(fs::read_to_string(&path).with_context(context)?).with_context(context)
     });
     let mut mender = Command::new(env::current_exe()?);
     mender.args(["capture", "--mend"]);

@@ -87,6 +87,7 @@ fn a_file_that_gives_nothing_says_why_and_leaves_no_folder() {
     }
     assert_says(&desk.tracefab("capture --file link.bin -o run").ends_with(1), &["--metadata"]);
     assert_says(&desk.capture("--file link.bin --only irq").ends_with(1), &["`control`"]);
+    assert_says(&desk.capture("--tcp localhost").ends_with(2), &["a host and a port"]);
     desk.write("metadata", "/* CTF 1.8 */ trace { major = 1; minor = 8; byte_order = le; };");
     assert_says(&desk.capture("--file link.bin").ends_with(1), &["does not describe a tracefab core"]);
 }
