@@ -55,7 +55,8 @@ fn check(folder: &Path, intact: &[Packet], tally: Tally, seed: u64) {
     };
     assert_eq!((captured.missing_packets, tally.missing_packets), (gaps(0) + gaps(1), gaps(0) + gaps(1)));
     // Starting 2.1 takes much longer.
-    let readers = Babeltrace::available().iter().filter(|reader| **reader == Babeltrace::V2_0 || seed % 20 == 0);
+    let readers =
+        Babeltrace::available().iter().filter(|reader| **reader == Babeltrace::V2_0 || seed.is_multiple_of(20));
     readers.for_each(|reader| captured.assert_agrees_with(*reader, folder));
 }
 
