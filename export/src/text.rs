@@ -7,7 +7,7 @@ mod labels;
 mod program;
 mod time;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::ops::Range;
 use std::sync::OnceLock;
 
@@ -17,6 +17,8 @@ use program::{Compiler, Program, Style};
 pub use time::{ClockStyle, TimeBound, TimeError};
 use time::{Stamper, describe};
 use tracefab_decoder::{Batch, Event, Notice, NoticeKind, Packet, Timestamp, Trace};
+
+use crate::Error;
 
 /// Babeltrace's options for its text.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,17 +31,6 @@ pub struct TextOptions {
     pub no_delta: bool,
     /// Uses the terminal's colours.
     pub color: bool,
-}
-
-/// Why a trace could not be written as text.
-#[derive(Debug, thiserror::Error)]
-pub enum TextError {
-    /// The trace cannot be read.
-    #[error(transparent)]
-    Trace(#[from] tracefab_decoder::Error),
-    /// The output cannot be written.
-    #[error("cannot write the output")]
-    Write(#[from] io::Error),
 }
 
 /// Writes the events of one trace. What it prepares for an event class is made when the class first occurs.
@@ -73,7 +64,7 @@ impl<'t> TextFormat<'t> {
         out: &mut (impl Write + Send),
         filter: Option<&(dyn Fn(Event) -> bool + Sync)>,
         mut on_batch: impl FnMut(&Batch) + Send,
-    ) -> Result<(), TextError> {
+    ) -> Result<(), Error> {
         let mut previous = None;
         self.trace.map_ordered(
             || (TextBuffer::default(), TextBuffer::default(), None),
@@ -92,7 +83,7 @@ impl<'t> TextFormat<'t> {
                 Stamper::new(&self.options, previous.replace(last)).stamp(time, first);
                 out.write_all(&rest.as_bytes()[..at])?;
                 out.write_all(rest.splice(first.as_bytes(), at + time::MAX_STAMP))?;
-                Ok::<(), TextError>(())
+                Ok::<(), Error>(())
             },
         )?;
         Ok(out.flush()?)

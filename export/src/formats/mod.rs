@@ -14,7 +14,7 @@ use std::path::Path;
 use tracefab_decoder::{Event, Trace};
 
 use crate::read::Odometer;
-use crate::text::{TextError, TextFormat};
+use crate::text::TextFormat;
 use crate::{Error, Selection, Watcher};
 
 /// Bytes gathered before each write.
@@ -78,7 +78,7 @@ pub fn print(
     text: &TextFormat,
     out: &mut (impl Write + Send),
     watcher: &mut dyn Watcher,
-) -> Result<(), TextError> {
+) -> Result<(), Error> {
     let filter = selection.map(|selection| |event: Event| selection.contains(event));
     let mut odometer = Odometer::new(trace);
     text.write_trace(out, filter.as_ref().map(|filter| filter as _), |batch| odometer.report(batch, watcher))
