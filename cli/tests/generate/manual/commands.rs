@@ -96,6 +96,8 @@ impl Reader {
     }
 
     fn check(&mut self, command: &Shown) -> Result<(), String> {
+        // A page may show a second way to make what a live command would have made.
+        self.missing.retain(|path| Some(path) != command.after("-o"));
         let is_missing = |word: &String| self.missing.iter().any(|path| Path::new(word).starts_with(path));
         let lacks_input = command.words.iter().any(is_missing);
         match &*command.words[0] {
@@ -207,6 +209,15 @@ fn a_wrong_command_is_caught() {
             assert_eq!(Reader::new().follow(&Page::new("page", &text)).len(), 1, "{text}");
         }
     }
+}
+
+#[test]
+fn what_needs_a_board_is_left_out_but_nothing_else() {
+    let lines =
+        ["capture --serial /dev/x -o out", "decode out", "init", "generate trace.toml -o out", "init out/a.toml"];
+    let mut reader = Reader::new();
+    let faults = reader.follow(&Page::new("page", &format!("```sh\ntracefab {}\n```", lines.join("\ntracefab "))));
+    assert_eq!((faults, reader.commands_run), (vec![], 3));
 }
 
 /// The program's `--help`, and that of each command.
