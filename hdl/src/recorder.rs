@@ -5,7 +5,7 @@ use tracefab_schema::model;
 
 use crate::link::{Host, RecorderStatus};
 use crate::parts::counter::counter;
-use crate::rtl::{Block, Design, Sig, any, constant, high, low, zeros};
+use crate::rtl::{Block, Design, Sig, any, constant, high, low};
 use crate::timebase::Timebase;
 
 /// What the recorder watches of one lane, in the main clock domain.
@@ -29,13 +29,15 @@ pub struct Recorder {
     /// Timers must not close packets, or idle time would push the history out.
     pub only_full: Sig,
     pub after: Sig,
+    arm: Sig,
 }
 
 impl Recorder {
     pub fn new(design: &Design, timebase: &Timebase, host: &Host, options: Option<&model::Recorder>) -> Self {
         let Some(options) = options else {
             let status = RecorderStatus { armed: low(), triggered: low(), done: low() };
-            return Self { block: None, status, mark: low(), stopped: low(), only_full: low(), after: zeros(1) };
+            let [mark, stopped, only_full, after, arm] = [low(); 5];
+            return Self { block: None, status, mark, stopped, only_full, after, arm };
         };
         let about = "While armed, the buffer overwrites its oldest packets. A trigger starts sending; recording stops \
                      after the chosen number of packets, or after a flush period without events.";
@@ -48,7 +50,16 @@ impl Recorder {
         let stopped = b.state("stopped", 1, 0).note("The window is complete");
         let only_full = b.wire("only_full", status.armed | (status.triggered & !stopped));
         let after = host.setting(&Setting::After);
-        Self { block: Some(b), status, mark: b.forward("mark", 1), stopped, only_full, after }
+        let arm = b.wire("arm", host.pulse(Pulse::Arm) | (status.done & host.setting(&Setting::Rearm)));
+        Self { block: Some(b), status, mark: b.forward("mark", 1), stopped, only_full, after, arm }
+    }
+
+    /// Nothing is recorded while a window is sent. So that readers see that hole, each lane leaves out one empty packet
+    /// before the next window. This is high until the packet's slot is `released`.
+    pub fn skipping(&self, name: &str, released: Sig) -> Sig {
+        let Some(b) = self.block.filter(|_| !self.arm.is_constant()) else { return low() };
+        let skipping = b.state(name, 1, 0).note("An empty packet is left out between two windows");
+        skipping.otherwise((self.status.done & self.arm) | (skipping & !released))
     }
 
     /// `lanes[0]` is the main domain's, whose hits are marked in their own cycle.
@@ -56,7 +67,7 @@ impl Recorder {
         let Some(b) = self.block else { return };
         let RecorderStatus { armed, triggered, done } = self.status;
         let of_lanes = |pick: fn(&Activity) -> Sig| any(lanes.iter().map(pick));
-        let arm = b.wire("arm", host.pulse(Pulse::Arm) | (done & host.setting(&Setting::Rearm)));
+        let arm = self.arm;
         let restart = b.wire("restart", arm | host.pulse(Pulse::Disarm));
 
         let hit = b.wire("hit", of_lanes(|lane| lane.hit));

@@ -68,7 +68,9 @@ pub fn count_around(value: Sig, modulus: u32, step: Sig) -> Sig {
     value.otherwise(value.stepped(step).gated(!wraps))
 }
 
-/// Steps `level` up, down, or neither if both are asked, with a single adder.
-pub fn step_up_down(level: Sig, up: Sig, down: Sig) -> Sig {
-    level.when(up ^ down, level + concat([high(), down.repeat(level.width() - 1)]))
+/// Steps `level` up, down, or neither if both are asked, with a single adder and no clock enable.
+pub fn step_up_down(b: Block, name: &str, level: Sig, up: Sig, down: Sig) -> Sig {
+    // An extra lowest bit makes `up` the adder's carry.
+    let sum = concat([high(), level]) + concat([up, down.repeat(level.width())]);
+    level.otherwise(b.wire(&format!("{name}_sum"), sum).above(1))
 }

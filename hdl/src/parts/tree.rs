@@ -79,6 +79,15 @@ impl Stages {
         (options[0], stages)
     }
 
+    /// Bit `index` of the constant `table`. One gate holds sixteen bits of it.
+    pub fn look_up(self, name: &str, index: Sig, table: Sig) -> (Sig, u32) {
+        let sixteens = table.chunks(16).into_iter().map(|sixteen| select(index, &sixteen.chunks(1)));
+        let sixteens = self.hold(&format!("{name}_sixteens"), concat(sixteens));
+        let (bit, stages) =
+            self.select(name, self.hold(&format!("{name}_sixteen"), index.above(4)), sixteens.chunks(1));
+        (bit, 1 + stages)
+    }
+
     /// `index` two bits at a time, from the lowest, each pair a stage later than the one before.
     pub fn digits(self, name: &str, index: Sig) -> Vec<Sig> {
         let digits = index.chunks(2).into_iter().zip(0..);

@@ -6,7 +6,11 @@ use super::lane::Lane;
 use super::packer::Packer;
 use crate::parts::counter::{count_around, step_up_down};
 use crate::parts::stream::Stream;
+use crate::parts::tree::Stages;
 use crate::rtl::{Block, Clock, Sig, all, concat, high, zeros};
+
+/// A larger buffer of bytes has a multiplexer behind its RAMs on an iCE40, so a register there costs no cells.
+const ONE_BANK_BITS: u32 = 2048 * 8;
 
 pub struct Buffer {
     b: Block,
@@ -14,12 +18,16 @@ pub struct Buffer {
     pub open_slot: Sig,
     /// Complete packets that have not been sent.
     pub stored: Sig,
+    /// The oldest packet's slot is freed.
+    pub release: Sig,
 }
 
 /// While the recorder is `armed`, nothing is sent, and old packets go so that `after` slots stay free.
 pub struct History {
     pub armed: Sig,
     pub after: Sig,
+    /// The next packet is not sent either.
+    pub skipping: Sig,
 }
 
 impl Buffer {
@@ -32,6 +40,7 @@ impl Buffer {
             b,
             open_slot: b.state("open_slot", bits, 0),
             stored: b.state("stored", bits, 0).note("Packets ready to send"),
+            release: b.state("release", 1, 0).note("The oldest packet's slot is free"),
         }
     }
 
@@ -39,29 +48,32 @@ impl Buffer {
         !self.stored.at_least(u64::from(lane.layout.sizing.slots - 1))
     }
 
-    /// The packets, in link words and without their trailers.
-    pub fn connect(&self, lane: &Lane, packer: &Packer, history: &History) -> Stream {
-        let Self { b, open_slot, stored } = *self;
+    /// The packets, in link words and without their trailers. The link leaves `link_reset` before the data path has
+    /// been reset, and is offered nothing meanwhile.
+    pub fn connect(&self, lane: &Lane, packer: &Packer, history: &History, link_reset: Sig) -> Stream {
+        let Self { b, open_slot, stored, release } = *self;
+        let outlet = b.clocked(b.clock.with_reset(link_reset | b.clock.reset.expect("the data path has a reset")));
         let (sizing, word_bits) = (&lane.layout.sizing, lane.layout.packet.word_bits);
         let memory = b.memory("memory", word_bits, sizing.slots * sizing.slot_bits / word_bits);
         b.write(memory, packer.write, packer.write_address, packer.write_data);
         count_around(open_slot, sizing.slots, packer.commit);
 
-        let sending = b.state("sending", 1, 0);
-        let (start, release) =
-            (b.state("start", 1, 0), b.state("release", 1, 0).note("The oldest packet's slot is free"));
+        let (start, sending) = (b.state("start", 1, 0), b.state("sending", 1, 0));
         let oldest_slot = b.state("oldest_slot", open_slot.width(), 0);
         count_around(oldest_slot, sizing.slots, release);
-        step_up_down(stored, packer.commit, release);
+        step_up_down(b, "stored", stored, packer.commit, release);
 
         let address = b.reg("address", (sizing.slot_bits / word_bits).ilog2());
-        let (ready, valid) = (b.forward("ready", 1), b.state("valid", 1, 0));
+        let (ready, valid) = (b.forward("ready", 1), if lane.is_serial() { outlet } else { b }.state("valid", 1, 0));
+        let is_banked = sizing.slots * sizing.slot_bits > ONE_BANK_BITS;
+        let landing_stages = u32::from(is_banked || !lane.reads_block_ram_directly());
         let read = if lane.is_serial() {
-            // A byte every third cycle outruns the link, and leaves time to register everything.
+            // A byte every third or fourth cycle outruns the link, and leaves time to register everything.
             let read = b.state("read", 1, 0);
-            valid.otherwise(read | (valid & !ready));
+            let arrives = Stages::flowing(b).delay_flag("read", read, landing_stages);
+            valid.otherwise(arrives | (valid & !ready));
             address.when(!sending, zeros(address.width())).otherwise(address + read.resize(address.width()));
-            read.otherwise(sending & !read & !valid)
+            read.otherwise(sending & !(read | arrives) & !valid)
         } else {
             valid.when(ready, sending);
             address.when(!sending, zeros(address.width())).when(ready, address.plus(1));
@@ -87,15 +99,19 @@ impl Buffer {
         let is_between = b.wire("is_between", !sending & !start & !release);
         let is_waiting = is_between & stored.any();
         let has_length = if lane.is_serial() { high() } else { b.flag("has_length", is_waiting) };
-        start.otherwise(is_waiting & has_length & !history.armed);
+        start.otherwise(is_waiting & has_length & !history.armed & !history.skipping);
         let sum_bits = stored.width() + 1;
         let claimed = b.wire("claimed", stored.resize(sum_bits) + history.after.resize(sum_bits));
         let is_surplus = b.flop("is_surplus", claimed.at_least(sizing.slots.into()) | !self.has_free_slot(lane));
         let overwrites = history.armed & is_between & is_surplus & !b.flag("released", release);
-        release.otherwise(finishes | overwrites);
+        release.otherwise(finishes | overwrites | (history.skipping & is_waiting));
 
         let words = Stream { data, valid, last: b.hold("last", read, at_last), ready };
-        if lane.is_serial() { words } else { words.narrowed(b, "out", sizing.link_bits) }
+        if lane.is_serial() {
+            Stream { data: Stages::flowing(b).delay("data", data, landing_stages), ..words }
+        } else {
+            words.narrowed(outlet, "out", sizing.link_bits)
+        }
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Requests {
     pub finish: Sig,
     /// The recorder wants full packets only.
     pub only_full: Sig,
+    /// It wants the empty packet closed all the same.
+    pub skip: Sig,
     pub rows_waiting: Sig,
     pub dropping: Sig,
     pub has_free_slot: Sig,
@@ -73,6 +75,7 @@ impl Closer {
         };
         let drained = (flushing | requests.finish) & !requests.rows_waiting;
         let wanted = packer.tick | requests.flush | (holds_events & (requests.timer | drained));
-        due.otherwise(!packer.close & !in_loss & (loss_begins | (!requests.only_full & (due | wanted))));
+        let is_forced = loss_begins | (requests.skip & !closing);
+        due.otherwise(!packer.close & !in_loss & (is_forced | (!requests.only_full & (due | wanted))));
     }
 }

@@ -10,6 +10,8 @@ use crate::rtl::{Block, Clock, Design, Sig, constant};
 
 /// Long enough for the discard count to stay put until a resumed packer has copied it.
 const LEAST_QUEUE_DEPTH: u32 = 128;
+/// What the slowest ECP5 manages from a block RAM through a multiplexer.
+const FASTEST_DIRECT_READ_HZ: u64 = 100_000_000;
 
 /// One domain's way from probes to packets.
 ///
@@ -60,9 +62,14 @@ impl<'a> Lane<'a> {
         self.layout.sizing.chunk_bits == 1
     }
 
-    /// Whether the lane is so small that a register behind the queue, which is slow to deliver, would not pay.
+    /// Block RAM is slow to deliver, so a register follows it, at a cell for each bit. A serial lane does without if
+    /// that saves many cells, the clock leaves time on any device, and there are few fields to select among.
     pub fn reads_block_ram_directly(&self) -> bool {
-        self.is_serial() && self.pieces.len() <= 8 && self.pieces.iter().map(Piece::most_bits).sum::<u32>() <= 96
+        let row_bits = self.pieces.iter().map(Piece::most_bits).sum();
+        self.is_serial()
+            && self.layout.schema.clock_hz() <= FASTEST_DIRECT_READ_HZ
+            && self.pieces.len() <= 8
+            && (33..=96).contains::<u32>(&row_bits)
     }
 
     pub fn block(&self, name: &str, clock: Clock, comment: &str) -> Block {

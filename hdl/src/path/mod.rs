@@ -91,8 +91,7 @@ pub fn build(lane: &Lane, clock: Clock, ports: Probes, shared: &Shared) -> Path 
     let queue = queue::build(queue_block, &rows, reading);
     full.drive(queue.full);
 
-    // The link leaves reset with `rst`, and must not be offered anything stale then.
-    let buffer = Buffer::new(lane, main.with_reset(timebase.rst | main.reset.expect("the data path has a reset")));
+    let buffer = Buffer::new(lane, main);
     let closer = Closer::new(lane, main);
     let loss = match &crossing {
         Some(crossing) => crossing.loss(&admitted, &closer),
@@ -112,11 +111,13 @@ pub fn build(lane: &Lane, clock: Clock, ports: Probes, shared: &Shared) -> Path 
     counted.drive(if lane.is_main() { packer.counted } else { loss.set_aside });
 
     let rows_waiting = closer.block().flop("rows_waiting", queue.available | packer.holds_rows);
+    let skipping = recorder.skipping(&lane.domain().prefixed("skipping"), buffer.release);
     let requests = Requests {
         timer: timebase.flush,
         flush: host.pulse(Pulse::Flush),
         finish: recorder.stopped,
         only_full: recorder.only_full,
+        skip: skipping & !buffer.stored.any(),
         rows_waiting,
         dropping: loss.dropping,
         has_free_slot: buffer.has_free_slot(lane),
@@ -130,7 +131,8 @@ pub fn build(lane: &Lane, clock: Clock, ports: Probes, shared: &Shared) -> Path 
         commit: packer.commit,
         has_unsent: closer.holds_events | closer.closing | closer.in_loss | buffer.stored.any(),
     };
-    let packets = buffer.connect(lane, &packer, &History { armed: recorder.status.armed, after: recorder.after });
+    let history = History { armed: recorder.status.armed, after: recorder.after, skipping };
+    let packets = buffer.connect(lane, &packer, &history, timebase.rst);
     Path { packets, dropping: admitted.dropping, activity, sampler_stages: sample.stages }
 }
 

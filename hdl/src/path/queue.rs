@@ -111,10 +111,10 @@ pub fn build(b: Block, rows: &Rows, reading: Reading) -> Queue {
 
         // The counts are offset so that their top bit is the answer.
         let unread = b.state_from("unread", ones(bits + 1)).note("Rows not yet fetched, less one");
-        available.drive(!step_up_down(unread, pushed, read.step).msb());
+        available.drive(!step_up_down(b, "unread", unread, pushed, read.step).msb());
         let full = if ahead {
             let level = b.state("level", bits + 1, 2).note("Places in use, plus one");
-            b.wire("full", step_up_down(level, pushed, next_row).msb())
+            b.wire("full", step_up_down(b, "level", level, pushed, next_row).msb())
         } else {
             b.flag("full", available & unread.bits(0..bits).at_least(u64::from(depth - 3)))
         };

@@ -11,13 +11,14 @@ use crate::path::Lane;
 use crate::path::buffer::{Buffer, History};
 use crate::path::closer::{Closer, Requests};
 use crate::path::packer::Packer;
-use crate::rtl::{Design, low, zeros};
+use crate::rtl::{Design, low};
 
 const ADDRESS_BITS: u32 = 2;
 
 /// A serial lane's buffer holds bytes, of which the first is the packet's `content_size`. A wide lane's holds bits.
-fn buffer(is_serial: bool, slots: u32) -> Proof {
-    let (design, mut layout, start) = (Design::new("dut", ""), layout("[events.e]"), Start::default());
+fn buffer(is_serial: bool, slots: u32, event: &str) -> Proof {
+    let (design, mut layout, start) =
+        (Design::new("dut", ""), layout(&format!("[events.e]\n{event}")), Start::default());
     let (word_bits, chunk_bits) = if is_serial { (8, 1) } else { (1, 16) };
     let slot_bits = word_bits << ADDRESS_BITS;
     layout.sizing = Sizing { chunk_bits, link_bits: word_bits, slots, slot_bits, ..layout.sizing };
@@ -38,21 +39,27 @@ fn buffer(is_serial: bool, slots: u32) -> Proof {
     closer.connect(&packer, &Requests { has_free_slot: buffer.has_free_slot(&lane), ..no_requests() });
     expose_closer(&design, &closer);
     design.output("open_slot", buffer.open_slot, "");
-    expose(&design, closer.block(), buffer.connect(&lane, &packer, &History { armed: low(), after: zeros(1) }));
+    expose(
+        &design,
+        closer.block(),
+        buffer.connect(&lane, &packer, &History { armed: low(), after: low(), skipping: low() }, low()),
+    );
     let parameters = vec![("IS_SERIAL", is_serial.into()), ("SLOTS", slots), ("ADDRESS_BITS", ADDRESS_BITS)];
     Proof { design: design.finish().text, properties: include_str!("buffer.sv"), parameters }
 }
 
 #[test]
 fn wide_buffer() {
-    [2, 3].into_iter().for_each(|slots| buffer(false, slots).holds());
-    buffer(false, 2).catches(tie("closer", "can_close", "1'b1"), "in_order");
-    buffer(false, 3).catches(tie("buffer", "oldest_slot", "open_slot"), "packets_stay_whole");
+    [2, 3].into_iter().for_each(|slots| buffer(false, slots, "").holds());
+    buffer(false, 2, "").catches(tie("closer", "can_close", "1'b1"), "in_order");
+    buffer(false, 3, "").catches(tie("buffer", "oldest_slot", "open_slot"), "packets_stay_whole");
 }
 
 #[test]
 fn serial_buffer() {
-    let buffer = buffer(true, 2);
+    // A lane of this size has no register behind its RAM.
+    buffer(true, 2, "fields.value = 'u40'").holds();
+    let buffer = buffer(true, 2, "");
     buffer.holds();
     buffer.catches(tie("closer", "can_close", "1'b1"), "in_order");
     buffer.catches(tie("buffer", "has_size_0", "1'b1"), "packets_stay_whole");

@@ -44,7 +44,7 @@ module proof #(parameter IS_SERIAL = 0, SLOTS = 2, ADDRESS_BITS = 2) (
   );
   always @(posedge clk) if (rst || (sent && out_last)) position <= 0; else if (sent) position <= position + 1;
 
-  patience #(6) prompt (.clk, .waiting(!rst && held != 0 && !out_valid), .expired(is_late));
+  patience #(7) prompt (.clk, .waiting(!rst && held != 0 && !out_valid), .expired(is_late));
   always @* if (!rst) begin
     only_complete_packets: assert (!out_valid || held != 0);
     in_order: assert (!(out_valid && is_due && is_known && position == watched_address) || out_data[0] == expected);

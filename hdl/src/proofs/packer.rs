@@ -29,6 +29,7 @@ pub fn no_requests() -> Requests {
         flush: low(),
         finish: low(),
         only_full: low(),
+        skip: low(),
         rows_waiting: low(),
         dropping: low(),
         has_free_slot: high(),

@@ -60,11 +60,16 @@ impl Layout {
         let content = self.sizing.slot_bits - self.sizing.reserve_bits;
         let events = f64::from(content - self.packet.events_offset_bits());
         let bits_per_event = record_bits * f64::from(self.packet.packet_bits(content)) / events;
-        let packer = if self.sizing.whole_rows { self.schema.events.len() as f64 } else { 1.0 };
         let pause = if self.sizing.chunk_bits == 1 { SERIAL_CYCLES_AROUND_EVENT } else { 0.0 };
-        let packer = packer.min(f64::from(self.sizing.chunk_bits) / (record_bits + pause)) * self.streams.len() as f64;
-        let per_cycle = packer.min(link_bits_per_cycle(&self.schema) / bits_per_event);
-        Capacity { bits_per_event, events_per_second: per_cycle * self.schema.clock_hz() as f64 }
+        let main_hz = self.schema.clock_hz() as f64;
+        let packed = self.streams.iter().zip(&self.schema.domains).map(|(stream, domain)| {
+            let events = stream.records.len() as f64;
+            let at_once = if self.sizing.whole_rows { events } else { 1.0 };
+            let per_cycle = at_once.min(f64::from(self.sizing.chunk_bits) / (record_bits + pause));
+            f64::min(per_cycle * main_hz, events * domain.hz as f64)
+        });
+        let carried = link_bits_per_cycle(&self.schema) / bits_per_event * main_hz;
+        Capacity { bits_per_event, events_per_second: carried.min(packed.sum()) }
     }
 }
 

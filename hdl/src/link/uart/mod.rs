@@ -6,7 +6,7 @@ use tracefab_schema::layout::bits_for;
 pub use transmit::transmit;
 
 use crate::control::Bits;
-use crate::rtl::{Block, Clock, Design, Sig, concat, constant, high, low};
+use crate::rtl::{Block, Clock, Design, Sig, constant, high, low};
 
 /// `cycles` of the clock last as long as `bits` bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,15 +50,10 @@ pub fn receive(design: &Design, clock: Clock, divider: Divider, line: Sig) -> Bi
     let half_bit = (divider.cycles.saturating_sub(3 * divider.bits)) / 2;
     let tick = divider.ticks(b, idle, half_bit);
     let taken = b.reg("taken", 4).note("15 before the start bit's middle, then the data bits taken");
-    taken.when(idle, constant(15, 4)).when(tick, increment(taken));
+    taken.when(idle, constant(15, 4)).when(tick, taken.stepped(high()));
     let valid = b.wire("valid", tick & !taken.msb());
     idle.when(idle & before & !level, low()).when(valid & taken.bits(0..3).all(), high());
     Bits { valid, value: before }
-}
-
-/// `value + 1` as plain gates, which merge with the logic around them as a carry chain does not.
-fn increment(value: Sig) -> Sig {
-    concat((0..value.width()).map(|at| value.bit(at) ^ value.bits(0..at).all()))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 
 use tracefab_schema::layout::CRC_BITS;
 
-use super::{Divider, increment};
+use super::Divider;
 use crate::control::reply::Reply;
 use crate::parts::crc::POLYNOMIAL;
 use crate::parts::stream::Stream;
@@ -26,7 +26,7 @@ pub fn transmit(design: &Design, clock: Clock, divider: Divider, packets: Stream
     let (in_data, index) = (next.msb(), next.bits(0..3));
     let offered = b.state("offered", 1, 0).note("There is a byte to send");
     let starts = b.wire("starts", next.bit(0) & offered);
-    next.when(tick, in_data.mux(increment(next), starts.mux(constant(FIRST_DATA, 4), constant(START, 4))));
+    next.when(tick, in_data.mux(next.stepped(high()), starts.mux(constant(FIRST_DATA, 4), constant(START, 4))));
     // A source has the last data bit and the stop bit to come up with its next byte.
     let ends_byte = b.wire("ends_byte", tick & next.all());
     let byte_sent = b.flag("byte_sent", ends_byte);
@@ -51,7 +51,7 @@ pub fn transmit(design: &Design, clock: Clock, divider: Divider, packets: Stream
     }
     packets.ready.drive(b.flag("packet_byte_sent", ends_byte & is_packet));
     offered.otherwise(source.valid | in_trailer);
-    trailer.when(byte_sent, in_trailer.mux(increment(trailer), concat([zeros(2), source.last])));
+    trailer.when(byte_sent, in_trailer.mux(trailer.stepped(high()), concat([zeros(2), source.last])));
 
     let line = b.state("line", 1, 1);
     let crc_bit = crc(b, b.flag("bit_sent", tick & in_data), line, in_trailer);

@@ -77,7 +77,10 @@ impl Engine {
         let digits = flow.digits("index", index);
         let stages = digits.len() as u32;
         let bit_of = |name: &str, bits: Sig| {
-            let (bit, taken) = flow.select_by(name, &digits, bits.chunks(1));
+            let (bit, taken) = match bits.is_constant() {
+                true => flow.look_up(name, index, bits),
+                false => flow.select_by(name, &digits, bits.chunks(1)),
+            };
             flow.delay(name, bit, stages - taken)
         };
         let place_of = |name: &str, pick: fn(&Step) -> Place| {
