@@ -37,12 +37,21 @@ struct Link {
 enum Arrival {
     Noise(Vec<u8>),
     /// A packet without events whose CRC holds, less some bytes at its end.
-    Packet { stream: bool, begin: i8, end: i8, sequence: i8, discarded: i8, cut: Option<u8> },
+    Packet {
+        stream: bool,
+        begin: i8,
+        end: i8,
+        sequence: i8,
+        discarded: i8,
+        cut: Option<u8>,
+    },
     /// The header of a real packet, anything, and a CRC that holds.
     Forgery(Vec<u8>),
     /// The same for a reply.
     Reply(Vec<u8>),
-    Pause { milliseconds: u16 },
+    Pause {
+        milliseconds: u16,
+    },
 }
 
 fn sealed(bytes: Vec<u8>) -> Vec<u8> {

@@ -14,10 +14,11 @@ pub fn exercise(metadata: Arc<Metadata>, files: Vec<Vec<u8>>) {
         merged += batch.events().map(|event| 1 + event.fields().count()).sum::<usize>();
     }
     let step = |count: &mut usize, batch: &Batch| {
-        *count += batch.groups().flat_map(|group| group.events()).map(|event| 1 + event.fields().count()).sum::<usize>();
+        *count +=
+            batch.groups().flat_map(|group| group.events()).map(|event| 1 + event.fields().count()).sum::<usize>();
     };
     let Ok(counts) = trace.fold(|| 0, step, |_| ()) else { return };
-    assert_eq!(merged, counts.iter().sum());
+    assert_eq!(merged, counts.iter().sum::<usize>());
 
     for window in [Window::default(), Window { begin: Some(100), end: Some(1 << 20) }] {
         trace.set_window(window);

@@ -36,7 +36,7 @@ impl<'a> Lane<'a> {
         let stream = &layout.streams[index];
         let pieces = pieces::of_stream(stream, layout.byte_aligned);
         let (header, chunk) = (&layout.event_header, layout.sizing.chunk_bits);
-        let longest_piece = pieces.iter().map(Piece::most_bits).max().unwrap_or(0);
+        let longest_piece = pieces.iter().map(|piece| piece.most_bits).max().unwrap_or(0);
         // A chunk starts where the header of back-to-back events does, or earlier if the rest still fits in it.
         let busy = stream.records.iter().map(|record| header.bits(busy_form(layout, record))).max().unwrap_or(0);
         let in_first_chunk = header.max_bits().min(busy.max(chunk.saturating_sub(longest_piece)));
@@ -65,7 +65,7 @@ impl<'a> Lane<'a> {
     /// Block RAM is slow to deliver, so a register follows it, at a cell for each bit. A serial lane does without if
     /// that saves many cells, the clock leaves time on any device, and there are few fields to select among.
     pub fn reads_block_ram_directly(&self) -> bool {
-        let row_bits = self.pieces.iter().map(Piece::most_bits).sum();
+        let row_bits = self.pieces.iter().map(|piece| piece.most_bits).sum();
         self.is_serial()
             && self.layout.schema.clock_hz() <= FASTEST_DIRECT_READ_HZ
             && self.pieces.len() <= 8
@@ -113,7 +113,7 @@ impl<'a> Lane<'a> {
 
     /// Bits that a cycle in which everything fires puts into a packet, if it follows another such cycle.
     pub fn busy_row_bits(&self) -> u32 {
-        self.pieces.iter().map(|piece| self.busy_header_bits(piece) + piece.most_bits()).sum()
+        self.pieces.iter().map(|piece| self.busy_header_bits(piece) + piece.most_bits).sum()
     }
 
     /// The same after any gap.

@@ -11,6 +11,8 @@ pub struct Piece {
     pub starts_event: bool,
     pub parts: Vec<Part>,
     pub tail: Option<Tail>,
+    /// Its length with the longest tail.
+    pub most_bits: u32,
     /// The piece exists only while this length exceeds this index: a string in a dynamic array.
     pub guard: Option<(Probe, u32)>,
     /// Zeros at the end that only align the next event, and so are no part of a packet's content.
@@ -40,17 +42,9 @@ pub enum Count {
 }
 
 impl Piece {
-    /// Its length with the longest tail.
-    pub fn most_bits(&self) -> u32 {
-        let bits = |part: &Part| match part {
-            Part::Zeros(bits) | Part::Value(Scalar { bits, .. }) => *bits,
-        };
-        self.parts.iter().map(bits).sum()
-    }
-
     /// Its length with `units` in its tail.
     pub fn bits_with(&self, units: u32) -> u32 {
-        self.most_bits() - self.tail.as_ref().map_or(0, |tail| (tail.most - units) * tail.unit_bits)
+        self.most_bits - self.tail.as_ref().map_or(0, |tail| (tail.most - units) * tail.unit_bits)
     }
 }
 
@@ -87,7 +81,7 @@ impl Walk<'_> {
 
     fn cut(&mut self, tail: Option<Tail>) {
         let next = Piece { record: self.open.record, ..Piece::default() };
-        let piece = Piece { tail, ..std::mem::replace(&mut self.open, next) };
+        let piece = Piece { tail, most_bits: self.at, ..std::mem::replace(&mut self.open, next) };
         if piece.starts_event || self.at > 0 {
             self.done.push(piece);
         }

@@ -16,7 +16,7 @@ impl Expressions<'_> {
             Node::Constant(bits) => literal(bits),
             Node::Bits { net, lsb } => self.bits(*net, *lsb, width),
             Node::Concat(parts) => {
-                format!("{{{}}}", parts.iter().rev().map(|part| self.text(*part)).collect::<Vec<_>>().join(", "))
+                format!("{{{}}}", parts.iter().rev().map(|(part, _)| self.text(*part)).collect::<Vec<_>>().join(", "))
             }
             Node::Repeat(bit) => format!("{{{width}{{{}}}}}", self.text(*bit)),
             Node::Not(value) => format!("{}{}", if width == 1 { "!" } else { "~" }, self.primary(*value)),

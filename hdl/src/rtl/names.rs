@@ -5,16 +5,22 @@ use std::collections::{HashMap, HashSet};
 #[derive(Default)]
 pub(super) struct Names {
     taken: HashSet<String>,
+    /// For each wanted name, the number at which the search for a free one goes on.
+    next_number: HashMap<String, u32>,
     nets: HashMap<usize, String>,
 }
 
 impl Names {
     /// `wanted`, or the first of `wanted_2`, `wanted_3` and so on that is free.
     pub fn claim(&mut self, wanted: &str) -> String {
-        let numbered = (2..).map(|number| format!("{wanted}_{number}"));
-        let mut candidates = std::iter::once(wanted.to_owned()).chain(numbered);
-        let is_free = |name: &String| !tracefab_schema::is_reserved_word(name) && self.taken.insert(name.clone());
-        candidates.find(is_free).expect("the candidates never end")
+        let number = self.next_number.entry(wanted.to_owned()).or_insert(0);
+        loop {
+            *number += 1;
+            let name = if *number == 1 { wanted.to_owned() } else { format!("{wanted}_{number}") };
+            if !tracefab_schema::is_reserved_word(&name) && self.taken.insert(name.clone()) {
+                return name;
+            }
+        }
     }
 
     pub fn name_net(&mut self, net: usize, wanted: &str) {

@@ -1,6 +1,7 @@
 //! The design being built. It lives in a thread-local so that a signal is a plain `Copy` handle.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use super::{Clock, Sig};
 
@@ -25,8 +26,8 @@ pub(super) enum Node {
         net: usize,
         lsb: u32,
     },
-    /// Least significant part first.
-    Concat(Vec<Sig>),
+    /// Least significant part first, each with the bit at which it ends. Shared, since it is sliced many times.
+    Concat(Rc<[(Sig, u32)]>),
     Repeat(Sig),
     Not(Sig),
     /// `&`, `|` or `^` over all bits.
@@ -122,7 +123,8 @@ impl Netlist {
         match self.node(signal) {
             Node::Constant(_) => {}
             Node::Bits { net, lsb } => visit(*net, *lsb, self.width(signal)),
-            Node::Concat(parts) | Node::Bitwise(_, parts) => parts.iter().for_each(|part| self.visit(*part, visit)),
+            Node::Concat(parts) => parts.iter().for_each(|(part, _)| self.visit(*part, visit)),
+            Node::Bitwise(_, parts) => parts.iter().for_each(|part| self.visit(*part, visit)),
             Node::Repeat(a) | Node::Not(a) | Node::Reduce(_, a) => self.visit(*a, visit),
             Node::Binary(_, a, b) => [a, b].into_iter().for_each(|part| self.visit(*part, visit)),
             Node::Mux(a, b, c) => [a, b, c].into_iter().for_each(|part| self.visit(*part, visit)),

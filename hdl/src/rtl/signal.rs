@@ -50,7 +50,7 @@ pub fn high() -> Sig {
 /// Joins `parts`, the first in the lowest bits. Parts may be empty.
 pub fn concat(parts: impl IntoIterator<Item = Sig>) -> Sig {
     let flat = parts.into_iter().filter(|part| part.width() > 0).flat_map(|part| match part.node() {
-        Node::Concat(inner) => inner,
+        Node::Concat(inner) => inner.iter().map(|(part, _)| *part).collect(),
         _ => vec![part],
     });
     let mut joined: Vec<Sig> = Vec::new();
@@ -64,8 +64,12 @@ pub fn concat(parts: impl IntoIterator<Item = Sig>) -> Sig {
         [] => zeros(0),
         [only] => only,
         _ => {
-            let width = joined.iter().map(|part| part.width()).sum();
-            make(Node::Concat(joined), width)
+            let mut end = 0;
+            let with_end = |part: Sig| {
+                end += part.width();
+                (part, end)
+            };
+            make(Node::Concat(joined.into_iter().map(with_end).collect()), end)
         }
     }
 }
@@ -202,10 +206,9 @@ impl Sig {
             Node::Constant(bits) => from_bits(bits[range.start as usize..range.end as usize].to_vec()),
             Node::Bits { net, lsb } => make(Node::Bits { net, lsb: lsb + range.start }, width),
             Node::Concat(parts) => {
-                let mut end = 0;
-                concat(parts.into_iter().filter_map(|part| {
-                    let start = end;
-                    end += part.width();
+                let first = parts.partition_point(|(_, end)| *end <= range.start);
+                concat(parts[first..].iter().map_while(|&(part, end)| {
+                    let start = end - part.width();
                     let overlap = range.start.max(start)..range.end.min(end);
                     (!overlap.is_empty()).then(|| part.bits(overlap.start - start..overlap.end - start))
                 }))

@@ -173,7 +173,7 @@ impl Sources<'_> {
         }
         let bodies = selection.bodies(lane, b, &row.probes, 0);
         let (body, stages) = frame::overlay(lane, b, "body", &bodies, lane.reads_block_ram_directly());
-        let has_body = job.has(lane, |piece| piece.most_bits() > piece.padding_bits);
+        let has_body = job.has(lane, |piece| piece.most_bits > piece.padding_bits);
         let is_odd = if lane.layout.byte_aligned { self.odd_bits.any() & !self.inputs.closer.closing } else { low() };
         let steps = vec![
             Step { wanted: is_odd, last: !self.odd_bits, ..step("alignment", 1, From::Bits(low()), Into::Events) },

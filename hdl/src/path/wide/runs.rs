@@ -11,7 +11,7 @@ use crate::rtl::{Block, Sig, concat, constant};
 pub fn lengths(lane: &Lane, b: Block, pieces: Sig, stops: &[Sig]) -> Vec<(Sig, u32)> {
     let each = lane.pieces.iter().zip(pieces.each_bit()).zip(stops).enumerate();
     let lengths = each.map(|(at, ((piece, chosen), stop))| {
-        let most = (lane.busy_header_bits(piece) + piece.most_bits()) / lane.unit_bits;
+        let most = (lane.busy_header_bits(piece) + piece.most_bits) / lane.unit_bits;
         let bits = bits_for(most.into());
         let length = if piece.tail.is_some() {
             let before = (lane.body_start - lane.busy_header_bits(piece)) / lane.unit_bits;
