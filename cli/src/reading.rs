@@ -47,9 +47,7 @@ impl Input {
         let streams = trace.streams();
         let can_be_timed = streams.is_empty() || streams.iter().any(|stream| stream.clock().is_some());
         anyhow::ensure!(can_be_timed || window == Window::default(), "the trace has no clock for --begin and --end");
-        if streams.is_empty() && trace.segments().iter().any(|s| s.metadata.env.contains_key("tracefab_layout")) {
-            eprintln!("warning: the trace has no packets; a core sends one when it is full, or after its `flush` time");
-        }
+        explain_emptiness(&trace, window)?;
         trace.set_window(window);
         Ok(trace)
     }
@@ -69,6 +67,19 @@ impl Input {
         let by_name = (!self.events.is_empty()).then(|| Condition::events(names));
         Ok(Selection::new(catalog, &Vec::from_iter(by_name.into_iter().chain(self.conditions.iter().cloned())))?)
     }
+}
+
+/// Warns of the two likely reasons for seeing no events at all.
+fn explain_emptiness(trace: &Trace, window: Window) -> anyhow::Result<()> {
+    let is_from_a_core = trace.segments().iter().any(|segment| segment.metadata.env.contains_key("tracefab_layout"));
+    if is_from_a_core && trace.streams().is_empty() {
+        eprintln!("warning: the trace has no packets; a core sends one when it is full, or after its `flush` time");
+    } else if let Some(end) = window.end
+        && let Some(start) = trace.start_time()?.filter(|&start| end < start)
+    {
+        eprintln!("warning: --end is before the trace begins, {:.6} s from its clock's origin", start as f64 / 1e9);
+    }
+    Ok(())
 }
 
 /// Warnings and a progress bar on standard error.

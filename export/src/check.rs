@@ -10,7 +10,7 @@ use crate::select::Operator;
 use crate::stats::Duration;
 use crate::text::{TextFormat, printable};
 use crate::timeline::{EndedSpan, Observer, Outcome, Roles, Timeline};
-use crate::{Condition, Error, Losses, QueryError, Selection, Watcher};
+use crate::{Condition, Error, Losses, QueryError, Selection, Span, Watcher};
 
 /// Offences that are quoted for each expectation.
 const QUOTED: usize = 10;
@@ -124,7 +124,12 @@ impl<'c> Check<'c> {
         let limit = |max: &MaxSpan| {
             let names = || roles.spans.iter().map(|events| &*events.span.name);
             let index = names().position(|name| name == max.span);
-            let index = index.ok_or_else(|| QueryError::unknown("span", &max.span, names()))?;
+            let index = index.ok_or_else(|| match catalog.spans.iter().find(|span| span.name == max.span) {
+                Some(Span { name, begin, .. }) => QueryError::Mismatch(printable(&format!(
+                    "the span `{name}` begins with `{begin}`, which is not selected"
+                ))),
+                None => QueryError::unknown("span", &max.span, names()),
+            })?;
             let ticks = match max.limit {
                 Limit::Cycles(cycles) if catalog.time.counts_cycles => cycles,
                 Limit::Cycles(_) => {

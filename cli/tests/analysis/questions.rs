@@ -184,6 +184,15 @@ fn a_trace_with_no_packets_passes_no_check() {
 }
 
 #[test]
+fn a_selection_that_misses_says_why() {
+    let trace = Fixture::bus(false);
+    let (status, _, stderr) = trace.attempt("decode", &["--end", "-1"]);
+    assert!(status == 0 && stderr.contains("before the trace begins, 0.000000 s"), "{stderr}");
+    let (status, _, stderr) = trace.attempt("check", &["--event", "reply", "--max-span", "read=1us"]);
+    assert!(status == 1 && stderr.contains("`request`, which is not selected"), "{stderr}");
+}
+
+#[test]
 fn a_window_needs_a_clock() {
     let trace = Fixture::new(BUS, Vec::new());
     let metadata =

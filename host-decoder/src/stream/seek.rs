@@ -14,6 +14,13 @@ const CLOSE_ENOUGH: usize = 16 << 10;
 impl FileWalk<'_> {
     /// Moves to a packet that ends before `time`, and not long before. Returns whether the file's times ascend.
     pub(super) fn seek(&mut self, clock: &Clock, time: Option<i64>) -> bool {
+        self.source.read_ahead(false);
+        let ascends = self.bisect(clock, time);
+        self.source.read_ahead(true);
+        ascends
+    }
+
+    fn bisect(&mut self, clock: &Clock, time: Option<i64>) -> bool {
         let length = self.source.len();
         let count = (length / SAMPLE_SPACING).clamp(*SAMPLES.start(), *SAMPLES.end());
         let offsets = (0..count).map(|index| length / count * index).chain([length.saturating_sub(CLOSE_ENOUGH)]);

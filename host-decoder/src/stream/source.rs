@@ -39,6 +39,17 @@ impl Source {
 
     #[cfg(not(unix))]
     fn release(&self, _: Range<usize>) {}
+
+    /// Whether the system should fetch from the disk more than is asked for. It does at first.
+    #[cfg(unix)]
+    pub fn read_ahead(&self, is_wanted: bool) {
+        if let Self::Mapped(map) = self {
+            let _ = map.advise(if is_wanted { memmap2::Advice::Normal } else { memmap2::Advice::Random });
+        }
+    }
+
+    #[cfg(not(unix))]
+    pub fn read_ahead(&self, _: bool) {}
 }
 
 /// Releases the part of a file that lies well behind a reader.
