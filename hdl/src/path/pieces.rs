@@ -75,6 +75,11 @@ impl Walk<'_> {
         self.at += bits;
     }
 
+    fn value(&mut self, scalar: Scalar) {
+        self.at += scalar.bits;
+        self.open.parts.push(Part::Value(scalar));
+    }
+
     fn align(&mut self, bits: u32) {
         self.zeros(self.at.next_multiple_of(bits) - self.at);
     }
@@ -98,10 +103,7 @@ impl Walk<'_> {
         let moved = |probe: &Probe| Probe { lsb: probe.lsb + offset, ..probe.clone() };
         self.align(wire.align());
         match wire {
-            Wire::Scalar(scalar) => {
-                self.open.parts.push(Part::Value(Scalar { probe: moved(&scalar.probe), ..scalar.clone() }));
-                self.at += scalar.bits;
-            }
+            Wire::Scalar(scalar) => self.value(Scalar { probe: moved(&scalar.probe), ..scalar.clone() }),
             Wire::Struct(members) => self.members(members, offset),
             Wire::Array { element, length, stride } => {
                 (0..*length).for_each(|index| self.field(element, offset + index * stride, guard));
@@ -109,7 +111,7 @@ impl Walk<'_> {
             Wire::String(probe) => {
                 let text = moved(probe);
                 let byte = |index| Scalar::unsigned(Probe { lsb: text.lsb + 8 * index, bits: 8, ..text.clone() });
-                self.open.parts.extend((0..text.bits / 8).map(|index| Part::Value(byte(index))));
+                (0..text.bits / 8).for_each(|index| self.value(byte(index)));
                 self.zeros(8);
                 self.open.guard = guard.map(|(length, index)| (length.clone(), index));
                 self.cut(Some(Tail { most: text.bits / 8, unit_bits: 8, count: Count::Text(text) }));
