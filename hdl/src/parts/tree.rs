@@ -81,7 +81,9 @@ impl Stages {
 
     /// Bit `index` of the constant `table`. One gate holds sixteen bits of it.
     pub fn look_up(self, name: &str, index: Sig, table: Sig) -> (Sig, u32) {
-        let sixteens = table.chunks(16).into_iter().map(|sixteen| select(index, &sixteen.chunks(1)));
+        let sixteens = table.chunks(16).into_iter().enumerate().map(|(at, sixteen)| {
+            self.block.wire(&format!("{name}_table_{at}"), sixteen.shifted_down(index.bits(0..4))).bit(0)
+        });
         let sixteens = self.hold(&format!("{name}_sixteens"), concat(sixteens));
         let (bit, stages) =
             self.select(name, self.hold(&format!("{name}_sixteen"), index.above(4)), sixteens.chunks(1));

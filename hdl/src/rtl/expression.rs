@@ -63,7 +63,7 @@ fn literal(bits: &[bool]) -> String {
     let used = &bits[..bits.iter().rposition(|bit| *bit).map_or(0, |top| top + 1)];
     match bits.len() {
         1 => format!("1'b{}", number(bits)),
-        width if used.len() <= 16 => format!("{width}'d{}", number(used)),
+        width if used.len() <= 12 => format!("{width}'d{}", number(used)),
         width => format!("{width}'h{}", used.chunks(4).rev().map(|d| format!("{:x}", number(d))).collect::<String>()),
     }
 }

@@ -15,6 +15,7 @@ mod print;
 mod signal;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub use block::{Block, Clock, Memory};
 pub use design::{Crossing, Design, Direction, Port, RegisterPath, Verilog};

@@ -6,9 +6,9 @@ use super::design::{Crossing, Port, RegisterPath, Verilog};
 use super::expression::Expressions;
 use super::names::Names;
 use super::netlist::{Contents, Driver, MemoryInfo, Netlist, Node, Primitive, Register, TOP};
+use super::text::{Text, pin_list};
 use super::{Clock, Sig};
 
-const COLUMNS: usize = 116;
 /// Addresses that hold the same word share a `case` item, within runs this long.
 const ROM_WORDS_PER_RUN: usize = 256;
 /// A memory this small is cheaper and faster in logic, so the choice is left to the synthesis tool.
@@ -219,8 +219,7 @@ impl<'a> Module<'a> {
                 child.inputs.iter().chain(&child.outputs).map(|net| (child.names.net(*net), self.names.net(*net)));
             out.instance(&format!("{} {}", child.name, child.instance), &pins.collect::<Vec<_>>());
         }
-        out.0.truncate(out.0.trim_end().len());
-        out.raw("\nendmodule\n");
+        out.close("endmodule");
     }
 
     fn print_unused(&self, out: &mut Text) {
@@ -264,7 +263,11 @@ impl<'a> Module<'a> {
             }
             // Synthesis accepts one `if` in a process with an asynchronous set.
             match processes.iter_mut().find(|process| process.0 == events && register.preset.is_none()) {
-                Some(process) => process.1.extend([String::new()].into_iter().chain(lines)),
+                Some((_, earlier)) => {
+                    let is_choice = |line: &String| line.starts_with("if ") || line.starts_with("else ");
+                    earlier.extend(earlier.last().into_iter().chain(&lines).any(is_choice).then(String::new));
+                    earlier.extend(lines);
+                }
                 None => processes.push((events, lines)),
             }
         }
@@ -324,74 +327,4 @@ impl<'a> Module<'a> {
 
 fn range(width: u32) -> String {
     if width == 1 { String::new() } else { format!("[{}:0]", width - 1) }
-}
-
-fn pin_list(pins: &[(&str, &str)]) -> Vec<String> {
-    let width = pins.iter().map(|pin| pin.0.len()).max().unwrap_or(0);
-    let comma = |index: usize| if index + 1 < pins.len() { "," } else { "" };
-    pins.iter().enumerate().map(|(index, (pin, value))| format!(".{pin:width$} ({value}){}", comma(index))).collect()
-}
-
-#[derive(Default)]
-struct Text(String);
-
-impl Text {
-    fn raw(&mut self, text: &str) {
-        self.0 += text;
-    }
-
-    fn paragraph(&mut self) {
-        if !self.0.ends_with("\n\n") {
-            self.raw("\n");
-        }
-    }
-
-    fn wrapped(&mut self, first: &str, later: &str, text: &str) {
-        let mut line = first.to_owned();
-        for word in text.split_inclusive(' ') {
-            if line.len() + word.trim_end().len() > COLUMNS && line.len() > later.len() {
-                self.0 += line.trim_end();
-                self.0 += "\n";
-                later.clone_into(&mut line);
-            }
-            line += word;
-        }
-        self.0 += line.trim_end();
-        self.0 += "\n";
-    }
-
-    fn line(&mut self, depth: usize, text: &str) {
-        let indent = "  ".repeat(depth);
-        let continuation = if text.starts_with("//") { "//       " } else { "    " };
-        self.wrapped(&indent, &format!("{indent}{continuation}"), text);
-    }
-
-    fn comment(&mut self, depth: usize, text: &str) {
-        let prefix = "  ".repeat(depth) + "// ";
-        if !text.is_empty() {
-            text.split('\n').for_each(|line| self.wrapped(&prefix, &prefix, &printable(line)));
-        }
-    }
-
-    /// Lines of code with their comments in a column.
-    fn table<'c>(&mut self, rows: impl Iterator<Item = (String, &'c str)>) {
-        let rows: Vec<_> = rows.collect();
-        let width = rows.iter().filter(|row| !row.1.is_empty()).map(|row| row.0.len()).max().unwrap_or(0);
-        for (code, comment) in rows {
-            let line = if comment.is_empty() { code } else { format!("{code:width$}  // {}", printable(comment)) };
-            self.0 += &format!("  {line}\n");
-        }
-    }
-
-    fn instance(&mut self, head: &str, pins: &[(&str, &str)]) {
-        self.paragraph();
-        self.line(1, &format!("{head} ("));
-        pin_list(pins).iter().for_each(|pin| self.line(2, pin));
-        self.line(1, ");");
-    }
-}
-
-/// Nothing in a comment can end it or continue it onto the next line.
-fn printable(text: &str) -> String {
-    text.chars().map(|c| if c == ' ' || c.is_ascii_graphic() && c != '\\' { c } else { '?' }).collect()
 }

@@ -112,21 +112,23 @@ pub fn select(index: Sig, options: &[Sig]) -> Sig {
 #[track_caller]
 fn bitwise(operator: &'static str, width: u32, operands: impl IntoIterator<Item = Sig>) -> Sig {
     let neutral = operator == "&";
-    let mut kept = Vec::new();
+    let (mut kept, mut inverts) = (Vec::new(), false);
     for operand in operands {
         assert_eq!(operand.width(), width, "operands of `{operator}` differ in width");
         match operand.node() {
             _ if operand.is_all(neutral) => {}
-            _ if operand.is_all(!neutral) && operator != "^" => return operand,
+            _ if operand.is_all(!neutral) && operator == "^" => inverts = !inverts,
+            _ if operand.is_all(!neutral) => return operand,
             Node::Bitwise(inner, operands) if inner == operator => kept.extend(operands),
             _ => kept.push(operand),
         }
     }
-    match kept[..] {
+    let result = match kept[..] {
         [] => from_bits(vec![neutral; width as usize]),
         [only] => only,
         _ => make(Node::Bitwise(operator, kept), width),
-    }
+    };
+    if inverts { !result } else { result }
 }
 
 impl Sig {
@@ -318,10 +320,9 @@ impl Sig {
         }
     }
 
-    /// Unsigned `self < other`.
-    #[track_caller]
-    pub fn less_than(self, other: Sig) -> Sig {
-        self.binary("<", other, 1)
+    /// Moved down by `amount` bits.
+    pub fn shifted_down(self, amount: Sig) -> Sig {
+        if self.is_all(false) { self } else { make(Node::Binary(">>", self, amount), self.width()) }
     }
 
     /// Whether this is at least the constant `value`, as plain gates: faster than a carry chain, and never a lint.

@@ -6,7 +6,7 @@ use tracefab_schema::layout::bits_for;
 pub use transmit::transmit;
 
 use crate::control::Bits;
-use crate::rtl::{Block, Clock, Design, Sig, constant, high, low};
+use crate::rtl::{Block, Clock, Design, Sig, constant, high};
 
 /// `cycles` of the clock last as long as `bits` bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,7 +52,7 @@ pub fn receive(design: &Design, clock: Clock, divider: Divider, line: Sig) -> Bi
     let taken = b.reg("taken", 4).note("15 before the start bit's middle, then the data bits taken");
     taken.when(idle, constant(15, 4)).when(tick, taken.stepped(high()));
     let valid = b.wire("valid", tick & !taken.msb());
-    idle.when(idle & before & !level, low()).when(valid & taken.bits(0..3).all(), high());
+    idle.otherwise((idle & !(before & !level)) | (valid & taken.bits(0..3).all()));
     Bits { valid, value: before }
 }
 

@@ -9,7 +9,7 @@ use super::Divider;
 use crate::control::reply::Reply;
 use crate::parts::crc::POLYNOMIAL;
 use crate::parts::stream::Stream;
-use crate::rtl::{Block, Clock, Design, Sig, concat, constant, high, low, ones, select, zeros};
+use crate::rtl::{Block, Clock, Design, Sig, concat, constant, high, ones, select, zeros};
 
 const ABOUT: &str = "Sends packets and replies as 8N1 bytes, each followed by its CRC-32. \
 Reset abandons the one in progress and leaves the line high.";
@@ -39,7 +39,7 @@ pub fn transmit(design: &Design, clock: Clock, divider: Divider, packets: Stream
     let mut is_packet = !in_trailer;
     if let Some(reply) = reply {
         let between = b.state("between", 1, 1).note("No packet or reply has begun");
-        between.when(byte_sent & trailer.all(), high()).when(in_data, low());
+        between.otherwise((byte_sent & trailer.all()) | (between & !in_data));
         let replying = b.hold("replying", between & !in_data, reply.busy);
         reply.taken.drive(byte_sent & replying & !in_trailer);
         is_packet = is_packet & !replying;

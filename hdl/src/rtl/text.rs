@@ -1,0 +1,79 @@
+//! Lays out lines of Verilog: indentation, wrapping, comments and columns.
+
+const COLUMNS: usize = 116;
+
+pub(super) fn pin_list(pins: &[(&str, &str)]) -> Vec<String> {
+    let width = pins.iter().map(|pin| pin.0.len()).max().unwrap_or(0);
+    let comma = |index: usize| if index + 1 < pins.len() { "," } else { "" };
+    pins.iter().enumerate().map(|(index, (pin, value))| format!(".{pin:width$} ({value}){}", comma(index))).collect()
+}
+
+#[derive(Default)]
+pub(super) struct Text(pub String);
+
+impl Text {
+    pub fn raw(&mut self, text: &str) {
+        self.0 += text;
+    }
+
+    pub fn paragraph(&mut self) {
+        if !self.0.ends_with("\n\n") {
+            self.raw("\n");
+        }
+    }
+
+    /// `keyword`, with no blank line before it.
+    pub fn close(&mut self, keyword: &str) {
+        self.0.truncate(self.0.trim_end().len());
+        self.0 += &format!("\n{keyword}\n");
+    }
+
+    pub fn wrapped(&mut self, first: &str, later: &str, text: &str) {
+        let mut line = first.to_owned();
+        for word in text.split_inclusive(' ') {
+            if line.len() + word.trim_end().len() > COLUMNS && line.len() > later.len() {
+                self.0 += line.trim_end();
+                self.0 += "\n";
+                later.clone_into(&mut line);
+            }
+            line += word;
+        }
+        self.0 += line.trim_end();
+        self.0 += "\n";
+    }
+
+    pub fn line(&mut self, depth: usize, text: &str) {
+        let indent = "  ".repeat(depth);
+        let continuation = if text.starts_with("//") { "//       " } else { "    " };
+        self.wrapped(&indent, &format!("{indent}{continuation}"), text);
+    }
+
+    pub fn comment(&mut self, depth: usize, text: &str) {
+        let prefix = "  ".repeat(depth) + "// ";
+        if !text.is_empty() {
+            text.split('\n').for_each(|line| self.wrapped(&prefix, &prefix, &printable(line)));
+        }
+    }
+
+    /// Lines of code with their comments in a column.
+    pub fn table<'c>(&mut self, rows: impl Iterator<Item = (String, &'c str)>) {
+        let rows: Vec<_> = rows.collect();
+        let width = rows.iter().filter(|row| !row.1.is_empty()).map(|row| row.0.len()).max().unwrap_or(0);
+        for (code, comment) in rows {
+            let line = if comment.is_empty() { code } else { format!("{code:width$}  // {}", printable(comment)) };
+            self.0 += &format!("  {line}\n");
+        }
+    }
+
+    pub fn instance(&mut self, head: &str, pins: &[(&str, &str)]) {
+        self.paragraph();
+        self.line(1, &format!("{head} ("));
+        pin_list(pins).iter().for_each(|pin| self.line(2, pin));
+        self.line(1, ");");
+    }
+}
+
+/// Nothing in a comment can end it or continue it onto the next line.
+fn printable(text: &str) -> String {
+    text.chars().map(|c| if c == ' ' || c.is_ascii_graphic() && c != '\\' { c } else { '?' }).collect()
+}
