@@ -56,10 +56,10 @@ impl Recorder {
 
     /// Nothing is recorded while a window is sent. So that readers see that hole, each lane leaves out one empty packet
     /// before the next window. This is high until the packet's slot is `released`.
-    pub fn skipping(&self, name: &str, released: Sig) -> Sig {
+    pub fn skipping(&self, name: &str, has_time: Sig, released: Sig) -> Sig {
         let Some(b) = self.block.filter(|_| !self.arm.is_constant()) else { return low() };
         let skipping = b.state(name, 1, 0).note("An empty packet is left out between two windows");
-        skipping.otherwise((self.status.done & self.arm) | (skipping & !released))
+        skipping.otherwise((self.status.done & self.arm & has_time) | (skipping & !released))
     }
 
     /// `lanes[0]` is the main domain's, whose hits are marked in their own cycle.

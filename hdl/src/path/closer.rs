@@ -22,7 +22,7 @@ pub struct Closer {
 pub struct Requests {
     /// The flush period is over.
     pub timer: Sig,
-    /// Close now, even an empty packet, and again once the rows that are waiting have been packed.
+    /// Close now if there are events, and again once the rows that are waiting have been packed.
     pub flush: Sig,
     /// Close once no row is waiting.
     pub finish: Sig,
@@ -74,7 +74,7 @@ impl Closer {
             flushing.otherwise(requests.flush | (flushing & (requests.rows_waiting | holds_events)))
         };
         let drained = (flushing | requests.finish) & !requests.rows_waiting;
-        let wanted = packer.tick | requests.flush | (holds_events & (requests.timer | drained));
+        let wanted = packer.tick | (holds_events & (requests.timer | requests.flush | drained));
         let is_forced = loss_begins | (requests.skip & !closing);
         due.otherwise(!packer.close & !in_loss & (is_forced | (!requests.only_full & (due | wanted))));
     }

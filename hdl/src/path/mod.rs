@@ -110,8 +110,15 @@ pub fn build(lane: &Lane, clock: Clock, ports: Probes, shared: &Shared) -> Path 
     resume.drive(loss.resume);
     counted.drive(if lane.is_main() { packer.counted } else { loss.set_aside });
 
-    let rows_waiting = closer.block().flop("rows_waiting", queue.available | packer.holds_rows);
-    let skipping = recorder.skipping(&lane.domain().prefixed("skipping"), buffer.release);
+    let rows_waiting = closer.block().flag("rows_waiting", queue.available | packer.holds_rows);
+    // A packet ends at the time of the last row, so none can close before the first. The main lane has the mark's.
+    let has_time = if lane.is_main() || lane.layout.schema.recorder.is_none() {
+        high()
+    } else {
+        let has_had_row = closer.block().state("has_had_row", 1, 0);
+        has_had_row.otherwise(has_had_row | rows_waiting)
+    };
+    let skipping = recorder.skipping(&lane.domain().prefixed("skipping"), has_time, buffer.release);
     let requests = Requests {
         timer: timebase.flush,
         flush: host.pulse(Pulse::Flush),
