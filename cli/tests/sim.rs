@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use tempfile::TempDir;
 use tracefab_decoder::Trace;
 use tracefab_tests::babeltrace::{Babeltrace, Reading};
+use tracefab_tests::packets::Captured;
 use tracefab_tests::values::Leaf;
 use tracefab_tests::{readers, run};
 
@@ -118,6 +119,24 @@ fn a_further_clock_counts_its_own_cycles_and_shows_in_the_waveform() {
     assert!(matches!(&events[..], [only] if (400..=408).contains(&only.cycles)), "{events:?}");
     let waveform = fs::read_to_string(project.path("my wave.vcd")).expect("a waveform");
     assert!(["$timescale 1ps", " far_valid ", "\n#5000\n", "\n#20000\n"].iter().all(|part| waveform.contains(part)));
+}
+
+#[test]
+fn each_window_is_a_segment_even_if_no_packet_was_overwritten() {
+    let recorder = "flush = \"10 us\"\nrecorder = { trigger = [\"irq\"], rearm = true }";
+    // The further domain has nothing to record until the second window.
+    let far = "clocks.slow = \"25 MHz\"\nevents.far.clock = \"slow\"";
+    let fired = [(100, "irq"), (24_000, "far"), (100_000, "tick"), (100_001, "irq"), (200_000, "irq")];
+    for link in ["", "link = { kind = \"uart\", baud = 25_000_000, control = false }"] {
+        let project = Project::new(&format!("{recorder}\n{far}\n{link}"));
+        let lines = fired.map(|(cycle, event)| format!("{{\"cycle\": {cycle}, \"event\": \"{event}\"}}\n"));
+        fs::write(project.path("windows.jsonl"), lines.concat()).expect("room for a file");
+        run(&mut project.sim(&["--stimulus", "windows.jsonl", "-o", "trace"]));
+        let captured = Captured::read_with_all(&project.path("trace"));
+        let names: Vec<_> = captured.events.iter().map(|event| event.name.as_str()).collect();
+        assert_eq!(names, ["irq", "trigger", "far", "tick", "irq", "trigger", "irq", "trigger"], "{link}");
+        assert_eq!((captured.causes(), captured.missing_packets), (vec!["start", "window", "window"], 0), "{link}");
+    }
 }
 
 #[test]

@@ -76,7 +76,7 @@ pub fn simulate(
 
     let is_armed = layout.schema.recorder.as_ref().is_some_and(|recorder| recorder.armed);
     let is_damaged = recording.finish()?.is_damaged();
-    if !is_armed && (is_damaged || summary.recorded + summary.discarded != summary.fired) {
+    if is_damaged || !is_armed && summary.recorded + summary.discarded != summary.fired {
         let Summary { fired, recorded, discarded, .. } = summary;
         return Err(fault(summary.cycles, format!("of {fired} events it sent {recorded} and discarded {discarded}")));
     }

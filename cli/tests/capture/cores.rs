@@ -181,6 +181,18 @@ fn filtered_events_are_no_loss_and_the_settings_are_recorded() {
 }
 
 #[test]
+fn a_core_that_has_recorded_nothing_yet_takes_settings() {
+    // With no "change" event, the flush that comes before the settings finds a core that has never held a row.
+    let quiet = SCHEMA.replace("on = \"change\", ", "");
+    for rate in ["", "\nrate = 1"] {
+        let mut served = Served::new(&format!("{UART}{rate}{}", quiet.replace("1 KiB", "4 KiB")), 400);
+        let (captured, said) = served.play_through(served.over_serial("--except irq"));
+        served.stimulus.retain(|row| row.1 != "irq");
+        assert!(rows(&captured) == served.stimulus && !said.contains("warning"), "{said}");
+    }
+}
+
+#[test]
 fn a_tcp_bridge_that_damages_commands_only_slows_the_settings_down() {
     let mut served = Served::uart();
     let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), served.address.clone());
