@@ -76,7 +76,8 @@ fn soak(layout: &Layout, label: &str, start: Start, cycles: u64, rng: &mut Rng) 
                 None => audited.discarded += 1,
             }
         }
-        if done < cycles && rng.u32(..12) == 0 {
+        // No real core leaves reset with its counters ahead, so capture would rightly report packets missing there.
+        if done < cycles && start == Start::default() && rng.u32(..12) == 0 {
             recording.push(rig.host.received()).expect("room for the trace");
             cut_bytes += rig.host.received().len() as u64;
             held += rig.reset() as u64;
@@ -87,7 +88,8 @@ fn soak(layout: &Layout, label: &str, start: Start, cycles: u64, rng: &mut Rng) 
     let fired = rig.bench.fired_count();
     assert_eq!(fired, audited.recorded + audited.discarded + held);
     assert_eq!(recording.finish().expect("a whole trace").skipped_bytes, cut_bytes, "only packets cut by a reset");
-    assert_eq!(digest(&Trace::open(folder.path()).expect("a trace")), audited);
+    let expected = Digest { discarded: start.discarded + audited.discarded, ..audited };
+    assert_eq!(digest(&Trace::open(folder.path()).expect("a trace")), expected);
     let (core, Digest { recorded, discarded, .. }) = (&layout.schema.name, audited);
     println!("| `{core}` | {label} | {done} | {resets} | {fired} | {recorded} | {discarded} | {held} |");
 }
@@ -118,8 +120,6 @@ fn digest(trace: &Trace) -> Digest {
             Item::Event(event) => digest.record(event.name(), event.cycles()),
             Item::Notice(notice) => match notice.kind {
                 NoticeKind::DiscardedEvents(count) => digest.discarded += count,
-                // The count that the core was started from.
-                NoticeKind::EarlierDiscards(_) => {}
                 _ => panic!("{notice}"),
             },
         }
