@@ -69,7 +69,8 @@ pub(crate) struct Results<R, F> {
 }
 
 struct ResultState<R, F> {
-    consume: F,
+    /// `None` while a thread is consuming. That thread looks for more before it leaves.
+    consume: Option<F>,
     /// The first job that is not finished.
     next: usize,
     /// For that job and the following ones: the results held back, and whether the job is finished.
@@ -78,19 +79,38 @@ struct ResultState<R, F> {
     stopped: bool,
 }
 
+impl<R, F> ResultState<R, F> {
+    /// The results that no unfinished job comes before.
+    fn take_ready(&mut self) -> Option<Vec<R>> {
+        let mut ready = Vec::new();
+        while let Some((results, finished)) = self.jobs.front_mut() {
+            ready.append(results);
+            if !*finished {
+                break;
+            }
+            self.jobs.pop_front();
+            self.next += 1;
+        }
+        self.held -= ready.len();
+        (!ready.is_empty()).then_some(ready)
+    }
+}
+
 impl<R, F: FnMut(R)> Results<R, F> {
     const MAX_HELD: usize = 256;
 
     pub fn new(consume: F) -> Self {
-        let state = ResultState { consume, next: 0, jobs: VecDeque::new(), held: 0, stopped: false };
+        let state = ResultState { consume: Some(consume), next: 0, jobs: VecDeque::new(), held: 0, stopped: false };
         Self { state: Mutex::new(state), changed: Condvar::new() }
     }
 
     /// Returns whether to go on.
     pub fn add(&self, job: usize, result: Option<R>, finished: bool) -> bool {
-        let is_far_ahead = |state: &mut ResultState<R, F>| state.held >= Self::MAX_HELD && job > state.next;
-        let waited = self.changed.wait_while(lock(&self.state), |state| is_far_ahead(state) && !state.stopped);
-        let state = &mut *waited.unwrap_or_else(PoisonError::into_inner);
+        let is_far_ahead = |state: &mut ResultState<R, F>| {
+            state.held >= Self::MAX_HELD && (job > state.next || state.consume.is_none()) && !state.stopped
+        };
+        let mut state =
+            self.changed.wait_while(lock(&self.state), is_far_ahead).unwrap_or_else(PoisonError::into_inner);
         let position = job - state.next;
         if state.jobs.len() <= position {
             state.jobs.resize_with(position + 1, || (Vec::new(), false));
@@ -98,14 +118,16 @@ impl<R, F: FnMut(R)> Results<R, F> {
         state.held += usize::from(result.is_some());
         state.jobs[position].0.extend(result);
         state.jobs[position].1 = finished;
-        while let Some((results, finished)) = state.jobs.front_mut() {
-            state.held -= results.len();
-            results.drain(..).for_each(&mut state.consume);
-            if !*finished {
-                break;
+
+        // Consuming is done without the lock, so that other threads can leave their results and go on.
+        if let Some(mut consume) = state.consume.take() {
+            while let Some(ready) = state.take_ready() {
+                drop(state);
+                self.changed.notify_all();
+                ready.into_iter().for_each(&mut consume);
+                state = lock(&self.state);
             }
-            state.jobs.pop_front();
-            state.next += 1;
+            state.consume = Some(consume);
             self.changed.notify_all();
         }
         !state.stopped
