@@ -189,7 +189,8 @@ impl<'a> Builder<'a> {
             }
             Kind::Optional { content, .. } => {
                 let choices = compiler.links.reference(ty).clone();
-                self.push(Op::Optional { choices, content: compiler.alone(content) });
+                let saves = compiler.links.saves_within(content);
+                self.push(Op::Optional { choices, content: compiler.alone(content), saves });
             }
             Kind::Variant { .. } => {
                 let options = ty.children().map(|option| compiler.alone(option)).collect();

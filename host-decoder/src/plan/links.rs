@@ -65,6 +65,13 @@ impl Links {
         self.saves.get(&ptr::from_ref(ty)).map_or(&[], Vec::as_slice)
     }
 
+    /// The same for a field and all those in it.
+    pub fn saves_within(&self, ty: &FieldType) -> Vec<usize> {
+        let mut slots = Vec::new();
+        ty.walk(&mut |ty| slots.extend(self.saves(ty)));
+        slots
+    }
+
     /// For a type with a dynamic length or a selector.
     pub fn reference(&self, ty: &FieldType) -> &Choices {
         &self.references[&ptr::from_ref(ty)]

@@ -151,12 +151,14 @@ impl Machine {
             Op::Uuid { blob: true } => self.uuid = data[unpack_span(words[after_last - 1])].try_into().ok(),
             Op::Uuid { blob: false } => self.uuid = words.last_chunk().map(|bytes| bytes.map(|byte| byte as u8)),
             Op::VariableInteger { signed } => return self.variable_integer(signed, data, position, end, words),
-            Op::Optional { ref choices, ref content } => {
+            Op::Optional { ref choices, ref content, ref saves } => {
                 let is_present = choices.choose(self.slots[choices.slot]).is_some();
                 words.push(is_present.into());
                 if is_present {
                     return self.run(content, data, position, end, words);
                 }
+                // A length that refers to an absent field must fail, not take an earlier event's value.
+                saves.iter().for_each(|&slot| self.slots[slot] = u64::MAX);
             }
             Op::Variant { ref choices, ref options } => {
                 let selector = self.slots[choices.slot];

@@ -106,6 +106,8 @@ pub(crate) enum Op {
     Optional {
         choices: Choices,
         content: Vec<Step>,
+        /// The slots that `content` would fill.
+        saves: Vec<usize>,
     },
     Variant {
         choices: Choices,

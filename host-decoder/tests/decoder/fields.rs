@@ -88,3 +88,21 @@ fn strings_of_every_length_end_at_their_null() {
     let contents = read(with_fields("string s;"), (texts.join("\0") + "\0").as_bytes());
     assert_eq!(contents.events, texts.iter().map(|text| format!("s='{text}'")).collect::<Vec<_>>());
 }
+
+#[test]
+fn a_length_in_an_absent_optional_is_damage() {
+    let byte = |kind| format!(r#"{{"type": "fixed-length-{kind}", "length": 8, "byte-order": "little-endian"}}"#);
+    let (flag, number) = (byte("boolean"), byte("unsigned-integer"));
+    let event = format!(
+        r#"{{"type": "event-record-class", "payload-field-class": {{"type": "structure", "member-classes": [
+            {{"name": "known", "field-class": {flag}}},
+            {{"name": "size", "field-class":
+                {{"type": "optional", "selector-field-location": {{"path": ["known"]}}, "field-class": {number}}}}},
+            {{"name": "data", "field-class":
+                {{"type": "dynamic-length-blob", "length-field-location": {{"path": ["size"]}}}}}}]}}}}"#
+    );
+    let fragments = [r#"{"type": "preamble", "version": 2}"#, r#"{"type": "data-stream-class"}"#, &event];
+    let contents = read(fragments.map(|fragment| format!("\x1e{fragment}\n")).concat(), &[1, 1, 7, 0, 8]);
+    assert_eq!(contents.events.len(), 1);
+    assert!(contents.notices[0].is_damage());
+}
