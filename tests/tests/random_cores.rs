@@ -177,3 +177,13 @@ fn one_schema() {
     }
     exercise(&layout, std::env::var("TRACEFAB_TEST_SEED").map_or(1, |seed| seed.parse().expect("a number")));
 }
+
+#[test]
+fn strings_and_awkward_names() {
+    let mut layout = tracefab_tests::layout(include_str!("../awkward.toml"));
+    layout.schema.flush = std::time::Duration::from_micros(20);
+    let mut rig = Rig::new(&layout, 1);
+    rig.play(0, 1, traffic::all_at_once(&layout, 0, 0, 3));
+    rig.drain();
+    assert!(rig.sent.outcomes.len() >= 3 && rig.sent.discarded() == 0);
+}
