@@ -94,9 +94,10 @@ fn stream_receiver(width: u32) -> (Vec<String>, String) {
 fn uart_receiver(baud: u32, clock_hz: u64) -> (Vec<String>, String) {
     let receiver = format!(
         "  localparam [63:0] BAUD = 64'd{baud}, CLOCK = 64'd{clock_hz};
-  reg [63:0] phase = 64'd0;
-  reg [7:0] shifter = 8'd0;
-  integer bits_left = 0;
+  reg [63:0] phase;
+  reg [7:0] shifter;
+  integer bits_left;
+  initial {{phase, shifter, bits_left}} = 0;
 
   // Each bit is sampled in its middle. The start bit falls off the end of the shifter.
   always @(posedge clk) begin
