@@ -8,6 +8,7 @@ use libfuzzer_sys::arbitrary::{self, Arbitrary};
 use tracefab_capture::{Description, Recording, RecordingOptions};
 use tracefab_decoder::Trace;
 use tracefab_schema::Layout;
+use tracefab_schema::control::REPLY_MAGIC;
 use tracefab_schema::layout::{MAGIC, PacketRole};
 
 const SCHEMA: &str = r#"
@@ -100,7 +101,7 @@ libfuzzer_sys::fuzz_target!(|link: Link| {
                 forged = true;
                 sealed([&MAGIC.to_le_bytes()[..], &layout.id.to_le_bytes(), &rest].concat())
             }
-            Arrival::Reply(rest) => sealed([&[0xC2, 0x7F, 0xAB, 0x01], &rest[..]].concat()),
+            Arrival::Reply(rest) => sealed([&REPLY_MAGIC[..], &rest].concat()),
             Arrival::Pause { milliseconds } => {
                 now += Duration::from_millis(milliseconds.into());
                 recording.flush(now).expect("room for the trace");

@@ -70,7 +70,7 @@ pub fn count_around(value: Sig, modulus: u32, step: Sig) -> Sig {
 
 /// Steps `level` up, down, or neither if both are asked, with a single adder and no clock enable.
 pub fn step_up_down(b: Block, name: &str, level: Sig, up: Sig, down: Sig) -> Sig {
-    // An extra lowest bit makes `up` the adder's carry.
+    // An extra lowest bit makes `up` the adder's carry. With `up` on both sides of it, nextpnr-ice40 has hung.
     let sum = concat([high(), level]) + concat([up, down.repeat(level.width())]);
     level.otherwise(b.wire(&format!("{name}_sum"), sum).above(1))
 }

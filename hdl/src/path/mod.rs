@@ -112,7 +112,7 @@ pub fn build(lane: &Lane, clock: Clock, ports: Probes, shared: &Shared) -> Path 
 
     let rows_waiting = closer.block().flag("rows_waiting", queue.available | packer.holds_rows);
     // A packet ends at the time of the last row, so none can close before the first. The main lane has the mark's.
-    let has_time = if lane.is_main() || lane.layout.schema.recorder.is_none() {
+    let has_time = if lane.is_main() {
         high()
     } else {
         let has_had_row = closer.block().state("has_had_row", 1, 0);

@@ -28,7 +28,7 @@ impl Text {
         self.0 += &format!("\n{keyword}\n");
     }
 
-    pub fn wrapped(&mut self, first: &str, later: &str, text: &str) {
+    fn wrapped(&mut self, first: &str, later: &str, text: &str) {
         let mut line = first.to_owned();
         for word in text.split_inclusive(' ') {
             if line.len() + word.trim_end().len() > COLUMNS && line.len() > later.len() {
