@@ -108,7 +108,7 @@ fn field() -> Value {
         ("type", type_name(), "u1 to u1024, i1 to i1024, bool, f32, f64, string[N], T[N], or T[..N] for up to N."),
         ("base", json!({"anyOf": [{"enum": [2, 8, 10, 16]}, text()]}), "The base in which readers show an integer."),
         ("enum", text(), "Names its values after an entry of [enums]."),
-        ("show", word(&["counter", "value"]), "Timelines draw a counter as a graph."),
+        ("show", word(&["counter", "code", "value"]), "A level to draw as a graph, or an address in a program."),
         ("port", text(), "The input's name. Fields that give the same one share it."),
         ("fields", fields(), "The members of a structure."),
     ];

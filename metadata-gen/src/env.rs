@@ -1,7 +1,7 @@
 //! The trace's environment: what tracefab's own tools need beyond CTF, then the schema's entries.
 
 use tracefab_schema::control::RegisterMap;
-use tracefab_schema::model::{EnvValue, Firing, Link};
+use tracefab_schema::model::{EnvValue, Firing, Link, Show};
 use tracefab_schema::{Layout, Schema};
 
 /// Changes whenever the framing of packets or the meaning of these entries does.
@@ -21,10 +21,11 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     };
     let states = schema.events.iter().filter(|event| event.firing == Firing::Change);
     add_list("states", states.map(|event| event.name.clone()).collect());
-    let counters = schema.events.iter().flat_map(|event| {
-        event.fields.iter().filter(|field| field.counter).map(|field| format!("{}.{}", event.name, field.name))
-    });
-    add_list("counters", counters.collect());
+    for (name, show) in [("counters", Show::Counter), ("code", Show::Code)] {
+        let fields = schema.events.iter().flat_map(|event| event.fields.iter().map(move |field| (event, field)));
+        let shown = fields.filter(|(_, field)| field.show == show);
+        add_list(name, shown.map(|(event, field)| format!("{}.{}", event.name, field.name)).collect());
+    }
     for span in &schema.spans {
         let words = [&span.begin, &span.end].into_iter().chain(&span.key);
         add_list(&format!("span_{}", span.name), words.cloned().collect());

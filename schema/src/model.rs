@@ -192,8 +192,17 @@ pub struct Field {
     /// A structure has no port of its own; a dynamic array also has [`Field::length_port`].
     pub port: String,
     pub ty: Type,
-    /// `show = "counter"`: timelines draw it as a graph.
-    pub counter: bool,
+    pub show: Show,
+}
+
+/// What a field's number stands for, which decides how readers show it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Show {
+    Value,
+    /// A level, which timelines draw as a graph.
+    Counter,
+    /// An address in a program, which an ELF file can name.
+    Code,
 }
 
 impl Field {

@@ -3,7 +3,7 @@
 use super::fields::{FieldReader, Place};
 use super::item::{Item, Table};
 use super::{Result, types, units};
-use crate::model::{Domain, Field};
+use crate::model::{Domain, Field, Show};
 use crate::{keys, limits};
 
 /// What an event's `clock` calls the main domain.
@@ -97,8 +97,11 @@ pub fn packet_context(top: &Table, reader: &mut FieldReader) -> Result<Vec<Field
 /// Reads the fields of a context.
 pub fn without_counters(entries: &[Item], reader: &mut FieldReader, place: Place) -> Result<Vec<Field>> {
     let fields = reader.read(entries, place)?;
-    match entries.iter().zip(&fields).find(|(_, field)| field.counter) {
-        Some((entry, _)) => Err(entry.mistake("a context field cannot be a counter", "move it to an event's `fields`")),
+    match entries.iter().zip(&fields).find(|(_, field)| field.show != Show::Value) {
+        Some((entry, _)) => Err(entry.mistake(
+            "a context field cannot be a counter or an address in a program",
+            "move it to an event's `fields`",
+        )),
         None => Ok(fields),
     }
 }

@@ -7,7 +7,7 @@ use super::ports::{Claim, Ports};
 use super::{Result, types};
 use crate::error::quoted;
 use crate::layout::bits_for;
-use crate::model::{Enumeration, Field, Type};
+use crate::model::{Enumeration, Field, Show, Type};
 use crate::{keys, limits};
 
 const BASES: &[(&str, u32)] = &[
@@ -82,15 +82,11 @@ impl FieldReader {
         let port = given_port.map_or_else(|| format!("{}_{name}", place.prefix), str::to_owned);
         if let Some(members) = table.get("fields") {
             let ty = self.structure(&table, members, Place { prefix: &port, ..place }, depth)?;
-            return Ok(Field { name, port, ty, counter: false });
+            return Ok(Field { name, port, ty, show: Show::Value });
         }
 
         let ty = self.leaf_type(&table)?;
-        let counter = table.read("show", |show| show.choice(&[("counter", true), ("value", false)]))?.unwrap_or(false);
-        if counter && (depth > 0 || !types::is_scalar(&ty)) {
-            table.forbid(&["show"], "this field: a counter is one number of at most 64 bits, outside any structure")?;
-        }
-        let field = Field { name, port, ty, counter };
+        let field = Field { name, port, show: show(&table, &ty, depth)?, ty };
         let span = table.get("port").map_or(entry.key_span.clone(), Item::span);
         let claim = Claim { span, domain: place.domain, bits: field.ty.port_bits(), named: given_port.is_some() };
         self.ports.claim(&field.port, claim.clone())?;
@@ -159,6 +155,22 @@ impl FieldReader {
         }
         Ok(found.clone())
     }
+}
+
+fn show(table: &Table, ty: &Type, depth: usize) -> Result<Show> {
+    let shows = [("counter", Show::Counter), ("code", Show::Code), ("value", Show::Value)];
+    let show = table.read("show", |show| show.choice(&shows))?.unwrap_or(Show::Value);
+    let (fits, rule) = match show {
+        Show::Value => return Ok(show),
+        Show::Counter => (types::is_scalar(ty), "a counter is one number"),
+        Show::Code => {
+            (matches!(ty, Type::Integer { bits: ..=64, signed: false, .. }), "an address is one unsigned integer")
+        }
+    };
+    if depth > 0 || !fits {
+        table.forbid(&["show"], &format!("this field: {rule} of at most 64 bits, outside any structure"))?;
+    }
+    Ok(show)
 }
 
 /// Recognises `header = { source = "u4", target = "u4" }`, which is meant as a structure.

@@ -8,7 +8,7 @@ use super::link::Connections;
 use super::ports::{Claim, Ports};
 use super::{Result, domains, events, units};
 use crate::layout::bits_for;
-use crate::model::{Domain, Enumeration, Event, Field, Firing, Label, Span, Strobe, Type};
+use crate::model::{Domain, Enumeration, Event, Field, Firing, Label, Show, Span, Strobe, Type};
 use crate::{keys, limits};
 
 const DEFAULT_WIDTH: u32 = 32;
@@ -55,7 +55,7 @@ pub fn read(entry: &Item, domains: &[Domain], connections: &Connections, ports: 
             events::bare(format!("{name}_{}", channel.name), domain, Firing::When(strobes.collect::<Result<_>>()?));
         for (signal, ty) in signals {
             let port = port(&channel.wire(signal), ty.port_bits())?;
-            event.fields.push(Field { name: signal.field.to_owned(), port, ty, counter: false });
+            event.fields.push(Field { name: signal.field.to_owned(), port, ty, show: Show::Value });
             event.matches.extend(matched.has(channel, signal).then(|| signal.field.to_owned()));
         }
         events.push(event);

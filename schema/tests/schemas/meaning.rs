@@ -130,7 +130,7 @@ fn annotations_reach_the_model() {
     let period = Span { name: "period".into(), begin: "start".into(), end: "start".into(), key: None };
     assert_eq!(schema.spans, [span, period]);
     assert_eq!((schema.events[0].log_level, schema.events[1].log_level), (Some(4), Some(14)));
-    assert!(schema.events[1].fields[1].counter);
+    assert_eq!(schema.events[1].fields[1].show, tracefab_schema::model::Show::Counter);
 }
 
 #[test]

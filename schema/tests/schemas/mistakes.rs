@@ -111,6 +111,7 @@ fn types() {
     assert_refused(&with_field("a = { type = 'u8', base = 7 }"), "7", &["`16`"]);
     assert_refused(&with_field("a = { type = 'f32', base = 16 }"), "base", &["integers"]);
     assert_refused(&with_field("a = { type = 'u8[2]', show = 'counter' }"), "show", &["one number"]);
+    assert_refused(&with_field("a = { type = 'i32', show = 'code' }"), "show", &["one unsigned integer"]);
     assert_refused(&with_field("a = 'u8[..2]'\na_length = 'u2'"), "a", &["`a_length`"]);
     assert_refused(&with_field("a.fields.bits_0 = 'u8'"), "bits_0", &["wide integer"]);
 }
