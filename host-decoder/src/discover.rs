@@ -159,7 +159,8 @@ fn first_packet(metadata: &Metadata, file: &mut StreamFile, trace: &mut Trace) -
         trace.notices.push(Notice { kind, begin: None, end: None, stream: None, path, offset: 0, packet: None });
         return Ok(None);
     }
-    trace.size += bytes.len() as u64;
+    file.size = bytes.len() as u64;
+    trace.size += file.size;
     let mut skipped = None;
     let packet = FileWalk::over(metadata, file, bytes.clone()).next(|notice| skipped = Some(notice))?;
     if packet.is_none() {

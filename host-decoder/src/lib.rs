@@ -31,6 +31,7 @@
 //! | Convert them on all cores, keeping the order | [`Trace::map_ordered`] |
 //! | Sum them up on all cores, in any order | [`Trace::fold`] |
 //! | Read only a span of time | [`Trace::set_window`] |
+//! | Learn what time and which events a capture covers | [`Segment::provenance`] |
 //! | Decode packets as they arrive | [`Metadata::packet_info`], [`PacketDecoder`] |
 
 #![deny(missing_docs)]
@@ -45,6 +46,7 @@ mod notice;
 mod ordering;
 mod parallel;
 mod plan;
+mod provenance;
 mod reader;
 mod stream;
 mod trace;
@@ -55,6 +57,7 @@ pub use error::{Error, Fault, MetadataError};
 pub use live::PacketDecoder;
 pub use metadata::Metadata;
 pub use notice::{Notice, NoticeKind, Timestamp};
+pub use provenance::{Cause, Ending, Extent, InForce, Provenance};
 pub use reader::Reader;
 pub use stream::info::{PACKET_MAGIC, PacketInfo};
 pub use trace::{Class, Segment, Stream, Trace, Window};

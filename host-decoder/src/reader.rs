@@ -113,7 +113,7 @@ impl<'t> Merge<'t> {
             if !cursor.fill(batch, weight, until)? {
                 self.cursors[stream] = None;
                 self.running = self.waiting.pop().map(|Reverse((_, stream))| stream);
-            } else if let Some(mut next) = self.waiting.peek_mut().filter(|_| !batch.is_full(weight)) {
+            } else if let Some(mut next) = self.waiting.peek_mut().filter(|_| cursor.next_time > i64::MIN) {
                 self.running = Some(std::mem::replace(&mut next.0, (cursor.next_time, stream)).1);
             }
         }

@@ -1,18 +1,16 @@
 //! The trace's environment: what tracefab's own tools need beyond CTF, then the schema's entries.
 
 use tracefab_schema::control::RegisterMap;
+use tracefab_schema::layout::FORMAT;
 use tracefab_schema::model::{EnvValue, Firing, Link, Show};
 use tracefab_schema::{Layout, Schema};
-
-/// Changes whenever the framing of packets or the meaning of these entries does.
-const FORMAT: i64 = 1;
 
 pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     let schema = &layout.schema;
     let entry = |name: &str, value| (format!("tracefab_{name}"), value);
     let mut entries = vec![
         entry("name", EnvValue::Text(schema.name.clone())),
-        entry("format", EnvValue::Integer(FORMAT)),
+        entry("format", EnvValue::Integer(FORMAT.into())),
         entry("layout", EnvValue::Integer(layout.id.into())),
         entry("crc", EnvValue::Text("crc32".to_owned())),
     ];
@@ -35,6 +33,7 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     } else if schema.recorder.is_some() {
         entries.push(entry("window_packets", EnvValue::Integer(layout.sizing.slots.into())));
     }
+    entries.extend(firmware_has_control(schema).then(|| entry("firmware_control", EnvValue::Integer(1))));
     entries.extend(unasked_windows(schema).map(|count| entry("windows", EnvValue::Text(count.to_owned()))));
     if let Link::Uart { baud } = schema.link {
         entries.push(entry("baud", EnvValue::Integer(baud.into())));
@@ -43,9 +42,17 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     entries
 }
 
+/// Whether firmware can change settings, and arm the recorder, with no host to know of it.
+fn firmware_has_control(schema: &Schema) -> bool {
+    schema.control && schema.cpu_port.is_some()
+}
+
 /// The windows that the recorder may send though no host armed it. `capture` tells their starts from lost packets.
 fn unasked_windows(schema: &Schema) -> Option<&'static str> {
     let recorder = schema.recorder.as_ref()?;
-    let firmware_can_arm = schema.control && schema.cpu_port.is_some();
-    if firmware_can_arm || recorder.armed && recorder.rearm { Some("many") } else { recorder.armed.then_some("one") }
+    if firmware_has_control(schema) || recorder.armed && recorder.rearm {
+        Some("many")
+    } else {
+        recorder.armed.then_some("one")
+    }
 }

@@ -58,7 +58,7 @@ fn the_environment_is_read_back() {
         "least: -9,223,372,036,854,775,808",
         "u8: 1.5",
         "tracefab_name: awkward",
-        "tracefab_format: 1",
+        "tracefab_format: 2",
         "tracefab_crc: crc32",
         "tracefab_baud: 3,000,000",
         "tracefab_states: fsm",

@@ -241,6 +241,12 @@ fn declares_crc(trace: &TraceClass) -> Result<bool, String> {
 }
 
 fn declared_layout(trace: &TraceClass) -> Result<Option<u64>, String> {
+    const NEWEST_FORMAT: i128 = 2;
+    if let Some(format) = trace.env_integer("tracefab_format").filter(|format| *format > NEWEST_FORMAT) {
+        return Err(format!(
+            "it has format {format}, from a newer tracefab; this one reads up to format {NEWEST_FORMAT}"
+        ));
+    }
     if !trace.env.contains_key("tracefab_layout") {
         return Ok(None);
     }

@@ -48,7 +48,7 @@ pub(crate) struct EventCursor<'t> {
     /// The clock's value; apart from the machine's so that a header can be read ahead.
     cycles: u64,
     last_event: u64,
-    /// After a call of `fill` that stopped at its time limit: the time of what comes next.
+    /// After a call of `fill` that stopped at its time limit, the time of what comes next; else `i64::MIN`.
     pub next_time: i64,
 }
 
@@ -85,6 +85,7 @@ impl<'t> EventCursor<'t> {
     /// Appends to `batch` until it is full for `weight`, or what comes next is later than `until`.
     /// Returns false at the end of the stream.
     pub fn fill(&mut self, batch: &mut Batch, weight: usize, until: Option<i64>) -> Result<bool, Error> {
+        self.next_time = i64::MIN;
         loop {
             if self.current.is_some() {
                 let is_timed = self.clock.is_some() && (until.is_some() || self.window != Window::default());

@@ -84,12 +84,14 @@ pub(crate) struct StreamFile {
     pub begin: Option<u64>,
     /// Whether its packets are read although their UUID, or the byte order of their magic number, is wrong.
     pub tolerant: bool,
+    /// Its length when the trace was opened.
+    pub size: u64,
 }
 
 impl StreamFile {
     pub fn new(path: PathBuf, memory: Option<Vec<u8>>) -> Self {
         let memory = memory.map(|bytes| Arc::new(Source::Memory(bytes)));
-        Self { path: path.into(), memory, begin: None, tolerant: false }
+        Self { path: path.into(), memory, begin: None, tolerant: false, size: 0 }
     }
 
     pub fn open(&self) -> Result<Arc<Source>, Error> {

@@ -68,3 +68,10 @@ fn a_reversed_magic_number_is_tolerated_only_throughout_and_without_a_layout() {
     assert_eq!(contents.times, times_of(0..2));
     assert_eq!(read(CORE, &[reversed(0), stream([1])].concat()).times, times_of([1]));
 }
+
+#[test]
+fn streams_without_packet_times_are_merged_from_their_first_events() {
+    let metadata = tracefab_decoder::Metadata::parse(tsdl(RTOS)).unwrap();
+    let trace = tracefab_decoder::Trace::from_bytes(metadata, [vec![20, 1, 7], vec![10, 1, 8]]).unwrap();
+    assert_eq!((trace.start_time().unwrap(), Contents::of(&trace).times), (Some(10), vec![10, 20]));
+}

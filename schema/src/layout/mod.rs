@@ -1,6 +1,7 @@
 //! The one owner of IDs, widths and offsets: hardware, metadata and reference encoder all follow a [`Layout`].
 
 mod event_header;
+mod id;
 mod packet;
 mod sizing;
 mod wire;
@@ -11,6 +12,9 @@ pub use sizing::{BufferTooSmall, Capacity, Sizing};
 pub use wire::{CYCLE_PORT, Member, Probe, Scalar, ScalarKind, Wire};
 
 use crate::model::{Event, Firing, HeaderKind, Schema};
+
+/// The version of the packets' framing, of the control protocol and of the metadata's `tracefab_` entries.
+pub const FORMAT: u32 = 2;
 
 /// How a schema's events travel, and the size of the hardware that sends them.
 #[derive(Clone, Debug, PartialEq)]
@@ -68,7 +72,7 @@ impl Layout {
         let event_header = EventHeader::new(&schema, &streams, byte_aligned);
         let (sizing, packet) = sizing::choose(&schema, &streams, &event_header, byte_aligned)?;
         let mut layout = Self { schema, id: 0, byte_aligned, streams, event_header, packet, sizing };
-        layout.id = layout.fingerprint();
+        layout.id = id::of(&layout);
         Ok(layout)
     }
 
@@ -94,15 +98,6 @@ impl Layout {
         let mut seen = std::collections::HashSet::from([CYCLE_PORT.to_owned()]);
         ports.retain(|(name, _)| seen.insert(name.clone()));
         ports
-    }
-
-    fn fingerprint(&self) -> u32 {
-        let schema = &self.schema;
-        let events: Vec<_> = schema.events.iter().map(|event| (&event.name, &event.matches)).collect();
-        let clocks: Vec<_> = schema.domains.iter().map(|domain| (&domain.name, domain.hz)).collect();
-        let meaning =
-            (&schema.name, clocks, schema.byte_order, events, &self.streams, &self.event_header, &self.packet);
-        crc32fast::hash(format!("{meaning:?}").as_bytes())
     }
 }
 
