@@ -13,7 +13,7 @@ use crate::error::{Error, Notice, Result};
 use crate::feed::{Destination, Feed};
 use crate::folder::ensure_vacant;
 use crate::ledger::{Gate, Viewer};
-use crate::link::{Link, Source};
+use crate::link::{Commands, Link, Nature, Source};
 use crate::mender::Mender;
 use crate::recording::RecordingOptions;
 use crate::session::Session;
@@ -26,7 +26,7 @@ const PREVIEW_BACKLOG: usize = 1024;
 
 /// What to capture, and for how long.
 pub struct CaptureOptions {
-    pub source: Source,
+    pub source: Box<dyn Source>,
     /// Must be empty or absent.
     pub folder: PathBuf,
     /// Without it, the core is asked for its own.
@@ -94,21 +94,21 @@ impl Capture {
     pub fn start(options: CaptureOptions) -> Result<Self> {
         let CaptureOptions { mut source, folder, description, request, .. } = options;
         ensure_vacant(&folder)?;
-        let talks = talks(&source, description.as_ref(), &request)?;
-        if let Source::Serial { baud: baud @ None, .. } = &mut source {
-            *baud = description.as_ref().and_then(Description::baud);
+        let Nature { is_live, can_wait, datagrams, commands } = source.nature();
+        let talks = talks(commands, description.as_ref(), &request)?;
+        if let Some(baud) = description.as_ref().and_then(Description::baud) {
+            source.suggest_baud(baud);
         }
-        let link = Link::open(&source)?;
+        let link = Link::open(source, &options.stop, options.duration)?;
 
         let shared = Arc::new(Shared { stop: options.stop, progress: Mutex::default(), unpreviewed: 0.into() });
         let (notifier, notices) = mpsc::sync_channel(NOTICE_BACKLOG);
         let (previewer, previews) = options.previews.then(|| mpsc::sync_channel(PREVIEW_BACKLOG)).unzip();
-        let can_wait = matches!(&source, Source::File(path) if path.is_file());
         let destination = Destination {
             folder,
             options: RecordingOptions {
-                anchor: if source.is_live() { Anchor::Live } else { Anchor::FirstPacket },
-                datagrams: matches!(source, Source::Udp(_)),
+                anchor: if is_live { Anchor::Live } else { Anchor::FirstPacket },
+                datagrams,
                 most_bytes: options.most_bytes,
                 keep_bytes: options.keep_bytes,
                 mender: options.mender,
@@ -117,7 +117,7 @@ impl Capture {
             // With settings, the trace starts when they are in force.
             gate: if request.is_empty() { Gate::Open } else { Gate::Closed },
         };
-        let mut feed = Feed::new(link, source.is_live(), destination, shared.clone(), notifier);
+        let mut feed = Feed::new(link, is_live, destination, shared.clone(), notifier);
         feed.deadline = options.duration.and_then(|duration| Instant::now().checked_add(duration));
         feed.follows_core = description.is_none();
         feed.needs_answer = description.is_none() || !request.is_empty();
@@ -145,15 +145,14 @@ impl Capture {
 }
 
 /// Whether commands are to be sent.
-fn talks(source: &Source, description: Option<&Description>, request: &Request) -> Result<bool> {
+fn talks(commands: Commands, description: Option<&Description>, request: &Request) -> Result<bool> {
     let Some(description) = description else {
-        return if source.is_two_way() { Ok(true) } else { Err(Error::NeedsMetadata) };
+        return if commands != Commands::Never { Ok(true) } else { Err(Error::NeedsMetadata) };
     };
-    match description.registers.as_ref().filter(|_| source.is_two_way()) {
+    match description.registers.as_ref().filter(|_| commands != Commands::Never) {
         None if request.is_empty() => Ok(false),
         None => Err(Error::NeedsControl),
-        // A server that only sends may lose its last bytes if it closes with ours unread.
-        Some(_) if request.is_empty() => Ok(!matches!(source, Source::Tcp { .. })),
+        Some(_) if request.is_empty() => Ok(commands == Commands::Always),
         Some(map) => Ok(request.settings(description, map).map(|_| true)?),
     }
 }

@@ -1,7 +1,7 @@
 //! Records the link of a tracefab core into a CTF trace.
 //!
 //! [`Recording`] is the path that every source takes: it finds whole packets in bytes, and files them so that the
-//! folder is a valid trace at every moment. [`Capture`] adds a [`Source`], and host control of the core.
+//! folder is a valid trace at every moment. [`Capture`] adds a [`link::Source`], and host control of the core.
 
 mod capture;
 mod control;
@@ -11,7 +11,7 @@ mod feed;
 mod folder;
 mod format;
 mod ledger;
-mod link;
+pub mod link;
 mod mender;
 mod newcomers;
 mod recording;
@@ -29,7 +29,6 @@ pub use control::{Condition, Request, RequestError};
 pub use description::Description;
 pub use error::{Diagnosis, Error, Notice, Result};
 pub use folder::ensure_vacant;
-pub use link::{OpenOcd, Source, serial_ports};
 pub use mender::{Mender, mend_after_exit};
 pub use recording::{Recording, RecordingOptions};
 pub use tally::Tally;

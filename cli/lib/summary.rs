@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use tracefab_hdl::Direction;
-use tracefab_schema::model::Link;
+use tracefab_schema::link::grouped;
 
 use crate::Bundle;
 
@@ -23,32 +23,20 @@ impl Display for Bundle {
         }
 
         let (sizing, capacity) = (&self.layout.sizing, self.layout.capacity());
-        let link = match self.layout.schema.link {
-            Link::Stream { width } => format!("{width}-bit AXI4-Stream"),
-            Link::Uart { baud } => format!("UART at {} baud", grouped(baud.into())),
-            Link::Jtag { .. } => "JTAG, with TCK at a quarter of the clock".to_owned(),
-            Link::Cpu => "CPU port, reading a bit in every fourth cycle".to_owned(),
-        };
+        let link = self.layout.schema.link.rate(self.layout.schema.clock_hz());
+        let events_per_second = capacity.events_per_second.min(link.bits_per_second / capacity.bits_per_event);
         let (kibibytes, packet_bytes) = (self.memory_bits as f64 / 8192.0, grouped((sizing.slot_bits / 8).into()));
         writeln!(f, "\nMemory  {} bits ({kibibytes:.1} KiB) of block RAM", grouped(self.memory_bits))?;
         writeln!(f, "Buffer  {} packets of {packet_bytes} bytes for each clock domain", sizing.slots)?;
-        writeln!(f, "Link    {link}")?;
+        writeln!(f, "Link    {}", link.description)?;
         writeln!(
             f,
             "Rate    {} events per second sustained, at {:.1} bits per event (all events equally frequent)",
-            match capacity.events_per_second {
+            match events_per_second {
                 few @ ..10.0 => format!("{few:.2}"),
                 many => grouped(many as u64),
             },
             capacity.bits_per_event
         )
-    }
-}
-
-/// `number` with commas between its thousands.
-fn grouped(number: u64) -> String {
-    match number / 1000 {
-        0 => number.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), number % 1000),
     }
 }

@@ -8,7 +8,7 @@ use anyhow::Context;
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 use tracefab_schema::Layout;
 use tracefab_schema::control::jtag::IDCODE;
-use tracefab_schema::model::JtagPort;
+use tracefab_schema::link::Tap;
 use tracefab_sim::serve::{Address, Milestone, Server};
 use tracefab_sim::stimulus::Script;
 use tracefab_sim::{Options, Summary, Traffic};
@@ -109,7 +109,7 @@ fn serve(server: Server, layout: &Layout, hold: bool) -> anyhow::Result<Status> 
         }
         Address::Tcp(address) => (address.to_string(), format!("tracefab capture --tcp {address} --metadata METADATA")),
         Address::Bitbang(address) => {
-            let (host, port, ir) = (address.ip(), address.port(), JtagPort::Pins.instruction_bits());
+            let (host, port, ir) = (address.ip(), address.port(), Tap::Own.instruction_bits());
             let openocd = format!(
                 "openocd -c 'adapter driver remote_bitbang; remote_bitbang host {host}; remote_bitbang port {port}; \
                  jtag newtap core tap -irlen {ir} -expected-id {IDCODE:#x}'"

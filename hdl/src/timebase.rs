@@ -1,7 +1,7 @@
 //! The cycle count, the data path's reset, and the periods taken from the count.
 
 use tracefab_schema::Layout;
-use tracefab_schema::model::{ByteOrder, Link};
+use tracefab_schema::model::ByteOrder;
 
 use crate::Start;
 use crate::parts::counter::counter;
@@ -23,7 +23,7 @@ fn flush_bits(main: &Lane) -> u32 {
 
 /// Log2 of the heartbeat's period. Only a UART has one: nothing else tells its silence from a fault.
 fn heartbeat_bits(layout: &Layout) -> Option<u32> {
-    let Link::Uart { baud } = layout.schema.link else { return None };
+    let baud = layout.schema.link_needs().baud?;
     let (clock_hz, packet) = (layout.schema.clock_hz(), &layout.packet);
     let packet_cycles = u64::from(packet.packet_bits(packet.events_offset_bits())) * clock_hz / u64::from(baud);
     // Two to four in a second, but at most a tenth of a slow link.
@@ -33,7 +33,7 @@ fn heartbeat_bits(layout: &Layout) -> Option<u32> {
 /// The most cycles that the fullest queue takes to drain. A UART never stalls, so there is a limit.
 fn longest_drain(lane: &Lane, reply_bits: u64) -> Option<u64> {
     let Layout { schema, sizing, packet, .. } = lane.layout;
-    let (Link::Uart { baud }, 1) = (schema.link, schema.domains.len()) else { return None };
+    let (Some(baud), 1) = (schema.link_needs().baud, schema.domains.len()) else { return None };
     let rows = u64::from(lane.queue_depth()) + 1;
     let queued = rows * u64::from(lane.longest_row_bits());
     let room = u64::from(sizing.slot_bits - sizing.reserve_bits - packet.events_offset_bits());

@@ -2,7 +2,7 @@
 
 use tracefab_schema::Layout;
 use tracefab_schema::layout::{PacketRole, Wire};
-use tracefab_schema::model::{Event, Firing, Link};
+use tracefab_schema::model::{Event, Firing};
 
 use crate::Start;
 use crate::link::Host;
@@ -30,7 +30,7 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let recorder = Recorder::new(&design, &timebase, &host, schema.recorder.as_ref());
     let shared = Shared { host: &host, timebase: &timebase, recorder: &recorder, context: &context };
 
-    let has_heartbeat = |lane: &Lane| lane.is_main() && matches!(schema.link, Link::Uart { .. });
+    let has_heartbeat = |lane: &Lane| lane.is_main() && schema.link_needs().baud.is_some();
     let used =
         lanes.iter().zip(clocks).zip(ports).filter(|((lane, _), _)| !lane.pieces.is_empty() || has_heartbeat(lane));
     let paths: Vec<_> = used.map(|((lane, clock), ports)| (lane, path::build(lane, clock, ports, &shared))).collect();

@@ -2,7 +2,7 @@
 
 use tracefab_schema::control::RegisterMap;
 use tracefab_schema::layout::FORMAT;
-use tracefab_schema::model::{EnvValue, Firing, Link, Show};
+use tracefab_schema::model::{EnvValue, Firing, Show};
 use tracefab_schema::{Layout, Schema};
 
 pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
@@ -35,7 +35,7 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     }
     entries.extend(firmware_has_control(schema).then(|| entry("firmware_control", EnvValue::Integer(1))));
     entries.extend(unasked_windows(schema).map(|count| entry("windows", EnvValue::Text(count.to_owned()))));
-    if let Link::Uart { baud } = schema.link {
+    if let Some(baud) = schema.link_needs().baud {
         entries.push(entry("baud", EnvValue::Integer(baud.into())));
     }
     entries.extend(schema.env.iter().cloned());

@@ -5,6 +5,7 @@ mod error;
 pub mod keys;
 pub mod layout;
 pub mod limits;
+pub mod link;
 pub mod model;
 mod numeral;
 mod parse;

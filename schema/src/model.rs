@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use crate::link::LinkNeeds;
+pub use crate::link::{JtagPort, Link};
+
 /// A checked schema.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schema {
@@ -36,6 +39,11 @@ impl Schema {
     /// Frequency of the main clock, which timestamps count.
     pub fn clock_hz(&self) -> u64 {
         self.domains[0].hz
+    }
+
+    /// What the link asks of the core around it.
+    pub fn link_needs(&self) -> LinkNeeds {
+        self.link.needs(self.clock_hz())
     }
 }
 
@@ -79,32 +87,6 @@ pub enum HeaderKind {
 pub enum ByteOrder {
     Little,
     Big,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Link {
-    /// AXI4-Stream; the width is a power of two from 8 to 512.
-    Stream {
-        width: u32,
-    },
-    Uart {
-        baud: u32,
-    },
-    Jtag {
-        port: JtagPort,
-    },
-    /// Firmware reads the packets through [`Schema::cpu_port`].
-    Cpu,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum JtagPort {
-    /// The core's own TAP on four pins.
-    Pins,
-    /// The device's port through `JTAGG`.
-    Ecp5,
-    /// The device's port through `BSCANE2`.
-    Series7,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

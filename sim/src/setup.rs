@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use tracefab_schema::link::Tap;
 use tracefab_schema::model::{JtagPort, Link};
 use tracefab_schema::{Layout, Schema};
 
@@ -90,10 +91,7 @@ pub fn flush_cycles(schema: &Schema) -> u64 {
 /// More main cycles than a core that holds events, and streams to a willing host, can take to deliver the next.
 pub fn longest_silence(layout: &Layout) -> u64 {
     let schema = &layout.schema;
-    let cycles_per_bit = match schema.link {
-        Link::Uart { baud } => 2 * schema.clock_hz().div_ceil(baud.into()),
-        _ => 4,
-    };
+    let cycles_per_bit = (1.6 / schema.link_needs().bits_per_cycle).ceil().max(4.0) as u64;
     let packet_bits = u64::from(layout.packet.packet_bits(layout.sizing.slot_bits));
     2 * flush_cycles(schema)
         + 2 * packet_bits * cycles_per_bit * layout.streams.len() as u64
@@ -111,8 +109,8 @@ pub(crate) fn slowest_period(schema: &Schema) -> u64 {
 fn simulated(layout: &Layout, cycles: u64) -> Layout {
     let mut layout = layout.clone();
     let schema = &mut layout.schema;
-    if let Link::Jtag { port } = &mut schema.link {
-        *port = JtagPort::Pins;
+    if let Link::Jtag { port, user } = &mut schema.link {
+        (*port, *user) = (JtagPort::Pins, Tap::Own.usual_user());
     }
     // A power of two, so that runs of about the same length share a model.
     let patience = (2 * u128::from(cycles)).next_power_of_two().max(PATIENCE_CYCLES.into());

@@ -2,116 +2,174 @@
 
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::net::{Shutdown, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
 
-use super::network;
+use super::{Hangup, READ_PATIENCE, network};
 
 /// Ends each command and each answer.
 const TERMINATOR: u8 = 0x1a;
+/// Starts each answer, since a configuration file may have printed something before it.
+const MARK: &str = "tracefab-answer ";
 const LONGEST_ANSWER_BYTES: u64 = 1 << 20;
-const PATIENCE: Duration = Duration::from_secs(10);
+const OPENING_PATIENCE: Duration = Duration::from_secs(10);
+/// For an answer after the hangup, and for a child to end.
+const CLOSING_PATIENCE: Duration = Duration::from_millis(500);
 const ERROR_LINES_KEPT: usize = 4;
+/// No ports but the pipe. The commands that could move the pipe, in 0.12 and in later versions, then do nothing.
+const ONLY_A_PIPE: &str =
+    "gdb_port disabled; telnet_port disabled; tcl_port pipe; proc tcl_port args {}; proc {tcl port} args {}";
 
 /// How to reach OpenOCD.
 #[derive(Clone, Debug)]
 pub enum OpenOcd {
     /// Through the Tcl port, `HOST:PORT`, of one that is running.
     Running(String),
-    /// By starting one with these configuration files. It opens no network port, and ends with the capture.
+    /// By starting one with these configuration files. It opens no network port unless they ask for one, and ends with
+    /// the capture.
     Start(Vec<PathBuf>),
 }
 
 pub(super) struct Client {
-    commands: Box<dyn Write + Send>,
-    answers: BufReader<Box<dyn Read + Send>>,
-    child: Option<Child>,
-    /// Drains the child's log, and returns the errors in it when the child ends.
-    log: Option<JoinHandle<String>>,
+    /// To and from the thread that may block on the peer. `None` once the conversation has failed.
+    talk: Option<(Sender<String>, Receiver<Vec<u8>>)>,
+    peer: Peer,
+    patience: Duration,
+    hangup: Hangup,
+}
+
+enum Peer {
+    Socket(TcpStream),
+    /// With the errors in its log, which come when it ends.
+    Child(Child, Receiver<String>),
 }
 
 impl Client {
-    pub fn open(openocd: &OpenOcd) -> io::Result<Self> {
-        match openocd {
+    pub fn open(openocd: &OpenOcd, hangup: &Hangup) -> io::Result<Self> {
+        let (talk, peer) = match openocd {
             OpenOcd::Running(address) => {
                 let stream = network::connect(address)?;
-                stream.set_read_timeout(Some(PATIENCE))?;
-                let commands = Box::new(stream.try_clone()?);
-                Ok(Self { commands, answers: BufReader::new(Box::new(stream)), child: None, log: None })
+                (converse(stream.try_clone()?, stream.try_clone()?), Peer::Socket(stream))
             }
-            OpenOcd::Start(files) => Self::start(files),
-        }
+            OpenOcd::Start(files) => {
+                let mut child = start(files)?;
+                let piped = "all three were piped";
+                let (log, (report, errors)) = (child.stderr.take().expect(piped), mpsc::channel());
+                thread::spawn(move || report.send(errors_in(log)));
+                let talk = converse(child.stdin.take().expect(piped), child.stdout.take().expect(piped));
+                (talk, Peer::Child(child, errors))
+            }
+        };
+        let mut client = Self { talk: Some(talk), peer, patience: OPENING_PATIENCE, hangup: hangup.clone() };
+        // Does nothing, unless a configuration file said `noinit`.
+        client.evaluate("init")?;
+        Ok(client)
     }
 
-    fn start(files: &[PathBuf]) -> io::Result<Self> {
-        let mut command = Command::new("openocd");
-        command.args(["-c", "gdb_port disabled", "-c", "telnet_port disabled", "-c", "tcl_port pipe"]);
-        for file in files {
-            command.arg("-f").arg(file);
-        }
-        crate::shield_from_terminal(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(|error| match error.kind() {
-            ErrorKind::NotFound => io::Error::other("the program `openocd` is not installed, or not on PATH"),
-            _ => error,
-        })?;
-        let piped = "all three were piped";
-        let (commands, answers) = (child.stdin.take().expect(piped), child.stdout.take().expect(piped));
-        let log = child.stderr.take().expect(piped);
-        Ok(Self {
-            commands: Box::new(commands),
-            answers: BufReader::new(Box::new(answers)),
-            child: Some(child),
-            log: Some(thread::spawn(|| errors_in(log))),
-        })
+    /// From now on, waits for answers until the hangup: a debugger's `load` can keep OpenOCD busy for minutes.
+    pub fn be_patient(&mut self) {
+        self.patience = Duration::MAX;
     }
 
     /// The result of a Tcl `script`.
     pub fn evaluate(&mut self, script: &str) -> io::Result<String> {
         // Without `catch`, an error's message looks like a result.
-        let command = format!("concat [catch {{{script}}} tracefab_result] $tracefab_result\x1a");
-        let mut answer = Vec::new();
-        let exchanged = self
-            .commands
-            .write_all(command.as_bytes())
-            .and_then(|()| (&mut self.answers).take(LONGEST_ANSWER_BYTES).read_until(TERMINATOR, &mut answer));
-        if exchanged.is_err() || answer.pop() != Some(TERMINATOR) {
-            return Err(self.failure("no answer came from a Tcl port (6666 by default)"));
-        }
+        let answer = self.ask(format!("concat {MARK}[catch {{{script}}} tracefab_result] $tracefab_result\x1a"));
+        let answer = answer.map_err(|cause| self.failure(cause))?;
         let answer = String::from_utf8_lossy(&answer);
-        match answer.split_once(' ').unwrap_or((&answer, "")) {
+        let Some((_, answer)) = answer.rsplit_once(MARK) else {
+            return Err(self.failure("what answered is not OpenOCD's Tcl port (6666 by default)"));
+        };
+        match answer.split_once(' ').unwrap_or((answer, "")) {
             ("0", result) => Ok(result.trim().to_owned()),
             (_, message) => Err(self.failure(&format!("a command failed: {}", message.trim().escape_debug()))),
         }
     }
 
+    fn ask(&self, command: String) -> Result<Vec<u8>, &'static str> {
+        let silence = match self.peer {
+            Peer::Socket(_) => "no answer came from a Tcl port (6666 by default)",
+            Peer::Child(..) => "it did not answer; a configuration file may wait for something, or shut it down",
+        };
+        let (commands, answers) = self.talk.as_ref().ok_or(silence)?;
+        commands.send(command).map_err(|_| silence)?;
+        let asked = Instant::now();
+        while asked.elapsed() < if self.hangup.is_set() { CLOSING_PATIENCE } else { self.patience } {
+            match answers.recv_timeout(READ_PATIENCE) {
+                Ok(answer) => return Ok(answer),
+                Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+        }
+        Err(silence)
+    }
+
     /// Ends the conversation, with what a child has logged as the explanation if there is any.
     fn failure(&mut self, otherwise: &str) -> io::Error {
-        self.end_child();
-        let logged = self.log.take().and_then(|log| log.join().ok()).filter(|errors| !errors.is_empty());
+        self.end();
+        let logged = match &self.peer {
+            Peer::Child(_, errors) => errors.recv_timeout(CLOSING_PATIENCE).ok().filter(|errors| !errors.is_empty()),
+            Peer::Socket(_) => None,
+        };
         io::Error::other(logged.unwrap_or_else(|| otherwise.to_owned()))
     }
 
-    fn end_child(&mut self) {
-        if let Some(mut child) = self.child.take() {
-            // The end of its input makes OpenOCD release the adapter and exit.
-            self.commands = Box::new(io::sink());
-            for _ in 0..50 {
-                if !matches!(child.try_wait(), Ok(None)) {
-                    return;
+    fn end(&mut self) {
+        // The end of its input makes a child release the adapter and exit.
+        self.talk = None;
+        match &mut self.peer {
+            Peer::Socket(stream) => drop(stream.shutdown(Shutdown::Both)),
+            Peer::Child(child, _) => {
+                let asked = Instant::now();
+                while matches!(child.try_wait(), Ok(None)) && asked.elapsed() < CLOSING_PATIENCE {
+                    thread::sleep(READ_PATIENCE);
                 }
-                thread::sleep(Duration::from_millis(10));
+                let _ = child.kill().and_then(|()| child.wait());
             }
-            let _ = child.kill().and_then(|()| child.wait());
         }
     }
 }
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.end_child();
+        self.end();
     }
+}
+
+fn start(files: &[PathBuf]) -> io::Result<Child> {
+    let mut command = Command::new("openocd");
+    command.args(["-c", ONLY_A_PIPE]);
+    for file in files {
+        command.arg("-f").arg(file);
+    }
+    crate::shield_from_terminal(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.spawn().map_err(|error| match error.kind() {
+        ErrorKind::NotFound => io::Error::other("the program `openocd` is not installed, or not on PATH"),
+        _ => error,
+    })
+}
+
+/// Starts a thread that gives an answer for each command, and ends at the first failure.
+fn converse(
+    mut to_peer: impl Write + Send + 'static,
+    from_peer: impl Read + Send + 'static,
+) -> (Sender<String>, Receiver<Vec<u8>>) {
+    let ((ask, commands), (reply, answers)) = (mpsc::channel::<String>(), mpsc::channel());
+    thread::spawn(move || {
+        let mut from_peer = BufReader::new(from_peer);
+        commands.iter().try_for_each(|command| {
+            let mut answer = Vec::new();
+            to_peer.write_all(command.as_bytes()).ok()?;
+            (&mut from_peer).take(LONGEST_ANSWER_BYTES).read_until(TERMINATOR, &mut answer).ok()?;
+            answer.pop_if(|last| *last == TERMINATOR)?;
+            reply.send(answer).ok()
+        })
+    });
+    (ask, answers)
 }
 
 fn errors_in(log: impl Read) -> String {

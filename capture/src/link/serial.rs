@@ -3,9 +3,10 @@
 use std::io::{self, Read, Write};
 use std::time::{Duration, Instant};
 
+use derive_more::Display;
 use serialport::{SerialPort, SerialPortType};
 
-use super::{Connection, Event, READ_PATIENCE, unless_idle};
+use super::{Arrival, Connection, Hangup, Nature, READ_PATIENCE, Source, unless_idle};
 use crate::format::has_magic;
 
 /// The likeliest first.
@@ -35,6 +36,30 @@ pub fn serial_ports() -> Vec<String> {
     ports
 }
 
+/// A serial port, 8N1.
+#[derive(Clone, Debug, Display)]
+#[display("{port}")]
+pub struct Serial {
+    /// Such as `/dev/ttyUSB1` or `COM4`.
+    pub port: String,
+    /// Without it, the metadata's; without that, the usual rates are tried until one brings packets.
+    pub baud: Option<u32>,
+}
+
+impl Source for Serial {
+    fn nature(&self) -> Nature {
+        Nature::CABLE
+    }
+
+    fn connect(&self, _: &Hangup) -> io::Result<Box<dyn Connection>> {
+        Ok(Box::new(OpenPort::new(&self.port, self.baud)?))
+    }
+
+    fn suggest_baud(&mut self, baud: u32) {
+        self.baud.get_or_insert(baud);
+    }
+}
+
 /// The search for the core's rate.
 struct Trial {
     /// How many rates have been given up.
@@ -44,7 +69,7 @@ struct Trial {
     recent: Vec<u8>,
 }
 
-pub(super) struct Serial {
+struct OpenPort {
     port: Box<dyn SerialPort>,
     baud: u32,
     trial: Option<Trial>,
@@ -53,8 +78,8 @@ pub(super) struct Serial {
     buffer: Vec<u8>,
 }
 
-impl Serial {
-    pub fn open(name: &str, baud: Option<u32>) -> io::Result<Self> {
+impl OpenPort {
+    fn new(name: &str, baud: Option<u32>) -> io::Result<Self> {
         let trial = baud.is_none().then(|| Trial { failures: 0, since: Instant::now(), recent: Vec::new() });
         let baud = baud.unwrap_or(USUAL_RATES[0]);
         let opened_at = if trial.is_some() { USUAL_RATES[1] } else { baud };
@@ -88,8 +113,8 @@ impl Serial {
     }
 }
 
-impl Connection for Serial {
-    fn exchange(&mut self, commands: &[u8]) -> io::Result<Option<Event>> {
+impl Connection for OpenPort {
+    fn exchange(&mut self, commands: &[u8]) -> io::Result<Option<Arrival>> {
         if !commands.is_empty() {
             // On Windows the timeout cuts a write short.
             self.port.set_timeout(READ_PATIENCE + 2 * time_of(commands.len(), self.baud))?;
@@ -98,7 +123,7 @@ impl Connection for Serial {
             self.port.set_timeout(READ_PATIENCE)?;
         }
         if let Some(baud) = self.found.take() {
-            return Ok(Some(Event::FoundBaud(baud)));
+            return Ok(Some(Arrival::FoundBaud(baud)));
         }
         let count = unless_idle(self.port.read(&mut self.buffer))?;
         self.try_rates(count.unwrap_or(0));
@@ -108,7 +133,7 @@ impl Connection for Serial {
             Some(count) => {
                 let since = std::mem::replace(&mut self.last_bytes, Instant::now());
                 let room = (self.last_bytes - since).as_secs_f64() * f64::from(self.baud) / BITS_PER_BYTE;
-                Ok(Some(Event::bytes(self.buffer[..count].to_vec(), room.round() as u64)))
+                Ok(Some(Arrival::Bytes { bytes: self.buffer[..count].to_vec(), room: room.round() as u64 }))
             }
         }
     }

@@ -1,13 +1,13 @@
 //! The options of `capture`.
 
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use tracefab_capture::{Condition, OpenOcd, Request, Source};
+use tracefab_capture::{Condition, Request};
 
 use super::numbers::{count, part};
+use super::source::{Source, SourceArgs, SourceOptions};
 
 const EXAMPLES: &str = "Examples:
   tracefab capture --serial /dev/ttyUSB1 -o run
@@ -35,16 +35,8 @@ pub struct Args {
 
     #[command(flatten, next_help_heading = "Source")]
     pub source: SourceArgs,
-    /// The serial port's rate [default: the metadata's, or try the usual ones]
-    #[arg(long, value_name = "N", value_parser = count)]
-    #[arg(conflicts_with_all = ["openocd", "openocd_config", "tcp", "udp", "file"])]
-    baud: Option<u32>,
-    /// The JTAG tap that holds the core, if several could
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["serial", "tcp", "udp", "file"])]
-    tap: Option<String>,
-    /// Connect again when the TCP server closes the connection, instead of ending
-    #[arg(long, conflicts_with_all = ["serial", "openocd", "openocd_config", "udp", "file"])]
-    reconnect: bool,
+    #[command(flatten)]
+    source_options: SourceOptions,
 
     /// Stop after this long, such as 90s or 2h
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = LIMITS)]
@@ -93,47 +85,9 @@ pub struct Args {
     disarm: bool,
 }
 
-#[derive(clap::Args)]
-#[group(required = true, multiple = false)]
-pub struct SourceArgs {
-    /// A serial port, such as /dev/ttyUSB1 or COM4
-    #[arg(long, value_name = "PORT")]
-    serial: Option<String>,
-    /// The Tcl port of a running OpenOCD, such as localhost:6666
-    #[arg(long, value_name = "HOST:PORT", value_parser = server_address)]
-    openocd: Option<String>,
-    /// Start OpenOCD with these configuration files: the adapter's, then the one from `generate`
-    #[arg(long, value_name = "FILE", num_args = 1..)]
-    openocd_config: Vec<PathBuf>,
-    /// Connect to a TCP server
-    #[arg(long, value_name = "HOST:PORT", value_parser = server_address)]
-    tcp: Option<String>,
-    /// Listen for UDP datagrams, on loopback unless an address is given
-    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = listening_address)]
-    udp: Option<SocketAddr>,
-    /// Read saved bytes; - is standard input
-    #[arg(long, value_name = "RAW")]
-    file: Option<PathBuf>,
-    /// List this computer's serial ports
-    #[arg(long)]
-    pub list_ports: bool,
-    /// Be the process that undoes a killed capture's last write
-    #[arg(long, hide = true)]
-    pub mend: bool,
-}
-
 impl Args {
     pub fn source(&self) -> Source {
-        let jtag = |openocd| Source::Jtag { openocd, tap: self.tap.clone() };
-        match &self.source {
-            SourceArgs { serial: Some(port), .. } => Source::Serial { port: port.clone(), baud: self.baud },
-            SourceArgs { tcp: Some(to), .. } => Source::Tcp { address: to.clone(), reconnect: self.reconnect },
-            SourceArgs { udp: Some(address), .. } => Source::Udp(*address),
-            SourceArgs { file: Some(path), .. } if path.as_os_str() == "-" => Source::StandardInput,
-            SourceArgs { file: Some(path), .. } => Source::File(path.clone()),
-            SourceArgs { openocd: Some(address), .. } => jtag(OpenOcd::Running(address.clone())),
-            SourceArgs { openocd_config, .. } => jtag(OpenOcd::Start(openocd_config.clone())),
-        }
+        Source::new(&self.source, &self.source_options)
     }
 
     pub fn request(&self) -> Request {
@@ -165,18 +119,4 @@ fn duration(text: &str) -> anyhow::Result<Duration> {
 fn size(text: &str) -> Result<ByteSize, String> {
     let size: ByteSize = text.parse()?;
     if size < ByteSize::kb(1) { Err("expected a size of at least 1kB, such as 20GB".into()) } else { Ok(size) }
-}
-
-/// A port alone is one of this computer.
-fn server_address(text: &str) -> Result<String, &'static str> {
-    let (host, port) = text.rsplit_once(':').unwrap_or(("", text));
-    let port: u16 = port.parse().map_err(|_| "expected a host and a port, such as localhost:6666")?;
-    Ok(format!("{}:{port}", if host.is_empty() { "localhost" } else { host }))
-}
-
-fn listening_address(text: &str) -> anyhow::Result<SocketAddr> {
-    match text.trim_start_matches(':').parse() {
-        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
-        Err(_) => text.to_socket_addrs()?.next().ok_or_else(|| anyhow::anyhow!("no such address")),
-    }
 }

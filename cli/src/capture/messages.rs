@@ -1,13 +1,15 @@
 //! What `capture` says: its status line, its notices, and what to do about each failure.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use bytesize::ByteSize;
 use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use tracefab_capture::{Diagnosis, Error, Notice, OpenOcd, Progress, Source};
+use tracefab_capture::{Diagnosis, Error, Notice, Progress};
+
+use super::source::Source;
 
 const RATE_PERIOD: Duration = Duration::from_secs(1);
 /// How often the status is logged where it cannot be redrawn.
@@ -96,13 +98,6 @@ fn rate(before: &Progress, now: &Progress, time: Duration) -> String {
     }
 }
 
-pub fn ports() -> String {
-    match tracefab_capture::serial_ports() {
-        ports if ports.is_empty() => "This computer has no serial ports".to_owned(),
-        ports => format!("Serial ports:\n  {}", ports.join("\n  ")),
-    }
-}
-
 pub fn notice(notice: &Notice, source: &Source) -> String {
     match notice {
         Notice::Listening(address) => format!("Listening on {address}"),
@@ -123,26 +118,11 @@ pub fn notice(notice: &Notice, source: &Source) -> String {
 
 /// The error, and what to do about it.
 pub fn explain(error: Error, source: &Source) -> anyhow::Error {
-    let advice = match (&error, source) {
-        (Error::Occupied(_), _) => "Give -o a new folder, or remove this one.".to_owned(),
-        (Error::NeedsMetadata, _) => "Give --metadata the file that `tracefab generate` wrote.".to_owned(),
-        (Error::Nothing(diagnosis) | Error::OtherCore(diagnosis), _) => advice(diagnosis, source),
-        (Error::Open { source: cause, .. }, Source::Serial { port, .. }) => match cause.kind() {
-            ErrorKind::PermissionDenied if cfg!(unix) => format!(
-                "Join the group that owns the port, then log in again: sudo usermod -aG \"$(stat -Lc %G {port})\" \"$USER\""
-            ),
-            // The library reports a busy port as not found, too.
-            ErrorKind::NotFound if !Path::new(port).exists() => ports(),
-            _ => format!("Check that no other program has it open.\n{}", ports()),
-        },
-        (Error::Open { source: cause, .. }, Source::Jtag { openocd: OpenOcd::Running(_), .. })
-            if cause.kind() == ErrorKind::ConnectionRefused =>
-        {
-            "Start OpenOCD, whose Tcl port is 6666, or have it started with --openocd-config.".to_owned()
-        }
-        (Error::Open { .. }, Source::Jtag { .. }) => {
-            "Check the adapter, and that the design is loaded. --tap chooses among several devices.".to_owned()
-        }
+    let advice = match &error {
+        Error::Occupied(_) => "Give -o a new folder, or remove this one.".to_owned(),
+        Error::NeedsMetadata => "Give --metadata the file that `tracefab generate` wrote.".to_owned(),
+        Error::Nothing(diagnosis) | Error::OtherCore(diagnosis) => advice(diagnosis, source),
+        Error::Open { source: cause, .. } => source.advice_on_opening(cause),
         _ => String::new(),
     };
     // As text, so that a link's broken pipe is not taken for a reader that went away.
@@ -150,31 +130,13 @@ pub fn explain(error: Error, source: &Source) -> anyhow::Error {
 }
 
 fn advice(diagnosis: &Diagnosis, source: &Source) -> String {
-    match (diagnosis, source) {
-        (Diagnosis::NoBytes, Source::Serial { .. }) => format!(
-            "Check that the design is loaded and out of reset, and that uart_tx reaches this port. On a board with two \
-             ports, the UART is usually the second.\n{}",
-            ports()
-        ),
-        (Diagnosis::NoBytes, Source::Udp(address)) if address.ip().is_loopback() => {
-            format!(
-                "Only this computer can reach {address}. For a board, listen with --udp 0.0.0.0:{}.",
-                address.port()
-            )
-        }
-        (Diagnosis::NoBytes, Source::Jtag { .. }) => "Check that the core's clock runs and its reset is off.".into(),
-        (Diagnosis::NoPackets { .. }, Source::Serial { .. }) => {
-            "The baud rate is probably wrong: --baud must be the schema's, and `clock` the real frequency.".into()
-        }
-        (Diagnosis::NoBytes | Diagnosis::NoPackets { .. }, _) => format!("Check that {source} has the core's bytes."),
-        (Diagnosis::OtherMetadata { .. }, _) => {
+    match diagnosis {
+        Diagnosis::NoBytes | Diagnosis::NoPackets { .. } | Diagnosis::NoAnswer => source.advice_on_silence(diagnosis),
+        Diagnosis::OtherMetadata { .. } => {
             "The metadata is from another schema. Use the one generated with this bitstream; a core with `control` \
              needs none."
                 .into()
         }
-        (Diagnosis::NoAnswer, _) => {
-            "Check that uart_rx is connected. A core without `control` needs --metadata, and takes no settings.".into()
-        }
-        (Diagnosis::LinkDown(_), _) => "Check the cable.".into(),
+        Diagnosis::LinkDown(_) => "Check the cable.".into(),
     }
 }

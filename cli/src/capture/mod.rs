@@ -4,6 +4,7 @@ mod arguments;
 mod messages;
 pub mod numbers;
 mod print;
+mod source;
 
 use std::io;
 use std::process::Command;
@@ -26,7 +27,7 @@ const REFRESH: Duration = Duration::from_millis(250);
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     if args.source.list_ports {
-        println!("{}", messages::ports());
+        println!("{}", source::ports());
         return Ok(Status::Done);
     }
     if args.source.mend {
@@ -44,7 +45,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let mut mender = Command::new(env::current_exe()?);
     mender.args(["capture", "--mend"]);
     let options = CaptureOptions {
-        source: source.clone(),
+        source: source.link(),
         folder: folder.clone(),
         description: description.transpose()?,
         request: args.request(),
@@ -56,7 +57,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         mender: Some(Mender::spawn(mender).context("cannot start the process that guards the trace")?),
     };
     // Saved bytes end by themselves, so a reader that has seen enough is no reason to leave some out.
-    let stop = if source.is_live() { options.stop.clone() } else { Arc::default() };
+    let stop = if options.source.nature().is_live { options.stop.clone() } else { Arc::default() };
     let mut capture = Capture::start(options).map_err(explain)?;
     let printer = capture.take_previews().map(|previews| thread::spawn(move || print::events(previews, &stop)));
 

@@ -11,7 +11,7 @@ use tracefab_tests::values::{FlatEvent, Leaf};
 
 use crate::{Adapter, Desk, Running, assert_says};
 
-const SCHEMA: &str = r#"
+pub const SCHEMA: &str = r#"
 name = "served"
 clock = "12 MHz"
 flush = "200 us"
@@ -51,15 +51,15 @@ fn stimulus(gap: u64) -> Vec<Row> {
     (1..=EVENTS).map(row).collect()
 }
 
-struct Served {
-    desk: Desk,
-    sim: Running,
-    address: String,
-    stimulus: Vec<Row>,
+pub struct Served {
+    pub desk: Desk,
+    pub sim: Running,
+    pub address: String,
+    pub stimulus: Vec<Row>,
 }
 
 impl Served {
-    fn new(schema: &str, gap: u64) -> Self {
+    pub fn new(schema: &str, gap: u64) -> Self {
         let (desk, stimulus) = (Desk::new(schema), stimulus(gap));
         let line = |(cycle, name, values): &Row| {
             let event = desk.layout.schema.events.iter().find(|event| event.name == *name).unwrap();
@@ -75,7 +75,7 @@ impl Served {
         Self::new(&format!("{UART}{SCHEMA}"), 400)
     }
 
-    fn jtag(gap: u64) -> Self {
+    pub fn jtag(gap: u64) -> Self {
         let served = Self::new(&format!("{JTAG}{SCHEMA}"), gap);
         let (host, port) = served.address.split_once(':').unwrap();
         let adapter =
@@ -90,7 +90,7 @@ impl Served {
     }
 
     /// Plays the stimulus once `capture` has said `ready`, and from then on counts its cycles as the core does.
-    fn play(&mut self, capture: &mut Running, ready: &str) {
+    pub fn play(&mut self, capture: &mut Running, ready: &str) {
         capture.wait_for(ready);
         self.sim.child.stdin.as_mut().unwrap().write_all(b"\n").unwrap();
         let start: u64 = self.sim.wait_for("began at cycle").trim_end_matches('.').parse().unwrap();
@@ -98,7 +98,7 @@ impl Served {
     }
 
     /// Plays all of the stimulus, and then stops `capture`.
-    fn play_through(&mut self, mut capture: Running) -> (Captured, String) {
+    pub fn play_through(&mut self, mut capture: Running) -> (Captured, String) {
         self.play(&mut capture, "Attached");
         self.sim.wait_for("stimulus ended");
         let said = capture.interrupt().ends_with(0);
@@ -107,7 +107,7 @@ impl Served {
 
     /// Asserts that the trace is the state at reset, the state on attaching, then the stimulus.
     #[track_caller]
-    fn assert_whole(&self, captured: &Captured) {
+    pub fn assert_whole(&self, captured: &Captured) {
         let rows = rows(captured);
         let idle = |cycle| (cycle, "fsm".to_owned(), vec![0]);
         assert_eq!(rows[..2], [idle(0), idle(rows[1].0.max(1))]);
@@ -118,7 +118,7 @@ impl Served {
 
     /// The index in the stimulus of the last event before each trigger mark. Asserts that the rest of each window is
     /// an unbroken part of the stimulus.
-    fn triggers(&self, captured: &Captured) -> Vec<usize> {
+    pub fn triggers(&self, captured: &Captured) -> Vec<usize> {
         let (marks, mut rest): (Vec<_>, Vec<_>) = rows(captured).into_iter().partition(|row| row.1 == "trigger");
         rest.retain(|row| row.0 >= self.stimulus[0].0);
         let places: Vec<_> = rest.iter().map(|row| self.stimulus.iter().position(|it| it == row).unwrap()).collect();

@@ -3,6 +3,7 @@
 
 mod cores;
 mod failures;
+mod openocd;
 mod rare_bug;
 mod sources;
 

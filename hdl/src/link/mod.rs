@@ -61,7 +61,7 @@ impl<'a> Host<'a> {
         let port = match schema.link {
             Link::Stream { .. } => Port::Stream,
             Link::Uart { baud } => Port::Uart(Divider::new(schema.clock_hz(), baud)),
-            Link::Jtag { port } => Port::Jtag(Jtag::new(design, clock, port)),
+            Link::Jtag { port, .. } => Port::Jtag(Jtag::new(design, clock, port)),
             Link::Cpu => Port::Cpu,
         };
         let cpu = schema.cpu_port.map(|protocol| CpuPort::new(design, clock, layout, protocol));
@@ -139,7 +139,7 @@ impl<'a> Host<'a> {
 
 /// The ROM of a core that sends replies. A stream link carries only packets.
 fn stored_reply(layout: &Layout) -> Option<Vec<u8>> {
-    let has_replies = layout.schema.control && !matches!(layout.schema.link, Link::Stream { .. });
+    let has_replies = layout.schema.control && layout.schema.link_needs().carries_replies;
     has_replies.then(|| reply_rom(&tracefab_metadata_gen::tsdl(layout)))
 }
 

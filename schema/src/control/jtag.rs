@@ -7,8 +7,6 @@
 //!
 //! Bit vectors are bytes with the first bit shifted in bit 0 of byte 0.
 
-use crate::model::JtagPort;
-
 pub const SLOT_DATA_BITS: usize = 32;
 pub const SLOT_BITS: usize = SLOT_DATA_BITS + 2;
 /// Allows for 56 other devices in the chain, and the core's own delay.
@@ -18,38 +16,10 @@ pub const TAIL_BITS: usize = 64;
 pub const IDCODE: u32 = 0x17FA_B001;
 /// The instruction that selects it.
 pub const IDCODE_INSTRUCTION: u32 = 0x1;
-
-impl JtagPort {
-    /// Length of the instruction register.
-    pub fn instruction_bits(self) -> u32 {
-        match self {
-            JtagPort::Pins => 4,
-            JtagPort::Ecp5 => 8,
-            JtagPort::Series7 => 6,
-        }
-    }
-
-    /// The instruction that selects the core: its own, the ECP5's ER1, or the 7-series' USER4.
-    pub fn instruction(self) -> u32 {
-        match self {
-            JtagPort::Pins => 0x8,
-            JtagPort::Ecp5 => 0x32,
-            JtagPort::Series7 => 0x23,
-        }
-    }
-
-    /// The port through which a TAP with this IDCODE may hold a core.
-    pub fn of_idcode(idcode: u32) -> Option<Self> {
-        const SERIES7_FAMILY: u32 = 0x1B;
-        const ECP5_FAMILY: u32 = 0x111;
-        match idcode & 0xFFF {
-            _ if idcode == IDCODE => Some(JtagPort::Pins),
-            0x043 if idcode >> 16 & 0xFFF == ECP5_FAMILY => Some(JtagPort::Ecp5),
-            0x093 if idcode >> 21 & 0x7F == SERIES7_FAMILY => Some(JtagPort::Series7),
-            _ => None,
-        }
-    }
-}
+/// The instruction of the core's own TAP that selects the trace.
+pub const TRACE_INSTRUCTION: u32 = 0x8;
+/// The Tcl variable in which the generated `openocd.cfg` names the core's user register.
+pub const USER_VARIABLE: &str = "tracefab_user";
 
 /// What came back is not a core's answer: no core is selected, or the chain is broken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

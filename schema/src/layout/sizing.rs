@@ -1,7 +1,7 @@
 //! Sizes the data path to the job: narrow behind a slow link, an event per clock when the link or `rate` needs it.
 
 use super::{EventHeader, Layout, PacketLayout, Record, Stream};
-use crate::model::{Link, Schema};
+use crate::model::Schema;
 
 const DEFAULT_BUFFER_BYTES: u32 = 4096;
 /// A damaged byte costs one packet, so packets stay this short unless single events need more.
@@ -43,7 +43,7 @@ pub struct BufferTooSmall {
 pub struct Capacity {
     /// Event header and packet overhead included.
     pub bits_per_event: f64,
-    /// For JTAG and CPU links, with the host taking a bit in every fourth cycle.
+    /// With a host that takes all that the link can bring.
     pub events_per_second: f64,
 }
 
@@ -128,28 +128,21 @@ pub(super) fn choose(
 }
 
 pub(super) fn link_word_bits(schema: &Schema) -> u32 {
-    match schema.link {
-        Link::Stream { width } => width,
-        Link::Uart { .. } | Link::Jtag { .. } | Link::Cpu => 8,
-    }
+    schema.link_needs().word_bits
 }
 
 pub(super) fn link_bits_per_cycle(schema: &Schema) -> f64 {
-    match schema.link {
-        Link::Stream { width } => f64::from(width),
-        Link::Uart { baud } => 0.8 * f64::from(baud) / schema.clock_hz() as f64,
-        Link::Jtag { .. } | Link::Cpu => 0.25,
-    }
+    schema.link_needs().bits_per_cycle
 }
 
 /// An upper bound: no packet is shorter than 32 bytes or closes in fewer than four cycles.
 pub(super) fn max_packets_per_second(schema: &Schema) -> f64 {
-    let per_cycle = match schema.link {
+    let per_cycle = match schema.link_needs().baud {
         // An armed recorder numbers the packets that it overwrites, but closes only full ones.
-        Link::Uart { .. } if schema.recorder.is_some() && schema.rate.is_none() => {
+        Some(_) if schema.recorder.is_some() && schema.rate.is_none() => {
             (link_bits_per_cycle(schema) / 32.0).max(1.0 / 256.0)
         }
-        Link::Uart { .. } if schema.recorder.is_none() => link_bits_per_cycle(schema) / 256.0,
+        Some(_) if schema.recorder.is_none() => link_bits_per_cycle(schema) / 256.0,
         _ => 0.25,
     };
     per_cycle * schema.clock_hz() as f64

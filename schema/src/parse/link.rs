@@ -2,6 +2,7 @@
 
 use super::item::{Item, Table};
 use super::{Result, units};
+use crate::link::LinkNeeds;
 use crate::model::{BusProtocol, JtagPort, Link};
 use crate::{keys, limits};
 
@@ -10,6 +11,7 @@ const DEFAULT_BAUD: u32 = 115_200;
 #[derive(Clone, Copy)]
 pub struct Connections {
     pub link: Link,
+    pub needs: LinkNeeds,
     pub cpu_port: Option<BusProtocol>,
     pub control: bool,
 }
@@ -52,9 +54,10 @@ pub fn read(top: &Table, clock_hz: u64) -> Result<Connections> {
         let suggestion = "keep one: link and CPU port share one set of settings";
         return Err(by_cpu.mistake("[cpu] and [link] disagree on `control`", suggestion).first_used_at(by_link.span()));
     }
-    let is_stream = matches!(link, Link::Stream { .. });
+    let needs = link.needs(clock_hz);
+    let is_stream = !needs.carries_replies;
     let control = by_link.or(by_cpu).map_or(Ok(!is_stream), Item::flag)?;
-    let connections = Connections { link, cpu_port, control };
+    let connections = Connections { link, needs, cpu_port, control };
     match by_link {
         Some(item) if control && is_stream && cpu_port.is_none() => {
             Err(item.mistake("a stream only sends, so no command can reach the core", connections.how_to_get_control()))
@@ -88,7 +91,8 @@ fn link(table: &Table, clock_hz: u64, cpu_port: Option<BusProtocol>) -> Result<L
                 ("JTAGG", Ecp5),
                 ("BSCANE2", Series7),
             ];
-            Ok(Link::Jtag { port: table.read("port", |item| item.choice(&ports))?.unwrap_or(Pins) })
+            let port = table.read("port", |item| item.choice(&ports))?.unwrap_or(Pins);
+            Ok(Link::Jtag { port, user: port.tap().usual_user() })
         }
         Kind::Cpu => {
             table.forbid(&["width", "baud", "port"], "a link that the CPU reads")?;

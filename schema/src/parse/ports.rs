@@ -7,7 +7,7 @@ use super::Result;
 use super::link::Connections;
 use crate::error::Mistake;
 use crate::is_reserved_word;
-use crate::model::{BusProtocol, Domain, JtagPort, Link};
+use crate::model::{BusProtocol, Domain};
 
 /// An input that the schema asks for.
 #[derive(Clone)]
@@ -33,12 +33,7 @@ pub struct Ports {
 impl Ports {
     /// Starts with the ports that the core has for itself.
     pub fn new(module: &str, connections: &Connections, has_recorder: bool) -> Self {
-        let of_link: &[&str] = match connections.link {
-            Link::Stream { .. } => &["m_axis_tdata", "m_axis_tvalid", "m_axis_tready", "m_axis_tlast"],
-            Link::Uart { .. } => &["uart_tx", "uart_rx"],
-            Link::Jtag { port: JtagPort::Pins } => &["jtag_tck", "jtag_tms", "jtag_tdi", "jtag_tdo"],
-            Link::Jtag { .. } | Link::Cpu => &[],
-        };
+        let of_link = connections.needs.ports;
         let of_recorder: &[&str] = if has_recorder { &["armed", "triggered", "trigger_in"] } else { &[] };
         let owners = of_link.iter().chain(of_recorder).map(|name| (name.to_string(), Owner::Core)).collect();
         let cpu_prefix = connections.cpu_port.map(|bus| match bus {

@@ -27,8 +27,8 @@ fn control_is_on_wherever_a_host_can_be_reached() {
     let cases = [
         ("link = 'uart'", Link::Uart { baud: 115_200 }, true),
         ("link = { kind = 'uart', baud = 25e6, control = false }", Link::Uart { baud: 25_000_000 }, false),
-        ("link = 'jtag'", Link::Jtag { port: JtagPort::Pins }, true),
-        ("link = { kind = 'jtag', port = '7-series' }", Link::Jtag { port: JtagPort::Series7 }, true),
+        ("link = 'jtag'", Link::Jtag { port: JtagPort::Pins, user: 1 }, true),
+        ("link = { kind = 'jtag', port = '7-series' }", Link::Jtag { port: JtagPort::Series7, user: 4 }, true),
         ("link = 'cpu'\ncpu = 'wishbone'", Link::Cpu, true),
         ("cpu = 'wishbone'", Link::Stream { width: 8 }, false),
         ("link.width = 64\ncpu = { bus = 'axi4-lite', control = true }", Link::Stream { width: 64 }, true),

@@ -1,8 +1,8 @@
 //! A JTAG adapter that polls the core's own TAP without pause, with TCK at half the main clock.
 
 use bitvec::prelude::*;
-use tracefab_schema::control::jtag::Scan;
-use tracefab_schema::model::JtagPort;
+use tracefab_schema::control::jtag::{Scan, TRACE_INSTRUCTION};
+use tracefab_schema::link::Tap;
 
 use super::Host;
 use crate::verilator::{Error, Instance, Pin};
@@ -66,7 +66,7 @@ impl JtagHost {
 
     fn next_shift(&mut self) {
         if self.levels.is_empty() {
-            let (instruction, bits) = (JtagPort::Pins.instruction(), JtagPort::Pins.instruction_bits());
+            let (instruction, bits) = (TRACE_INSTRUCTION, Tap::Own.instruction_bits());
             return self.plan(&TO_SHIFT_IR, &instruction.to_le_bytes().view_bits()[..bits as usize]);
         }
         if let Some(scan) = &self.scan {

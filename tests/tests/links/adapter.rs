@@ -2,6 +2,7 @@
 
 use tracefab_schema::Layout;
 use tracefab_schema::control::jtag::{NoAnswer, Scan};
+use tracefab_schema::link::Tap;
 use tracefab_schema::model::{JtagPort, Link};
 
 use crate::device::{CYCLES_TO_CLOSE_A_PACKET, Device};
@@ -19,7 +20,9 @@ pub struct Chain {
 
 pub struct Adapter {
     pub device: Device,
-    pub port: JtagPort,
+    pub tap: Tap,
+    /// The one that selects the core.
+    pub instruction: u32,
     chain: Chain,
     pub tck_period: Time,
     /// Every so many TCK cycles, TCK stops for a while, high and low in turn.
@@ -32,7 +35,7 @@ pub struct Adapter {
 impl Adapter {
     /// The core has just left reset, and TCK has never moved.
     pub fn new(layout: Layout, chain: Chain) -> Self {
-        let Link::Jtag { port } = layout.schema.link else { panic!("the link is not JTAG") };
+        let Link::Jtag { port, user } = layout.schema.link else { panic!("the link is not JTAG") };
         let (at, length) = (chain.near_tdi, chain.near_tdi + 1 + chain.near_tdo);
         let mut body = format!(
             "wire [{length}:0] chain; wire device_tdo; wire device_tdi = chain[{at}];
@@ -50,7 +53,17 @@ impl Adapter {
         let device =
             Device::on_board(layout, pins, &body, &[include_str!("models/tap.v"), include_str!("models/vendors.v")]);
         let tck_period = device.sim.period * 13 / 10;
-        Self { device, port, chain, tck_period, stalls_every: None, pauses_every: None, received: Vec::new() }
+        let (tap, instruction) = (port.tap(), port.tap().instruction(user).unwrap());
+        Self {
+            device,
+            tap,
+            instruction,
+            chain,
+            tck_period,
+            stalls_every: None,
+            pauses_every: None,
+            received: Vec::new(),
+        }
     }
 
     /// One TCK cycle for each TMS and TDI. Returns when each rose.
@@ -95,7 +108,7 @@ impl Adapter {
 
     /// Gives the core's device `instruction`, and the others BYPASS.
     pub fn select(&mut self, instruction: u32) {
-        let own: Vec<_> = (0..self.port.instruction_bits()).map(|bit| instruction >> bit & 1 == 1).collect();
+        let own: Vec<_> = (0..self.tap.instruction_bits()).map(|bit| instruction >> bit & 1 == 1).collect();
         let bypass = |devices| vec![true; devices * OTHER_TAP.0];
         self.walk(&[1, 1, 0, 0]);
         self.shift(&[bypass(self.chain.near_tdo), own, bypass(self.chain.near_tdi)].concat());
@@ -103,7 +116,7 @@ impl Adapter {
 
     pub fn attach(&mut self) {
         self.reset_taps();
-        self.select(self.port.instruction());
+        self.select(self.instruction);
     }
 
     /// A data scan as OpenOCD makes it: a zero for each other device, whose bits it does not return.

@@ -103,7 +103,7 @@ fn scans_under_other_instructions_take_nothing() {
         let through_bypass = adapter.scan_data(&[0xFF; 40]);
         assert_eq!(through_bypass[1..], [0xFF; 39]);
         assert_eq!(Scan::new(8, &[]).read(&adapter.scan_data(Scan::new(8, &[]).tdi()), &mut Vec::new()), Err(NoAnswer));
-        adapter.select(adapter.port.instruction());
+        adapter.select(adapter.instruction);
         adapter.exchange(&[], 8);
         assert_eq!(Received::split(&adapter.device.layout, &adapter.received).replies.len(), 1, "{port}");
     }

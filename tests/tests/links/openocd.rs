@@ -7,7 +7,7 @@ use std::process::Command as Process;
 
 use tracefab_schema::control::jtag::Scan;
 use tracefab_schema::control::{Command, Pulse};
-use tracefab_schema::model::JtagPort;
+use tracefab_schema::link::Tap;
 use tracefab_tests::run;
 
 use crate::adapter::{Adapter, OTHER_TAP};
@@ -60,10 +60,7 @@ fn openocd_finds_each_port_and_loses_no_byte_between_scans() {
             others("after", LONG_CHAIN.near_tdo),
             tracefab_hdl::link::openocd_config(&adapter.device.layout).unwrap(),
             others("before", LONG_CHAIN.near_tdi),
-            format!(
-                "init\nputs [jtag cget tracefab.tap -idcode]\nirscan tracefab.tap {}\n",
-                adapter.port.instruction()
-            ),
+            format!("init\nputs [jtag cget tracefab.tap -idcode]\nirscan tracefab.tap {}\n", adapter.instruction),
             scans.iter().map(drscan).collect(),
             "shutdown\n".to_owned(),
         ];
@@ -79,7 +76,7 @@ fn openocd_finds_each_port_and_loses_no_byte_between_scans() {
         let [printed, log] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
         assert!(!log.contains("Error") && !log.contains("UNEXPECTED"), "{log}");
         let mut lines = printed.lines();
-        assert_eq!(JtagPort::of_idcode(lines.next().unwrap().parse().unwrap()), Some(adapter.port));
+        assert_eq!(Tap::of_idcode(lines.next().unwrap().parse().unwrap()), Ok(adapter.tap));
         for (scan, hex) in scans.iter().zip(lines) {
             let byte = |at: usize| u8::from_str_radix(&hex[at..at + 2], 16).unwrap();
             let tdo: Vec<_> = (0..hex.len()).step_by(2).rev().map(byte).collect();

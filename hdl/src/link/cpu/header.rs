@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use tracefab_schema::Layout;
 use tracefab_schema::control::cpu::{self, CpuMap, EventWords};
 use tracefab_schema::control::{Command, Pulse, RegisterMap, Settings};
-use tracefab_schema::model::{Event, Field, Link, Type};
+use tracefab_schema::model::{Event, Field, Type};
 
 /// A setting's constant holds its width in this many bits, and its offset above them.
 const WIDTH_BITS: u32 = 11;
@@ -28,7 +28,7 @@ pub fn c_header(layout: &Layout) -> Option<String> {
     if schema.recorder.is_some() {
         text += include_str!("c/recorder.h");
     }
-    if schema.link == Link::Cpu {
+    if schema.link_needs().is_drained {
         text += include_str!("c/drain.h");
     }
 
@@ -94,7 +94,7 @@ fn command_functions(layout: &Layout) -> String {
     let schema = &layout.schema;
     let exists = |pulse: &Pulse| schema.recorder.is_some() || matches!(pulse, Pulse::Flush | Pulse::Report);
     let pulses = Pulse::ALL.into_iter().filter(exists).map(|pulse| (pulse.name(), pulse.command()));
-    let describe = (schema.link == Link::Cpu).then_some(("describe", Command::DESCRIBE));
+    let describe = schema.link_needs().is_drained.then_some(("describe", Command::DESCRIBE));
     let functions = pulses.chain(describe).map(|(name, Command { address, data })| {
         format!(
             "static inline void $core_{name}(volatile uint32_t *port) {{ $core_command(port, {address}, {data}); }}\n"

@@ -1,6 +1,7 @@
 //! The three ways to a JTAG data register: the core's own TAP, and two vendors' primitives.
 
-use tracefab_schema::control::jtag::{IDCODE, IDCODE_INSTRUCTION};
+use tracefab_schema::control::jtag::{IDCODE, IDCODE_INSTRUCTION, TRACE_INSTRUCTION};
+use tracefab_schema::link::Tap;
 use tracefab_schema::model::JtagPort;
 
 use crate::rtl::{Block, Clock, Design, Sig, concat, constant, low};
@@ -79,15 +80,15 @@ fn own_tap(design: &Design) -> DataRegister {
     moves.into_iter().fold(state, |state, (from, at_0, at_1)| state.when(is(from), by_tms(at_0, at_1)));
     state.otherwise(by_tms(Idle, Reset));
 
-    let code = |instruction: u32| constant(instruction.into(), JtagPort::Pins.instruction_bits());
-    let shifted = b.reg("instruction_shift", JtagPort::Pins.instruction_bits());
+    let code = |instruction: u32| constant(instruction.into(), Tap::Own.instruction_bits());
+    let shifted = b.reg("instruction_shift", Tap::Own.instruction_bits());
     shifted.when(is(CaptureIr), code(0b01)).when(is(ShiftIr), concat([shifted.above(1), tdi]));
     let selected = |name: &str, instruction: u32| {
         let after_reset = constant((instruction == IDCODE_INSTRUCTION).into(), 1);
         b.reg(name, 1).when(is(Reset), after_reset).when(is(UpdateIr), shifted.equals(code(instruction)))
     };
     let is_idcode = selected("is_idcode", IDCODE_INSTRUCTION);
-    let is_trace = selected("is_trace", JtagPort::Pins.instruction());
+    let is_trace = selected("is_trace", TRACE_INSTRUCTION);
 
     let (captures, shifts) = (b.wire("captures", is(CaptureDr)), b.wire("shifts", is(ShiftDr)));
     let idcode = b.reg("idcode", 32);

@@ -1,0 +1,172 @@
+//! The sources of `capture`: their options, and what to check when one brings nothing.
+
+use std::io::{self, ErrorKind};
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::path::{Path, PathBuf};
+
+use tracefab_capture::Diagnosis;
+use tracefab_capture::link::{self, Jtag, OpenOcd, SavedFile, Serial, StandardInput, Tcp, Udp};
+
+use super::numbers::count;
+
+/// Exactly one source.
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct SourceArgs {
+    /// A serial port, such as /dev/ttyUSB1 or COM4
+    #[arg(long, value_name = "PORT")]
+    serial: Option<String>,
+    /// The Tcl port of a running OpenOCD, such as localhost:6666
+    #[arg(long, value_name = "HOST:PORT", value_parser = server_address)]
+    openocd: Option<String>,
+    /// Start OpenOCD with these configuration files: the adapter's, then the one from `generate`
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    openocd_config: Vec<PathBuf>,
+    /// Connect to a TCP server
+    #[arg(long, value_name = "HOST:PORT", value_parser = server_address)]
+    tcp: Option<String>,
+    /// Listen for UDP datagrams, on loopback unless an address is given
+    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = listening_address)]
+    udp: Option<SocketAddr>,
+    /// Read saved bytes; - is standard input
+    #[arg(long, value_name = "RAW")]
+    file: Option<PathBuf>,
+    /// List this computer's serial ports
+    #[arg(long)]
+    pub list_ports: bool,
+    /// Be the process that undoes a killed capture's last write
+    #[arg(long, hide = true)]
+    pub mend: bool,
+}
+
+/// The options that only some sources take.
+#[derive(clap::Args)]
+pub struct SourceOptions {
+    /// The serial port's rate [default: the metadata's, or try the usual ones]
+    #[arg(long, value_name = "N", value_parser = count, conflicts_with_all = all_but(&["serial"]))]
+    baud: Option<u32>,
+    /// The JTAG tap that holds the core, if several could
+    #[arg(long, value_name = "NAME", conflicts_with_all = all_but(JTAG))]
+    tap: Option<String>,
+    /// The JTAG user register that holds the core [default: that of the generated openocd.cfg, or the usual one]
+    #[arg(long, value_name = "N", conflicts_with_all = all_but(JTAG))]
+    jtag_user: Option<u32>,
+    /// Connect again when the TCP server closes the connection, instead of ending
+    #[arg(long, conflicts_with_all = all_but(&["tcp"]))]
+    reconnect: bool,
+}
+
+const JTAG: &[&str] = &["openocd", "openocd_config"];
+
+fn all_but(these: &'static [&str]) -> impl Iterator<Item = &'static str> {
+    ["serial", "openocd", "openocd_config", "tcp", "udp", "file"].into_iter().filter(|name| !these.contains(name))
+}
+
+/// The source that the command line names.
+pub enum Source {
+    Serial(Serial),
+    Jtag(Jtag),
+    Tcp(Tcp),
+    Udp(Udp),
+    File(SavedFile),
+    StandardInput,
+}
+
+impl Source {
+    pub fn new(source: &SourceArgs, options: &SourceOptions) -> Self {
+        let jtag = |openocd| Self::Jtag(Jtag { openocd, tap: options.tap.clone(), user: options.jtag_user });
+        match source {
+            SourceArgs { serial: Some(port), .. } => Self::Serial(Serial { port: port.clone(), baud: options.baud }),
+            SourceArgs { tcp: Some(to), .. } => Self::Tcp(Tcp { address: to.clone(), reconnect: options.reconnect }),
+            SourceArgs { udp: Some(address), .. } => Self::Udp(Udp(*address)),
+            SourceArgs { file: Some(path), .. } if path.as_os_str() == "-" => Self::StandardInput,
+            SourceArgs { file: Some(path), .. } => Self::File(SavedFile(path.clone())),
+            SourceArgs { openocd: Some(address), .. } => jtag(OpenOcd::Running(address.clone())),
+            SourceArgs { openocd_config, .. } => jtag(OpenOcd::Start(openocd_config.clone())),
+        }
+    }
+
+    pub fn link(&self) -> Box<dyn link::Source> {
+        match self {
+            Self::Serial(serial) => Box::new(serial.clone()),
+            Self::Jtag(jtag) => Box::new(jtag.clone()),
+            Self::Tcp(tcp) => Box::new(tcp.clone()),
+            Self::Udp(udp) => Box::new(*udp),
+            Self::File(file) => Box::new(file.clone()),
+            Self::StandardInput => Box::new(StandardInput),
+        }
+    }
+
+    /// What to do when the source cannot be opened; may be empty.
+    pub fn advice_on_opening(&self, cause: &io::Error) -> String {
+        match (self, cause.kind()) {
+            (_, ErrorKind::ResourceBusy) => "End that capture first: two would each get a part of the trace.".into(),
+            (Self::Serial(Serial { port, .. }), ErrorKind::PermissionDenied) if cfg!(unix) => format!(
+                "Join the group that owns the port, then log in again: sudo usermod -aG \"$(stat -Lc %G {port})\" \"$USER\""
+            ),
+            // The library reports a busy port as not found, too.
+            (Self::Serial(Serial { port, .. }), ErrorKind::NotFound) if !Path::new(port).exists() => ports(),
+            (Self::Serial(_), _) => format!("Check that no other capture or terminal has it open.\n{}", ports()),
+            (Self::Jtag(Jtag { openocd: OpenOcd::Running(_), .. }), ErrorKind::ConnectionRefused) => {
+                "Start OpenOCD, whose Tcl port is 6666, or have it started with --openocd-config.".into()
+            }
+            (Self::Jtag(_), _) => "Check the adapter, and that the design is loaded. --tap chooses among several \
+                                   devices, and --jtag-user among a device's registers."
+                .into(),
+            _ => String::new(),
+        }
+    }
+
+    /// What to check when bytes, packets or answers do not come.
+    pub fn advice_on_silence(&self, diagnosis: &Diagnosis) -> String {
+        const NO_CONTROL: &str = "A core without `control` needs --metadata, and takes no settings.";
+        match (self, diagnosis) {
+            (Self::Serial(_), Diagnosis::NoBytes) => format!(
+                "Check that the design is loaded and out of reset, and that uart_tx reaches this port. On a board with \
+                 two ports, the UART is usually the second.\n{}",
+                ports()
+            ),
+            (Self::Serial(_), Diagnosis::NoPackets { .. }) => {
+                "The baud rate is probably wrong: --baud must be the schema's, and `clock` the real frequency.".into()
+            }
+            (Self::Serial(_), Diagnosis::NoAnswer) => format!("Check that uart_rx is connected. {NO_CONTROL}"),
+            (Self::Jtag(_), Diagnosis::NoBytes) => "Check that the core's clock runs and its reset is off.".into(),
+            (Self::Jtag(_), Diagnosis::NoAnswer) => {
+                format!("TCK must be at most eight times the core's clock: lower `adapter speed`. {NO_CONTROL}")
+            }
+            (Self::Udp(Udp(address)), Diagnosis::NoBytes) if address.ip().is_loopback() => {
+                let port = address.port();
+                format!("Only this computer can reach {address}. For a board, listen with --udp 0.0.0.0:{port}.")
+            }
+            (_, Diagnosis::NoAnswer) => format!("Check that {self} passes commands on to the core. {NO_CONTROL}"),
+            _ => format!("Check that {self} has the core's bytes."),
+        }
+    }
+}
+
+impl std::fmt::Display for Source {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.link())
+    }
+}
+
+pub fn ports() -> String {
+    match link::serial_ports() {
+        ports if ports.is_empty() => "This computer has no serial ports".to_owned(),
+        ports => format!("Serial ports:\n  {}", ports.join("\n  ")),
+    }
+}
+
+/// A port alone is one of this computer.
+fn server_address(text: &str) -> Result<String, &'static str> {
+    let (host, port) = text.rsplit_once(':').unwrap_or(("", text));
+    let port: u16 = port.parse().map_err(|_| "expected a host and a port, such as localhost:6666")?;
+    Ok(format!("{}:{port}", if host.is_empty() { "localhost" } else { host }))
+}
+
+fn listening_address(text: &str) -> anyhow::Result<SocketAddr> {
+    match text.trim_start_matches(':').parse() {
+        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => text.to_socket_addrs()?.next().ok_or_else(|| anyhow::anyhow!("no such address")),
+    }
+}
