@@ -2,17 +2,18 @@
 
 use tracefab_schema::layout::bits_for;
 
-use crate::rtl::{Block, Sig, any, concat, constant, high, low, one_hot_mux};
+use crate::rtl::{Block, Sig, any, concat, constant, high, low, one_hot_mux, ports};
 
-/// A word moves in each cycle with `valid` and `ready`; until then the source holds it.
-#[derive(Clone, Copy)]
-pub struct Stream {
-    pub data: Sig,
-    pub valid: Sig,
-    /// Marks the last word of a packet.
-    pub last: Sig,
-    /// A [`Block::forward`] wire of the source, which the sink drives.
-    pub ready: Sig,
+ports! {
+    /// A word moves in each cycle with `valid` and `ready`; until then the source holds it.
+    #[derive(Copy)]
+    pub struct Stream {
+        pub data: Sig,
+        pub valid: Sig,
+        /// The last word of a packet.
+        pub last: Sig,
+        pub ready: Sig as back,
+    }
 }
 
 impl Stream {

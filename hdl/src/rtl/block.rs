@@ -1,42 +1,14 @@
-//! Blocks, and the registers, wires and memories in them.
+//! Blocks, and the registers and wires in them.
 
-use super::netlist::{self, Contents, Driver, MemoryInfo, Net, Node, Primitive, Register};
-use super::signal::{Sig, constant, high, make, zeros};
-
-/// A clock edge, and the synchronous reset of the registers on it.
-#[derive(Clone, Copy, Debug)]
-pub struct Clock {
-    pub signal: Sig,
-    pub reset: Option<Sig>,
-    pub falling: bool,
-}
-
-impl Clock {
-    /// The rising edge of `signal`, with no reset.
-    pub fn rising(signal: Sig) -> Self {
-        Self { signal, reset: None, falling: false }
-    }
-
-    pub fn with_reset(self, reset: Sig) -> Self {
-        Self { reset: Some(reset), ..self }
-    }
-
-    /// The falling edge. It is the same clock domain.
-    pub fn falling(self) -> Self {
-        Self { falling: true, ..self }
-    }
-}
+use super::netlist::{self, Clock, Driver, Net, Node, Register, Sig};
+use super::signal::{constant, high, make, zeros};
 
 /// One Verilog module, and the clock that its new registers get.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Block {
     pub(super) index: usize,
     pub clock: Clock,
 }
-
-/// A block RAM with one write port and registered reads.
-#[derive(Clone, Copy)]
-pub struct Memory(usize);
 
 /// Signals of no bits stand for a part that is absent, and need no net.
 pub(super) fn net(block: usize, name: &str, width: u32, driver: Driver) -> Sig {
@@ -64,6 +36,19 @@ impl Block {
     /// A wire that [`Sig::drive`] defines later.
     pub fn forward(self, name: &str, width: u32) -> Sig {
         net(self.index, name, width, Driver::Forward(None))
+    }
+
+    /// A wire with the value of the arm whose constant equals `selector`, or else `default`.
+    #[track_caller]
+    pub fn case(self, name: &str, selector: Sig, arms: impl IntoIterator<Item = (Sig, Sig)>, default: Sig) -> Sig {
+        let mut arms: Vec<_> = arms.into_iter().map(|(label, value)| (selector.equals(label), value)).collect();
+        assert!(arms.iter().all(|arm| arm.1.width() == default.width()), "the arms of {name} differ in width");
+        arms.push((high(), default));
+        arms.retain(|arm| !arm.0.is_all(false));
+        match arms[0] {
+            (condition, value) if condition.is_constant() => self.wire(name, value),
+            _ => net(self.index, name, default.width(), Driver::Choice(arms)),
+        }
     }
 
     /// A register without reset. [`Sig::when`] and [`Sig::otherwise`] give its next value.
@@ -125,91 +110,11 @@ impl Block {
         };
         stage(name, stage(&format!("{name}_meta"), zeros(1)))
     }
-
-    pub fn memory(self, name: &str, width: u32, depth: u32) -> Memory {
-        self.add_memory(name, width, depth, Contents::Unwritten)
-    }
-
-    /// A read-only memory of `bytes`, cut into words of 1, 2, 4 or 8 bits from the lowest.
-    pub fn rom(self, name: &str, bytes: &[u8], width: u32) -> Memory {
-        let cut =
-            |byte: &u8| (0..8).step_by(width as usize).map(|lsb| byte >> lsb & 0xFF >> (8 - width)).collect::<Vec<_>>();
-        let words: Vec<_> = bytes.iter().flat_map(cut).collect();
-        self.add_memory(name, width, words.len() as u32, Contents::Fixed(words))
-    }
-
-    fn add_memory(self, name: &str, width: u32, depth: u32, contents: Contents) -> Memory {
-        netlist::with(|netlist| {
-            netlist.memories.push(MemoryInfo { name: name.to_owned(), block: self.index, width, depth, contents });
-            Memory(netlist.memories.len() - 1)
-        })
-    }
-
-    /// Gives `memory` its one write port, on this clock.
-    #[track_caller]
-    pub fn write(self, memory: Memory, enable: Sig, address: Sig, data: Sig) {
-        assert_eq!(data.width(), memory.check_port(enable, address), "the data does not fit the memory");
-        netlist::with(|netlist| {
-            let memory = &mut netlist.memories[memory.0];
-            assert!(matches!(memory.contents, Contents::Unwritten), "{} has two drivers", memory.name);
-            memory.contents = Contents::Written { clock: self.clock, enable, address, data };
-        });
-    }
-
-    /// The word at `address`, a cycle after `enable`; undefined if it was written in that cycle.
-    /// The register belongs to the memory's block and runs on this clock.
-    #[track_caller]
-    pub fn read(self, memory: Memory, name: &str, enable: Sig, address: Sig) -> Sig {
-        let width = memory.check_port(enable, address);
-        let block = netlist::with(|netlist| netlist.memories[memory.0].block);
-        net(block, name, width, Driver::Read { memory: memory.0, clock: self.clock, enable, address })
-    }
-
-    /// Instantiates a vendor primitive with one-bit pins, and returns its `outputs` in order. They are in the domain
-    /// of the output named `clock_pin`. Parameter values are Verilog text.
-    pub fn primitive(
-        self,
-        module: &str,
-        parameters: &[(&str, &str)],
-        inputs: &[(&str, Sig)],
-        outputs: &[&str],
-        clock_pin: &str,
-    ) -> Vec<Sig> {
-        let first_net = netlist::with(|netlist| netlist.nets.len());
-        let pin = |pin: &&str| net(self.index, &pin.to_lowercase(), 1, Driver::Primitive(None));
-        let signals: Vec<_> = outputs.iter().map(pin).collect();
-        let clock = outputs.iter().position(|pin| *pin == clock_pin).map(|index| Clock::rising(signals[index]));
-        netlist::with(|netlist| {
-            netlist.nets[first_net..].iter_mut().for_each(|net| net.driver = Driver::Primitive(clock));
-            netlist.primitives.push(Primitive {
-                module: module.to_owned(),
-                block: self.index,
-                parameters: parameters.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect(),
-                inputs: inputs.iter().map(|(pin, value)| ((*pin).into(), *value)).collect(),
-                outputs: outputs.iter().map(|pin| (*pin).to_owned()).zip(first_net..).collect(),
-            });
-        });
-        signals
-    }
-}
-
-impl Memory {
-    /// Width of its addresses.
-    pub fn address_bits(self) -> u32 {
-        netlist::with(|netlist| tracefab_schema::layout::bits_for(u64::from(netlist.memories[self.0].depth - 1)))
-    }
-
-    /// Returns the width of a word.
-    #[track_caller]
-    fn check_port(self, enable: Sig, address: Sig) -> u32 {
-        assert_eq!((enable.width(), address.width()), (1, self.address_bits()), "widths of enable and address");
-        netlist::with(|netlist| netlist.memories[self.0].width)
-    }
 }
 
 impl Sig {
     #[track_caller]
-    fn edit_net(self, edit: impl FnOnce(&mut Net)) -> Sig {
+    pub(super) fn edit_net(self, edit: impl FnOnce(&mut Net)) -> Sig {
         if self.is_constant() {
             return self;
         }

@@ -1,7 +1,7 @@
-//! Whole-design checks: drivers, combinational loops and clock domains.
+//! Whole-design checks: drivers, module boundaries, combinational loops and clock domains.
 
-use super::netlist::{Contents, Driver, Netlist};
-use super::{Crossing, Sig};
+use super::netlist::{Contents, Driver, Netlist, Sig};
+use super::report::Crossing;
 
 /// Marks the ports and every net that an output depends on, and checks that each has a driver.
 pub(super) fn live_nets(netlist: &Netlist) -> Vec<bool> {
@@ -16,19 +16,28 @@ pub(super) fn live_nets(netlist: &Netlist) -> Vec<bool> {
             Driver::Forward(value) => value.is_some(),
             Driver::Register(register) => !register.updates.is_empty(),
             Driver::Read { memory, .. } => !matches!(netlist.memories[*memory].contents, Contents::Unwritten),
-            Driver::Primitive(_) => {
-                let owners = netlist.primitives.iter().filter(|owner| owner.outputs.iter().any(|pin| pin.1 == net));
-                unvisited.extend(owners.flat_map(|owner| &owner.outputs).map(|pin| pin.1));
+            Driver::Primitive { primitive, .. } => {
+                unvisited.extend(netlist.primitives[*primitive].outputs.iter().map(|pin| pin.1));
                 true
             }
-            Driver::Input(_) | Driver::Output(_) | Driver::Wire(_) => true,
+            _ => true,
         };
         assert!(driven, "{} has no driver", netlist.path(net));
-        for source in netlist.sources(net) {
-            netlist.visit(source, &mut |source, _, _| unvisited.push(source));
-        }
+        unvisited.extend(netlist.nets_in(netlist.sources(net)));
     }
     live
+}
+
+/// Checks that no module reads a net of another.
+pub(super) fn scopes(netlist: &Netlist, live: &[bool]) {
+    for net in (0..live.len()).filter(|net| live[*net]) {
+        let Some(reader) = netlist.reader(net) else { continue };
+        for source in netlist.nets_in(netlist.sources(net)) {
+            let owner = netlist.nets[source].block;
+            let is_allowed = owner == reader || [owner, reader].iter().all(|it| !netlist.blocks[*it].is_declared);
+            assert!(is_allowed, "{} reads {}, which no port brings there", netlist.path(net), netlist.path(source));
+        }
+    }
 }
 
 /// For each net, the clock nets of the domains that it depends on; an asynchronous input is its own domain.
@@ -60,15 +69,14 @@ pub(super) fn crossings(netlist: &Netlist, live: &[bool], domains: &[Vec<usize>]
     for to in (0..live.len()).filter(|net| live[*net]) {
         let Driver::Register(register) = &netlist.nets[to].driver else { continue };
         crossings.extend(register.preset.map(|_| Crossing::Preset(to)));
-        let mut unvisited: Vec<_> =
-            register.updates.iter().filter(|_| register.crosses).map(|update| update.1).collect();
-        while let Some(value) = unvisited.pop() {
-            netlist.visit(value, &mut |from, _, _| match netlist.nets[from].driver {
+        let mut unvisited = netlist.nets_in(register.updates.iter().filter(|_| register.crosses).map(|it| it.1));
+        while let Some(from) = unvisited.pop() {
+            match netlist.nets[from].driver {
                 _ if domains[from] == domains[to] => {}
-                Driver::Wire(value) | Driver::Forward(Some(value)) => unvisited.push(value),
                 Driver::Register(_) | Driver::Read { .. } => crossings.push(Crossing::Sampled { from, to }),
-                _ => crossings.push(Crossing::Input(to)),
-            });
+                Driver::Input(_) | Driver::Primitive { .. } => crossings.push(Crossing::Input(to)),
+                _ => unvisited.extend(netlist.nets_in(netlist.sources(from))),
+            }
         }
     }
     crossings.dedup();
@@ -82,11 +90,10 @@ struct Domains<'a> {
 }
 
 impl Domains<'_> {
-    fn nets_in(&self, signal: Sig) -> Vec<usize> {
-        let mut nets = Vec::new();
-        self.netlist.visit(signal, &mut |net, _, _| nets.push(net));
-        nets.dedup();
-        nets
+    /// The net at which `clock` starts, whatever ports it has come through.
+    fn root(&self, clock: Sig) -> Vec<usize> {
+        let origin = |net: usize| self.netlist.nets[net].driver.value().map_or(vec![net], |value| self.root(value));
+        self.netlist.nets_in([clock]).into_iter().flat_map(origin).collect()
     }
 
     fn of_net(&mut self, net: usize) -> Vec<usize> {
@@ -95,15 +102,15 @@ impl Domains<'_> {
         }
         assert!(!std::mem::replace(&mut self.visiting[net], true), "{} depends on itself", self.netlist.path(net));
         let mut found = match &self.netlist.nets[net].driver {
-            Driver::Input(None) | Driver::Primitive(None) => vec![net],
-            Driver::Input(Some(clock)) | Driver::Primitive(Some(clock)) | Driver::Read { clock, .. } => {
-                self.nets_in(clock.signal)
+            Driver::Input(None) | Driver::Primitive { clock: None, .. } => vec![net],
+            Driver::Input(Some(clock)) | Driver::Primitive { clock: Some(clock), .. } | Driver::Read { clock, .. } => {
+                self.root(clock.signal)
             }
-            Driver::Register(register) => self.nets_in(register.clock.signal),
-            Driver::Output(value) | Driver::Wire(value) | Driver::Forward(Some(value)) => {
-                self.nets_in(*value).into_iter().flat_map(|source| self.of_net(source)).collect()
+            Driver::Register(register) => self.root(register.clock.signal),
+            _ => {
+                let sources = self.netlist.nets_in(self.netlist.sources(net));
+                sources.into_iter().flat_map(|source| self.of_net(source)).collect()
             }
-            Driver::Forward(None) => Vec::new(),
         };
         found.sort_unstable();
         found.dedup();
@@ -112,8 +119,8 @@ impl Domains<'_> {
     }
 
     fn require(&mut self, reader: usize, clock: Sig, inputs: impl IntoIterator<Item = Sig>) {
-        let own = self.nets_in(clock);
-        for source in inputs.into_iter().flat_map(|input| self.nets_in(input)).collect::<Vec<_>>() {
+        let own = self.root(clock);
+        for source in self.netlist.nets_in(inputs) {
             let is_foreign = self.of_net(source).iter().any(|domain| !own.contains(domain));
             let path = |net| self.netlist.path(net);
             assert!(!is_foreign, "{} reads {} from another clock domain", path(reader), path(source));

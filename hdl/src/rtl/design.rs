@@ -1,72 +1,19 @@
 //! The top module: its ports, its blocks, and turning it all into Verilog.
 
-use super::block::{Block, Clock, net};
-use super::netlist::{self, BlockInfo, Driver, Netlist, TOP};
-use super::signal::Sig;
+use super::block::{Block, net};
+use super::interface::{self, Ports};
+use super::netlist::{self, BlockInfo, Clock, Driver, Netlist, Sig, TOP};
+use super::report::{Direction, Port, Verilog};
 use super::{check, print};
 
 /// A design under construction. A thread builds one at a time.
+#[derive(Debug)]
 pub struct Design(());
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Port {
-    pub name: String,
-    pub bits: u32,
-    pub direction: Direction,
-    pub comment: String,
-    /// The clock port that it is synchronous to, if any.
-    pub clock: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    Input,
-    Output,
-}
-
-/// A finished design.
-pub struct Verilog {
-    pub text: String,
-    pub ports: Vec<Port>,
-    pub memory_bits: u64,
-    pub crossings: Vec<Crossing<RegisterPath>>,
-}
-
-/// A register that something outside its clock domain drives.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Crossing<R> {
-    Sampled {
-        from: R,
-        to: R,
-    },
-    /// Its data is an asynchronous input.
-    Input(R),
-    /// It is set without a clock.
-    Preset(R),
-}
-
-impl<R: Copy> Crossing<R> {
-    pub(super) fn map<T>(&self, convert: impl Fn(R) -> T) -> Crossing<T> {
-        match *self {
-            Crossing::Sampled { from, to } => Crossing::Sampled { from: convert(from), to: convert(to) },
-            Crossing::Input(register) => Crossing::Input(convert(register)),
-            Crossing::Preset(register) => Crossing::Preset(convert(register)),
-        }
-    }
-}
-
-/// A register, as timing constraints name it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct RegisterPath {
-    pub instance: String,
-    pub name: String,
-    pub bits: u32,
-}
 
 impl Design {
     /// Starts a design; `comment` heads the file.
     pub fn new(name: &str, comment: &str) -> Self {
-        let top = BlockInfo { name: name.to_owned(), comment: comment.to_owned() };
+        let top = BlockInfo { name: name.to_owned(), parent: TOP, is_declared: false, comment: comment.to_owned() };
         netlist::with(|netlist| *netlist = Netlist { blocks: vec![top], ..Netlist::default() });
         Self(())
     }
@@ -89,10 +36,38 @@ impl Design {
         net(TOP, name, value.width(), Driver::Output(value)).note(comment);
     }
 
-    /// Adds the module `<design>_<name>`. `comment` heads it: say what it does, and what reset does.
+    /// Names a value in the top module.
+    pub fn wire(&self, name: &str, value: Sig) -> Sig {
+        if value.is_constant() { value } else { net(TOP, name, value.width(), Driver::Wire(value)) }
+    }
+
+    /// A wire of the top module that [`Sig::drive`] defines later: the way from a module back to an earlier one.
+    pub fn forward(&self, name: &str, width: u32) -> Sig {
+        net(TOP, name, width, Driver::Forward(None))
+    }
+
+    /// Adds the module `<design>_<name>`, which `body` describes. It may read only the inputs that it is given, and
+    /// only what it returns can be read outside. `comment` heads it: say what it does, and what reset does.
+    pub fn module<I: Ports, O: Ports>(
+        &self,
+        name: &str,
+        clock: Clock,
+        comment: &str,
+        inputs: I,
+        body: impl FnOnce(Block, I) -> O,
+    ) -> O {
+        interface::module(Block { index: TOP, clock }, name, comment, inputs, body)
+    }
+
+    /// Adds a module whose ports are whatever it happens to read.
     pub fn block(&self, name: &str, clock: Clock, comment: &str) -> Block {
         netlist::with(|netlist| {
-            netlist.blocks.push(BlockInfo { name: name.to_owned(), comment: comment.to_owned() });
+            netlist.blocks.push(BlockInfo {
+                name: name.to_owned(),
+                parent: TOP,
+                is_declared: false,
+                comment: comment.to_owned(),
+            });
             Block { index: netlist.blocks.len() - 1, clock }
         })
     }
@@ -101,6 +76,7 @@ impl Design {
     pub fn finish(self) -> Verilog {
         let netlist = netlist::with(std::mem::take);
         let live = check::live_nets(&netlist);
+        check::scopes(&netlist, &live);
         let domains = check::clock_domains(&netlist, &live);
         let port = |(index, net): (usize, &netlist::Net)| {
             let direction = match net.driver {

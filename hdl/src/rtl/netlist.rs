@@ -1,13 +1,42 @@
 //! The design being built. It lives in a thread-local so that a signal is a plain `Copy` handle.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::{Clock, Sig};
+/// A value of one or more bits in the design being built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sig(pub(super) u32);
+
+/// A clock edge, and the synchronous reset of the registers on it.
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    pub signal: Sig,
+    pub reset: Option<Sig>,
+    pub falling: bool,
+}
+
+impl Clock {
+    /// The rising edge of `signal`, with no reset.
+    pub fn rising(signal: Sig) -> Self {
+        Self { signal, reset: None, falling: false }
+    }
+
+    pub fn with_reset(self, reset: Sig) -> Self {
+        Self { reset: Some(reset), ..self }
+    }
+
+    /// The falling edge. It is the same clock domain.
+    pub fn falling(self) -> Self {
+        Self { falling: true, ..self }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Netlist {
     pub nodes: Vec<(Node, u32)>,
+    /// The constants that are printed as a `localparam`.
+    pub constant_names: HashMap<Sig, String>,
     pub nets: Vec<Net>,
     pub blocks: Vec<BlockInfo>,
     pub memories: Vec<MemoryInfo>,
@@ -37,6 +66,8 @@ pub(super) enum Node {
     /// Arithmetic and comparisons.
     Binary(&'static str, Sig, Sig),
     Mux(Sig, Sig, Sig),
+    /// A net, and the number of one of its equal parts.
+    Part(Sig, Sig),
 }
 
 pub(super) struct Net {
@@ -51,7 +82,15 @@ pub(super) enum Driver {
     /// A top-level input; without a clock it is asynchronous.
     Input(Option<Clock>),
     Output(Sig),
+    /// A module's input, and what the module above connects to it.
+    Enters(Sig),
+    /// A wire of the module above, and the output that drives it.
+    Leaves(Sig),
     Wire(Sig),
+    /// A wire whose value is that of the first condition that holds. The last always does.
+    Choice(Vec<(Sig, Sig)>),
+    /// The next value of a one-hot state register.
+    NextState(OneHot),
     /// A wire that is used before it is defined.
     Forward(Option<Sig>),
     Register(Register),
@@ -61,8 +100,34 @@ pub(super) enum Driver {
         enable: Sig,
         address: Sig,
     },
-    /// An output of a vendor primitive, in this clock's domain.
-    Primitive(Option<Clock>),
+    /// An output of a vendor primitive. Without a clock it is asynchronous, or a clock itself.
+    Primitive {
+        primitive: usize,
+        clock: Option<Clock>,
+    },
+}
+
+impl Driver {
+    /// The value of a net that only passes it on.
+    pub fn value(&self) -> Option<Sig> {
+        match *self {
+            Driver::Output(value) | Driver::Enters(value) | Driver::Leaves(value) | Driver::Wire(value) => Some(value),
+            Driver::Forward(value) => value,
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct OneHot {
+    pub states: Vec<OneHotState>,
+}
+
+pub(super) struct OneHotState {
+    /// Its bit's number, as a named constant.
+    pub number: Sig,
+    pub is_current: Sig,
+    /// Conditions, and the states that they lead to. The first that holds decides.
+    pub exits: Vec<(Sig, usize)>,
 }
 
 pub(super) struct Register {
@@ -78,6 +143,10 @@ pub(super) struct Register {
 
 pub(super) struct BlockInfo {
     pub name: String,
+    /// The block that instantiates it.
+    pub parent: usize,
+    /// Whether it has declared its ports.
+    pub is_declared: bool,
     pub comment: String,
 }
 
@@ -87,6 +156,8 @@ pub(super) struct MemoryInfo {
     pub width: u32,
     pub depth: u32,
     pub contents: Contents,
+    /// A word that is read while it is written comes out as it was, not undefined.
+    pub reads_first: bool,
 }
 
 pub(super) enum Contents {
@@ -118,28 +189,51 @@ impl Netlist {
         self.nodes[signal.0 as usize].1
     }
 
-    /// Calls `visit` with the net, lowest bit and width of every piece of a net that `signal` reads.
-    pub fn visit(&self, signal: Sig, visit: &mut impl FnMut(usize, u32, u32)) {
-        match self.node(signal) {
-            Node::Constant(_) => {}
-            Node::Bits { net, lsb } => visit(*net, *lsb, self.width(signal)),
-            Node::Concat(parts) => parts.iter().for_each(|(part, _)| self.visit(*part, visit)),
-            Node::Bitwise(_, parts) => parts.iter().for_each(|part| self.visit(*part, visit)),
-            Node::Repeat(a) | Node::Not(a) | Node::Reduce(_, a) => self.visit(*a, visit),
-            Node::Binary(_, a, b) => [a, b].into_iter().for_each(|part| self.visit(*part, visit)),
-            Node::Mux(a, b, c) => [a, b, c].into_iter().for_each(|part| self.visit(*part, visit)),
+    /// The net of which `signal` is the whole.
+    pub fn whole_net(&self, signal: Sig) -> Option<usize> {
+        match *self.node(signal) {
+            Node::Bits { net, lsb: 0 } if self.nets[net].width == self.width(signal) => Some(net),
+            _ => None,
         }
     }
 
-    /// Everything that the logic driving `net` reads, clocks included. All of it is read in the net's own block.
+    /// Calls `visit` with every constant and every piece of a net in `signal`.
+    pub fn leaves(&self, signal: Sig, visit: &mut impl FnMut(Sig)) {
+        match self.node(signal) {
+            Node::Constant(_) | Node::Bits { .. } => visit(signal),
+            Node::Concat(parts) => parts.iter().for_each(|(part, _)| self.leaves(*part, visit)),
+            Node::Bitwise(_, parts) => parts.iter().for_each(|part| self.leaves(*part, visit)),
+            Node::Repeat(a) | Node::Not(a) | Node::Reduce(_, a) => self.leaves(*a, visit),
+            Node::Binary(_, a, b) | Node::Part(a, b) => [a, b].into_iter().for_each(|part| self.leaves(*part, visit)),
+            Node::Mux(a, b, c) => [a, b, c].into_iter().for_each(|part| self.leaves(*part, visit)),
+        }
+    }
+
+    /// The nets that `signals` read.
+    pub fn nets_in(&self, signals: impl IntoIterator<Item = Sig>) -> Vec<usize> {
+        let mut nets = Vec::new();
+        for signal in signals {
+            self.leaves(signal, &mut |leaf| {
+                if let Node::Bits { net, .. } = self.node(leaf) {
+                    nets.push(*net);
+                }
+            });
+        }
+        nets.dedup();
+        nets
+    }
+
+    /// Everything that the logic driving `net` reads, clocks included.
     pub fn sources(&self, net: usize) -> Vec<Sig> {
+        let both = |arms: &[(Sig, Sig)]| arms.iter().flat_map(|(condition, value)| [*condition, *value]).collect();
         match &self.nets[net].driver {
-            Driver::Input(_) => Vec::new(),
-            Driver::Output(value) | Driver::Wire(value) => vec![*value],
-            Driver::Forward(value) => value.iter().copied().collect(),
+            Driver::Choice(arms) => both(arms),
+            Driver::NextState(OneHot { states }) => {
+                let exits = states.iter().flat_map(|state| &state.exits).map(|exit| exit.0);
+                states.iter().map(|state| state.is_current).chain(exits).collect()
+            }
             Driver::Register(register) => {
-                let updates = register.updates.iter().flat_map(|(condition, value)| [*condition, *value]);
-                [register.clock.signal].into_iter().chain(register.preset).chain(updates).collect()
+                [register.clock.signal].into_iter().chain(register.preset).chain(both(&register.updates)).collect()
             }
             Driver::Read { memory, clock, enable, address } => {
                 let mut sources = vec![clock.signal, *enable, *address];
@@ -148,10 +242,18 @@ impl Netlist {
                 }
                 sources
             }
-            Driver::Primitive(_) => {
-                let owners = self.primitives.iter().filter(|owner| owner.outputs.iter().any(|pin| pin.1 == net));
-                owners.flat_map(|owner| owner.inputs.iter().map(|pin| pin.1)).collect()
-            }
+            Driver::Primitive { primitive, .. } => self.primitives[*primitive].inputs.iter().map(|pin| pin.1).collect(),
+            other => other.value().into_iter().collect(),
+        }
+    }
+
+    /// The block in whose text the sources of `net` stand. An output is only connected, so that is none.
+    pub fn reader(&self, net: usize) -> Option<usize> {
+        let Net { block, driver, .. } = &self.nets[net];
+        match driver {
+            Driver::Enters(_) => Some(self.blocks[*block].parent),
+            Driver::Leaves(_) => None,
+            _ => Some(*block),
         }
     }
 

@@ -2,11 +2,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Range, Sub};
 
-use super::netlist::{self, Node};
-
-/// A value of one or more bits in the design being built.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Sig(pub(super) u32);
+use super::netlist::{self, Node, Sig};
 
 pub(super) fn make(node: Node, width: u32) -> Sig {
     netlist::with(|netlist| {
@@ -95,7 +91,7 @@ pub fn xor_all(terms: impl IntoIterator<Item = Sig>) -> Sig {
 /// The value whose condition holds, or zeros. At most one condition may hold.
 #[track_caller]
 pub fn one_hot_mux(width: u32, options: impl IntoIterator<Item = (Sig, Sig)>) -> Sig {
-    bitwise("|", width, options.into_iter().map(|(condition, value)| value.gated(condition)))
+    bitwise("|", width, options.into_iter().map(|(condition, value)| value.masked(condition)))
 }
 
 /// `options[index]`; any of them if `index` is past the end.
@@ -219,7 +215,9 @@ impl Sig {
             Node::Not(value) => !cut(value),
             Node::Bitwise(operator, operands) => bitwise(operator, width, operands.into_iter().map(cut)),
             Node::Mux(condition, then, otherwise) => condition.mux(cut(then), cut(otherwise)),
-            Node::Reduce(..) | Node::Binary(..) => panic!("Verilog cannot slice a sum: make it a wire first"),
+            Node::Reduce(..) | Node::Binary(..) | Node::Part(..) => {
+                panic!("Verilog cannot slice this expression: make it a wire first")
+            }
         }
     }
 
@@ -247,8 +245,35 @@ impl Sig {
 
     /// This value while `condition` holds, otherwise zeros.
     #[track_caller]
-    pub fn gated(self, condition: Sig) -> Sig {
+    pub fn masked(self, condition: Sig) -> Sig {
         condition.repeat(self.width()) & self
+    }
+
+    /// The former name of [`Sig::masked`].
+    #[track_caller]
+    pub fn gated(self, condition: Sig) -> Sig {
+        self.masked(condition)
+    }
+
+    /// The former name of [`Sig::and_or_mux`].
+    #[track_caller]
+    pub fn gate(self, then: Sig, otherwise: Sig) -> Sig {
+        self.and_or_mux(then, otherwise)
+    }
+
+    /// Part number `index` of this value's parts of `width` bits; any of them if `index` is past the end.
+    #[track_caller]
+    pub fn part(self, index: Sig, width: u32) -> Sig {
+        select(index, &self.chunks(width))
+    }
+
+    /// This constant, printed as the `localparam` of that name.
+    #[track_caller]
+    pub fn named(self, name: &str) -> Sig {
+        assert!(self.is_constant(), "only a constant can be named {name}");
+        let copy = make(self.node(), self.width());
+        netlist::with(|netlist| netlist.constant_names.insert(copy, name.to_owned()));
+        copy
     }
 
     /// `self ? then : otherwise`.
@@ -268,8 +293,8 @@ impl Sig {
     /// [`Sig::mux`] as plain gates. For a register's own value this keeps synthesis from using its clock enable, which
     /// on an iCE40 is slow to reach and has to be ORed with the reset.
     #[track_caller]
-    pub fn gate(self, then: Sig, otherwise: Sig) -> Sig {
-        then.gated(self) | otherwise.gated(!self)
+    pub fn and_or_mux(self, then: Sig, otherwise: Sig) -> Sig {
+        then.masked(self) | otherwise.masked(!self)
     }
 
     /// Whether any bit is set.
@@ -307,6 +332,25 @@ impl Sig {
         match (self.node(), other.node()) {
             (Node::Constant(a), Node::Constant(b)) => constant(u64::from(a == b), 1),
             _ => self.binary("==", other, 1),
+        }
+    }
+
+    /// Whether this is less than `other`, both unsigned.
+    #[track_caller]
+    pub fn less_than(self, other: Sig) -> Sig {
+        match (self.node(), other.node()) {
+            (Node::Constant(a), Node::Constant(b)) => constant(a.iter().rev().lt(b.iter().rev()).into(), 1),
+            _ if other.is_all(false) || self.is_all(true) => low(),
+            _ => self.binary("<", other, 1),
+        }
+    }
+
+    /// Whether this is no more than `other`, both unsigned.
+    #[track_caller]
+    pub fn at_most(self, other: Sig) -> Sig {
+        match other.less_than(self) {
+            more if more.is_constant() => !more,
+            _ => self.binary("<=", other, 1),
         }
     }
 
@@ -373,6 +417,9 @@ impl Not for Sig {
             Node::Constant(bits) => from_bits(bits.into_iter().map(|bit| !bit).collect()),
             Node::Not(inner) => inner,
             Node::Binary("==", a, b) => a.binary("!=", b, 1),
+            Node::Binary("<", a, b) => a.binary(">=", b, 1),
+            Node::Binary(">=", a, b) => a.binary("<", b, 1),
+            Node::Binary("<=", a, b) => a.binary(">", b, 1),
             _ => make(Node::Not(self), self.width()),
         }
     }

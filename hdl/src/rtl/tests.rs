@@ -84,3 +84,69 @@ fn synchronisers_may_cross() {
     assert_eq!(verilog.crossings, [Crossing::Sampled { from: register("source"), to: register("copy_meta") }]);
     assert_eq!(verilog.ports.last().unwrap().clock.as_deref(), Some("other_clk"));
 }
+
+ports! {
+    struct Handshake {
+        /// What is offered.
+        word: Sig,
+        taken: Sig as back,
+    }
+}
+
+#[test]
+fn a_module_has_the_ports_that_it_declares() {
+    let (design, block, data) = design();
+    let inputs = Handshake { word: data, taken: design.forward("taken", 1) };
+    design.output("done", inputs.taken, "");
+    let (_, sum) = design.module("adder", block.clock, "", ("in", inputs), |b, (_, Handshake { word, taken })| {
+        taken.drive(word.any());
+        b.module("inner", "", ("addend", word), |b, (_, addend)| ("sum", b.flop("sum", addend.plus(1))))
+    });
+    design.output("sum", sum, "");
+    let text = design.finish().text;
+    for line in ["input  wire [7:0]   in_word,  // What is offered\n", ".addend (in_word)", "output reg  [7:0]   sum\n"]
+    {
+        assert!(text.contains(line), "{line} in {text}");
+    }
+    assert!(text.contains("assign in_taken = |in_word;") && text.contains(".sum      (sum)"), "{text}");
+}
+
+#[test]
+#[should_panic(expected = "sneak.copy reads demo.data, which no port brings there")]
+fn a_module_reads_only_its_inputs() {
+    let (design, block, data) = design();
+    let (_, copy) = design.module("sneak", block.clock, "", (), |b, ()| ("copy", b.flop("copy", data)));
+    design.output("out", copy, "");
+    design.finish();
+}
+
+#[test]
+#[should_panic(expected = "demo.out reads leak.copy, which no port brings there")]
+fn only_outputs_leave_a_module() {
+    let (design, block, data) = design();
+    let mut copy = low();
+    design.module("leak", block.clock, "", ("data", data), |b, (_, data)| copy = b.flop("copy", data));
+    design.output("out", copy, "");
+    design.finish();
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum State {
+    Idle,
+    SendStop,
+}
+
+#[test]
+fn states_are_named() {
+    let (design, block, data) = design();
+    for (name, state) in [("a", Block::machine as fn(_, _, _) -> _), ("b", Block::one_hot_machine)] {
+        let state: Machine<State> = state(block, name, &[State::Idle, State::SendStop]);
+        state.go(State::Idle, data.bit(0), State::SendStop).go(State::SendStop, high(), State::Idle);
+        design.output(name, state.is(State::SendStop), "");
+    }
+    let text = design.finish().text;
+    for line in ["localparam [0:0]   SEND_STOP = 1'b1;", "case (a)", "if (data[0]) a <= SEND_STOP;"] {
+        assert!(text.contains(line), "{line} in {text}");
+    }
+    assert!(text.contains("if (data[0]) b_next[SEND_STOP] = 1'b1;\n      else b_next[IDLE] = 1'b1;"), "{text}");
+}

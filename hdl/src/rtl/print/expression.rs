@@ -1,9 +1,9 @@
 //! Prints one expression.
 
-use super::Sig;
 use super::names::Names;
-use super::netlist::{Netlist, Node};
+use crate::rtl::netlist::{Netlist, Node, Sig};
 
+#[derive(Clone, Copy)]
 pub(super) struct Expressions<'a> {
     pub netlist: &'a Netlist,
     pub names: &'a Names,
@@ -13,7 +13,7 @@ impl Expressions<'_> {
     pub fn text(&self, signal: Sig) -> String {
         let width = self.netlist.width(signal);
         match self.netlist.node(signal) {
-            Node::Constant(bits) => literal(bits),
+            Node::Constant(bits) => self.names.constant(signal).map_or_else(|| literal(bits), str::to_owned),
             Node::Bits { net, lsb } => self.bits(*net, *lsb, width),
             Node::Concat(parts) => {
                 format!("{{{}}}", parts.iter().rev().map(|(part, _)| self.text(*part)).collect::<Vec<_>>().join(", "))
@@ -30,10 +30,30 @@ impl Expressions<'_> {
                 operands.iter().map(|operand| self.operand(*operand)).collect::<Vec<_>>().join(&format!(" {operator} "))
             }
             Node::Binary(operator, a, b) => format!("{} {operator} {}", self.operand(*a), self.operand(*b)),
+            Node::Part(whole, index) if width == 1 => format!("{}[{}]", self.text(*whole), self.text(*index)),
+            Node::Part(whole, index) => format!("{}[{} * {width} +: {width}]", self.text(*whole), self.operand(*index)),
             Node::Mux(condition, then, otherwise) => {
                 format!("{} ? {} : {}", self.operand(*condition), self.operand(*then), self.operand(*otherwise))
             }
         }
+    }
+
+    /// The AND of one-bit `terms`.
+    pub fn conjunction(&self, terms: &[Sig]) -> String {
+        match terms {
+            [only] => self.text(*only),
+            _ => terms.iter().map(|term| self.operand(*term)).collect::<Vec<_>>().join(" && "),
+        }
+    }
+
+    pub fn is_always(&self, condition: Sig) -> bool {
+        matches!(self.netlist.node(condition), Node::Constant(bits) if bits[0])
+    }
+
+    /// Whether `value` is a `?:` with another in an arm.
+    pub fn is_nested_choice(&self, value: Sig) -> bool {
+        let is_choice = |arm: Sig| matches!(self.netlist.node(arm), Node::Mux(..));
+        matches!(*self.netlist.node(value), Node::Mux(_, then, otherwise) if is_choice(then) || is_choice(otherwise))
     }
 
     pub fn bits(&self, net: usize, lsb: u32, width: u32) -> String {
@@ -52,13 +72,15 @@ impl Expressions<'_> {
 
     fn primary(&self, signal: Sig) -> String {
         match self.netlist.node(signal) {
-            Node::Constant(_) | Node::Bits { .. } | Node::Concat(_) | Node::Repeat(_) => self.text(signal),
+            Node::Constant(_) | Node::Bits { .. } | Node::Concat(_) | Node::Repeat(_) | Node::Part(..) => {
+                self.text(signal)
+            }
             _ => format!("({})", self.text(signal)),
         }
     }
 }
 
-fn literal(bits: &[bool]) -> String {
+pub(super) fn literal(bits: &[bool]) -> String {
     let number = |bits: &[bool]| bits.iter().rev().fold(0, |value, bit| value << 1 | u32::from(*bit));
     let used = &bits[..bits.iter().rposition(|bit| *bit).map_or(0, |top| top + 1)];
     match bits.len() {

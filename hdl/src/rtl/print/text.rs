@@ -2,7 +2,7 @@
 
 const COLUMNS: usize = 116;
 
-pub(super) fn pin_list(pins: &[(&str, &str)]) -> Vec<String> {
+pub(super) fn pin_list(pins: &[(&str, String)]) -> Vec<String> {
     let width = pins.iter().map(|pin| pin.0.len()).max().unwrap_or(0);
     let comma = |index: usize| if index + 1 < pins.len() { "," } else { "" };
     pins.iter().enumerate().map(|(index, (pin, value))| format!(".{pin:width$} ({value}){}", comma(index))).collect()
@@ -65,7 +65,7 @@ impl Text {
         }
     }
 
-    pub fn instance(&mut self, head: &str, pins: &[(&str, &str)]) {
+    pub fn instance(&mut self, head: &str, pins: &[(&str, String)]) {
         self.paragraph();
         self.line(1, &format!("{head} ("));
         pin_list(pins).iter().for_each(|pin| self.line(2, pin));

@@ -1,0 +1,51 @@
+//! Prints a checked design as one Verilog-2005 file.
+
+mod expression;
+mod module;
+mod names;
+mod scope;
+mod statement;
+mod text;
+
+use self::module::Module;
+use self::text::{Text, pin_list};
+use super::netlist::{Netlist, TOP};
+use super::report::{Crossing, Port, RegisterPath, Verilog};
+
+pub(super) fn file(netlist: &Netlist, live: &[bool], ports: Vec<Port>, crossings: &[Crossing<usize>]) -> Verilog {
+    let scopes = scope::scopes(netlist, live);
+    let mut out = Text::default();
+    out.comment(0, &netlist.blocks[TOP].comment);
+    out.comment(0, "\nTo instantiate it:\n");
+    let name = &netlist.blocks[TOP].name;
+    out.line(0, &format!("//   {name} u_{name} ("));
+    let pins: Vec<_> = ports.iter().map(|port| (port.name.as_str(), port.name.clone())).collect();
+    pin_list(&pins).iter().for_each(|pin| out.line(0, &format!("//     {pin}")));
+    out.line(0, "//   );");
+    out.raw("\n/* verilator lint_save */\n/* verilator lint_off DECLFILENAME */\n");
+    out.raw("/* verilator lint_off TIMESCALEMOD */\n`default_nettype none\n");
+    for scope in scopes.iter().filter(|scope| !scope.nets.is_empty()) {
+        out.raw("\n");
+        if scope.block != TOP {
+            out.comment(0, &netlist.blocks[scope.block].comment);
+        }
+        Module::new(netlist, scope).print(&mut out, &scopes);
+    }
+    out.raw("\n`default_nettype wire\n/* verilator lint_restore */\n");
+
+    let path = |net: usize| {
+        let block = netlist.nets[net].block;
+        let above = std::iter::successors(Some(block), |block| Some(netlist.blocks[*block].parent));
+        let mut instances: Vec<_> = above.take_while(|block| *block != TOP).map(|it| &*scopes[it].instance).collect();
+        instances.reverse();
+        let name = scopes[block].names.net(net).to_owned();
+        RegisterPath { instance: instances.join("/"), name, bits: netlist.nets[net].width }
+    };
+    let memories = scopes.iter().flat_map(|scope| scope.memories.keys()).map(|memory| &netlist.memories[*memory]);
+    Verilog {
+        text: out.0,
+        ports,
+        memory_bits: memories.map(|memory| u64::from(memory.width) * u64::from(memory.depth)).sum(),
+        crossings: crossings.iter().map(|crossing| crossing.map(path)).collect(),
+    }
+}
