@@ -42,6 +42,8 @@ pub struct Bundle {
     pub files: Vec<File>,
     pub ports: Vec<Port>,
     pub memory_bits: u64,
+    /// What the core takes of the schema's `family`, if it names one.
+    pub resources: Option<tracefab_hdl::Resources>,
 }
 
 impl Bundle {
@@ -87,6 +89,6 @@ impl Bundle {
             };
             files.extend(integration::FUSESOC_GENERATOR_FILES.map(file));
         }
-        Self { files, ports: core.ports, memory_bits: core.memory_bits, layout }
+        Self { files, ports: core.ports, memory_bits: core.memory_bits, resources: core.resources, layout }
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use tracefab_schema::model::Family;
 use tracefab_schema::model::LOG_LEVELS;
 
 /// A JSON Schema, draft 7, of the schema file.
@@ -20,6 +21,11 @@ fn top() -> Value {
         ("name", text(), "The Verilog module's name, and the prefix of every module inside it."),
         ("clock", quantity("100 MHz"), "The frequency of `clk`, which timestamps count."),
         ("header", word(&["dense", "type1", "type2"]), "The event header: fitted to the schema, or one of CTF's two."),
+        (
+            "family",
+            word(&Family::NAMES.map(|family| family.0)),
+            "Fits the memories to an FPGA, and estimates the size.",
+        ),
         ("byte_order", word(&["le", "be"]), "The trace's byte order."),
         ("burst", quantity(256), "Cycles in a row in which every event may fire without loss, starting from empty."),
         ("rate", quantity(1), "Events per clock that the buffer must take; by default, enough to fill the link."),

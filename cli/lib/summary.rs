@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use tracefab_hdl::Direction;
+use tracefab_hdl::{Direction, Resources};
 use tracefab_schema::link::grouped;
 
 use crate::Bundle;
@@ -27,6 +27,12 @@ impl Display for Bundle {
         let events_per_second = capacity.events_per_second.min(link.bits_per_second / capacity.bits_per_event);
         let (kibibytes, packet_bytes) = (self.memory_bits as f64 / 8192.0, grouped((sizing.slot_bits / 8).into()));
         writeln!(f, "\nMemory  {} bits ({kibibytes:.1} KiB) of block RAM", grouped(self.memory_bits))?;
+        if let Some(Resources { block_rams, block_ram, luts, flip_flops, logic_cells }) = self.resources {
+            let rounded = |count: u32| grouped(u64::from(count + 5) / 10 * 10);
+            let cells = logic_cells.map_or(String::new(), |cells| format!("{} logic cells: ", rounded(cells)));
+            writeln!(f, "        {block_rams} block RAM{} ({block_ram})", if block_rams == 1 { "" } else { "s" })?;
+            writeln!(f, "Logic   about {cells}{} LUTs and {} flip-flops", rounded(luts), rounded(flip_flops))?;
+        }
         writeln!(f, "Buffer  {} packets of {packet_bytes} bytes for each clock domain", sizing.slots)?;
         writeln!(f, "Link    {}", link.description)?;
         writeln!(

@@ -4,10 +4,12 @@ use tracefab_schema::Schema;
 
 use crate::rtl::{Crossing, RegisterPath};
 
+/// The same limits in two dialects.
+#[derive(Debug)]
 pub struct Constraints {
     /// For Vivado.
     pub xdc: String,
-    /// For Quartus and other tools that read Synopsys constraints.
+    /// For Quartus.
     pub sdc: String,
 }
 
@@ -25,48 +27,73 @@ impl Constraints {
              # Each must settle within the shortest clock period. Do not also declare these clocks asynchronous to each\n\
              # other: that would override the limits.\n"
         );
-        let mut xdc = format!("{about}# To apply it to every instance: read_xdc -ref {name} {name}.xdc\n\n");
-        let mut sdc = format!("{about}# It applies to every instance.\n\n");
+        let mut xdc = format!("{about}# To apply it to every instance: read_xdc -ref {name} {name}.xdc\n");
+        let mut sdc = format!(
+            "{about}# It applies to every instance. Quartus counts clock skew into set_max_delay, so that only sets the\n\
+             # clocks' own relationship aside, and set_net_delay is the limit.\n"
+        );
         for crossing in crossings {
-            match crossing {
-                Crossing::Sampled { from, to } => {
-                    xdc += &format!("set_max_delay -datapath_only -from {} -to {} {period}\n", cells(from), cells(to));
-                    let path = format!("-from {} -to {}", registers(from), registers(to));
-                    sdc += &format!("set_max_delay {path} {period}\nset_false_path -hold {path}\n");
-                }
-                Crossing::Input(to) => {
-                    xdc += &format!("set_false_path -to [get_pins {{{}/D}}]\n", cell_name(to));
-                    sdc += &format!("set_false_path -to {}\n", registers(to));
-                }
-                Crossing::Preset(to) => {
-                    xdc += &format!("set_false_path -to [get_pins {{{}/PRE}}]\n", cell_name(to));
-                    let pins = format!("[get_pins -nocase -compatibility_mode {{*{}|{}|clrn}}]", to.instance, to.name);
-                    sdc += &format!("set_false_path -to {pins}\n");
-                }
-            }
+            xdc += &format!("\n{}", vivado(crossing, &period));
+            sdc += &format!("\n{}", quartus(crossing, &period));
         }
         Some(Self { xdc, sdc })
     }
+}
+
+fn vivado(crossing: &Crossing<RegisterPath>, period: &str) -> String {
+    let cell = |register: &RegisterPath| format!("{}/{}_reg{}", register.instance, register.name, all_bits(register));
+    let path = |from: String, to| format!("-from [get_cells {{{from}}}] -to [get_cells {{{}}}] {period}", cell(to));
+    match crossing {
+        Crossing::Sampled { from, to } => {
+            let path = path(from.iter().map(cell).collect::<Vec<_>>().join(" "), to);
+            let skew = if is_bus(from, to) { format!("set_bus_skew {path}\n") } else { String::new() };
+            format!("set_max_delay -datapath_only {path}\n{skew}")
+        }
+        Crossing::Stored { memory, to } => {
+            let write_clock = format!("[get_clocks -of_objects [get_cells {{{}/{memory}_reg*}}]]", to.instance);
+            format!("set_max_delay -datapath_only -from {write_clock} -to [get_cells {{{}}}] {period}\n", cell(to))
+        }
+        Crossing::Input(to) => format!("set_false_path -to [get_pins {{{}/D}}]\n", cell(to)),
+        Crossing::Preset(to) => format!("set_false_path -to [get_pins {{{}/PRE}}]\n", cell(to)),
+    }
+}
+
+fn quartus(crossing: &Crossing<RegisterPath>, period: &str) -> String {
+    // The Standard edition puts the module's name before each instance's.
+    let scope = |register: &RegisterPath| format!("*{}|", register.instance.replace('/', "|*"));
+    let name = |register: &RegisterPath| format!("{}{}{}", scope(register), register.name, all_bits(register));
+    let limits = |from: String, to, is_bus| {
+        let path = format!("-from [get_registers {{{from}}}] -to [get_registers {{{}}}]", name(to));
+        let skew = if is_bus { format!("set_max_skew {path} {period}\n") } else { String::new() };
+        format!("set_max_delay {path} 100\nset_min_delay {path} -100\nset_net_delay {path} -max {period}\n{skew}")
+    };
+    match crossing {
+        Crossing::Sampled { from, to } => {
+            limits(from.iter().map(name).collect::<Vec<_>>().join(" "), to, is_bus(from, to))
+        }
+        Crossing::Stored { memory, to } => limits(format!("{}{memory}*", scope(to)), to, false),
+        Crossing::Input(to) => format!("set_false_path -to [get_registers {{{}}}]\n", name(to)),
+        Crossing::Preset(to) => {
+            format!("set_false_path -to [get_pins -nocase -compatibility_mode {{{}|clrn}}]\n", name(to))
+        }
+    }
+}
+
+/// Whether several bits cross together, so that their skew matters.
+fn is_bus(from: &[RegisterPath], to: &RegisterPath) -> bool {
+    from[0].bits > 1 && to.bits > 1
 }
 
 fn all_bits(register: &RegisterPath) -> &'static str {
     if register.bits > 1 { "[*]" } else { "" }
 }
 
-fn cell_name(register: &RegisterPath) -> String {
-    format!("{}/{}_reg{}", register.instance, register.name, all_bits(register))
-}
-
-fn cells(register: &RegisterPath) -> String {
-    format!("[get_cells {{{}}}]", cell_name(register))
-}
-
-fn registers(register: &RegisterPath) -> String {
-    format!("[get_registers {{*{}|{}{}}}]", register.instance, register.name, all_bits(register))
-}
-
 #[cfg(test)]
 mod tests {
+    use super::Constraints;
+    use crate::parts::gray;
+    use crate::rtl::{Design, high};
+
     const ONE_CLOCK: &str = "name = 'core'\nclock = '100 MHz'\n[events.a]\n";
 
     fn core(schema: &str) -> crate::Core {
@@ -82,7 +109,7 @@ mod tests {
     fn every_first_synchroniser_stage_is_constrained() {
         let core = core(&format!("{ONE_CLOCK}[events.b]\nclock = 'pix'\n[clocks]\npix = '148.5 MHz'\n"));
         let constraints = core.constraints.unwrap();
-        let declarations = core.verilog.lines().filter(|line| line.contains("ASYNC_REG"));
+        let declarations = core.verilog.lines().filter(|line| line.split_whitespace().any(|word| word == "reg"));
         let names = declarations.filter_map(|line| line.split([' ', ';', ',']).find(|word| word.ends_with("_meta")));
         let names: Vec<_> = names.collect();
         assert!(names.len() >= 6, "{names:?}");
@@ -90,8 +117,33 @@ mod tests {
             assert!(constraints.xdc.contains(&format!("/{name}_reg")), "{name}");
             assert!(constraints.sdc.contains(&format!("|{name}")), "{name}");
         }
-        let time =
-            "-from [get_cells {u_timebase/gray_time_reg[*]}] -to [get_cells {u_pix_crossing/time_meta_reg[*]}] 6.734";
-        assert!(constraints.xdc.contains(time), "{}", constraints.xdc);
+    }
+
+    #[test]
+    fn a_gray_count_is_named_with_its_binary_twin_and_its_skew_is_bounded() {
+        let design = Design::new("core", "");
+        let (near, far) = (design.clock("near", ""), design.clock("far", ""));
+        let [(_, seen), (_, word)] = design.module("fifo", near, "", ("far", far), |b, (_, far)| {
+            let (count, memory) = (b.reg("count", 2), b.memory("words", 2, 4));
+            let gray = b.flop("gray", gray::encode(b.wire("next", count.otherwise(count.plus(1)).plus(1))));
+            b.write(memory, high(), count, count);
+            let seen = b.clocked(far).synchronize("seen", gray);
+            [("seen", seen), ("word", b.clocked(far).read(memory, "word", high(), seen))]
+        });
+        design.output("out", seen ^ word, "");
+        let schema = tracefab_schema::parse(ONE_CLOCK, "core.toml").unwrap().schema;
+        let Constraints { xdc, sdc } = Constraints::new(&schema, &design.finish().crossings).unwrap();
+
+        let path =
+            "-from [get_cells {u_fifo/gray_reg[*] u_fifo/count_reg[*]}] -to [get_cells {u_fifo/seen_meta_reg[*]}]";
+        assert!(
+            xdc.contains(&format!("set_max_delay -datapath_only {path} 10.000\nset_bus_skew {path} 10.000")),
+            "{xdc}"
+        );
+        assert!(xdc.contains("{u_fifo/words_reg*}]] -to [get_cells {u_fifo/word_reg[*]}] 10.000"), "{xdc}");
+        let path =
+            "-from [get_registers {*u_fifo|gray[*] *u_fifo|count[*]}] -to [get_registers {*u_fifo|seen_meta[*]}]";
+        assert!(sdc.contains(&format!("set_net_delay {path} -max 10.000\nset_max_skew {path} 10.000")), "{sdc}");
+        assert!(sdc.contains("set_net_delay -from [get_registers {*u_fifo|words*}]"), "{sdc}");
     }
 }

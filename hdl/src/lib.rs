@@ -16,7 +16,7 @@ mod timebase;
 mod top;
 
 pub use constraints::Constraints;
-pub use rtl::{Direction, Port};
+pub use rtl::{Direction, Port, Resources};
 use tracefab_schema::Layout;
 
 /// A generated core.
@@ -24,7 +24,10 @@ pub struct Core {
     pub verilog: String,
     /// The top module's ports, in order.
     pub ports: Vec<Port>,
+    /// Bits in block RAM.
     pub memory_bits: u64,
+    /// What it takes of the schema's `family`, if it names one.
+    pub resources: Option<Resources>,
     /// Timing constraints, for a core in which anything crosses between clock domains.
     pub constraints: Option<Constraints>,
 }
@@ -54,5 +57,11 @@ pub fn generate(layout: &Layout) -> Core {
 pub fn generate_with(layout: &Layout, start: &Start) -> Core {
     let verilog = top::describe(layout, start);
     let constraints = Constraints::new(&layout.schema, &verilog.crossings);
-    Core { verilog: verilog.text, ports: verilog.ports, memory_bits: verilog.memory_bits, constraints }
+    Core {
+        verilog: verilog.text,
+        ports: verilog.ports,
+        memory_bits: verilog.memory_bits,
+        resources: verilog.resources,
+        constraints,
+    }
 }

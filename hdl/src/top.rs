@@ -13,7 +13,7 @@ use crate::timebase::Timebase;
 
 pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let schema = &layout.schema;
-    let design = Design::new(&schema.name, &introduction(layout));
+    let design = Design::new(&schema.name, &introduction(layout)).for_family(schema.family);
     let lanes: Vec<_> = (0..schema.domains.len()).map(|index| Lane::new(&design, layout, start, index)).collect();
     let clocks: Vec<_> = lanes.iter().map(clock_ports).collect();
     let mut ports: Vec<_> = lanes.iter().zip(&clocks).map(|(lane, clock)| probe_ports(lane, *clock)).collect();

@@ -5,6 +5,7 @@ pub const TOP: &[&str] = &[
     "clock",
     "header",
     "byte_order",
+    "family",
     "burst",
     "rate",
     "buffer",

@@ -2,6 +2,7 @@
 
 pub mod control;
 mod error;
+mod family;
 pub mod keys;
 pub mod layout;
 pub mod limits;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+pub use crate::family::Family;
 use crate::link::LinkNeeds;
 pub use crate::link::{JtagPort, Link};
 
@@ -14,6 +15,8 @@ pub struct Schema {
     pub domains: Vec<Domain>,
     pub header: HeaderKind,
     pub byte_order: ByteOrder,
+    /// The FPGA that the core is fitted to.
+    pub family: Option<Family>,
     /// Consecutive cycles in which every event may fire without loss.
     pub burst: u32,
     /// Events per clock that the buffer must take; `None` is enough to fill the link.

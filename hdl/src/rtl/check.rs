@@ -1,5 +1,6 @@
 //! Whole-design checks: drivers, module boundaries, combinational loops and clock domains.
 
+use super::fabric::Storage;
 use super::netlist::{Contents, Driver, Netlist, Sig};
 use super::report::Crossing;
 
@@ -51,10 +52,10 @@ pub(super) fn clock_domains(netlist: &Netlist, live: &[bool]) -> Vec<Vec<usize>>
                 let inputs = register.updates.iter().flat_map(|(condition, value)| [*condition, *value]);
                 domains.require(net, register.clock.signal, inputs);
             }
-            Driver::Read { memory, clock, enable, address } => {
-                domains.require(net, clock.signal, [*enable, *address]);
-                if let Contents::Written { clock, enable, address, data } = netlist.memories[*memory].contents {
-                    domains.require(net, clock.signal, [enable, address, data]);
+            Driver::Read { memory, port, output_enable } => {
+                domains.require(net, port.clock.signal, [port.enable, port.address].into_iter().chain(*output_enable));
+                if let Contents::Written { port, data } = netlist.memories[*memory].contents {
+                    domains.require(net, port.clock.signal, [port.enable, port.address, data]);
                 }
             }
             _ => {}
@@ -67,13 +68,23 @@ pub(super) fn clock_domains(netlist: &Netlist, live: &[bool]) -> Vec<Vec<usize>>
 pub(super) fn crossings(netlist: &Netlist, live: &[bool], domains: &[Vec<usize>]) -> Vec<Crossing<usize>> {
     let mut crossings = Vec::new();
     for to in (0..live.len()).filter(|net| live[*net]) {
+        if let Driver::Read { memory, .. } = netlist.nets[to].driver
+            && let memory = &netlist.memories[memory]
+            && let Contents::Written { port, .. } = memory.contents
+            && Storage::choose(netlist.family, memory.depth) != Storage::BlockRam
+            && clock_root(netlist, port.clock.signal) != domains[to]
+        {
+            crossings.push(Crossing::Stored { memory: memory.name.clone(), to });
+        }
         let Driver::Register(register) = &netlist.nets[to].driver else { continue };
         crossings.extend(register.preset.map(|_| Crossing::Preset(to)));
         let mut unvisited = netlist.nets_in(register.updates.iter().filter(|_| register.crosses).map(|it| it.1));
         while let Some(from) = unvisited.pop() {
             match netlist.nets[from].driver {
                 _ if domains[from] == domains[to] => {}
-                Driver::Register(_) | Driver::Read { .. } => crossings.push(Crossing::Sampled { from, to }),
+                Driver::Register(_) | Driver::Read { .. } => {
+                    crossings.push(Crossing::Sampled { from: with_twins(netlist, from), to })
+                }
                 Driver::Input(_) | Driver::Primitive { .. } => crossings.push(Crossing::Input(to)),
                 _ => unvisited.extend(netlist.nets_in(netlist.sources(from))),
             }
@@ -83,6 +94,27 @@ pub(super) fn crossings(netlist: &Netlist, live: &[bool], domains: &[Vec<usize>]
     crossings
 }
 
+/// `register`, and the registers of its width and module from which its next value is worked out.
+fn with_twins(netlist: &Netlist, register: usize) -> Vec<usize> {
+    let (own, mut twins) = (&netlist.nets[register], vec![register]);
+    let mut unvisited = netlist.nets_in(netlist.sources(register));
+    while let Some(net) = unvisited.pop() {
+        let other = &netlist.nets[net];
+        match other.driver {
+            _ if own.width == 1 || (other.block, other.width) != (own.block, own.width) || twins.contains(&net) => {}
+            Driver::Register(_) => twins.push(net),
+            _ => unvisited.extend(netlist.nets_in(other.driver.value())),
+        }
+    }
+    twins
+}
+
+/// The net at which `clock` starts, whatever ports it has come through.
+fn clock_root(netlist: &Netlist, clock: Sig) -> Vec<usize> {
+    let origin = |net: usize| netlist.nets[net].driver.value().map_or(vec![net], |value| clock_root(netlist, value));
+    netlist.nets_in([clock]).into_iter().flat_map(origin).collect()
+}
+
 struct Domains<'a> {
     netlist: &'a Netlist,
     found: Vec<Option<Vec<usize>>>,
@@ -90,12 +122,6 @@ struct Domains<'a> {
 }
 
 impl Domains<'_> {
-    /// The net at which `clock` starts, whatever ports it has come through.
-    fn root(&self, clock: Sig) -> Vec<usize> {
-        let origin = |net: usize| self.netlist.nets[net].driver.value().map_or(vec![net], |value| self.root(value));
-        self.netlist.nets_in([clock]).into_iter().flat_map(origin).collect()
-    }
-
     fn of_net(&mut self, net: usize) -> Vec<usize> {
         if let Some(found) = &self.found[net] {
             return found.clone();
@@ -103,10 +129,11 @@ impl Domains<'_> {
         assert!(!std::mem::replace(&mut self.visiting[net], true), "{} depends on itself", self.netlist.path(net));
         let mut found = match &self.netlist.nets[net].driver {
             Driver::Input(None) | Driver::Primitive { clock: None, .. } => vec![net],
-            Driver::Input(Some(clock)) | Driver::Primitive { clock: Some(clock), .. } | Driver::Read { clock, .. } => {
-                self.root(clock.signal)
+            Driver::Input(Some(clock)) | Driver::Primitive { clock: Some(clock), .. } => {
+                clock_root(self.netlist, clock.signal)
             }
-            Driver::Register(register) => self.root(register.clock.signal),
+            Driver::Read { port, .. } => clock_root(self.netlist, port.clock.signal),
+            Driver::Register(register) => clock_root(self.netlist, register.clock.signal),
             _ => {
                 let sources = self.netlist.nets_in(self.netlist.sources(net));
                 sources.into_iter().flat_map(|source| self.of_net(source)).collect()
@@ -119,7 +146,7 @@ impl Domains<'_> {
     }
 
     fn require(&mut self, reader: usize, clock: Sig, inputs: impl IntoIterator<Item = Sig>) {
-        let own = self.root(clock);
+        let own = clock_root(self.netlist, clock);
         for source in self.netlist.nets_in(inputs) {
             let is_foreign = self.of_net(source).iter().any(|domain| !own.contains(domain));
             let path = |net| self.netlist.path(net);

@@ -1,10 +1,13 @@
 //! The top module: its ports, its blocks, and turning it all into Verilog.
 
+use tracefab_schema::model::Family;
+
 use super::block::{Block, net};
+use super::fabric::Storage;
 use super::interface::{self, Ports};
 use super::netlist::{self, BlockInfo, Clock, Driver, Netlist, Sig, TOP};
 use super::report::{Direction, Port, Verilog};
-use super::{check, print};
+use super::{check, estimate, print};
 
 /// A design under construction. A thread builds one at a time.
 #[derive(Debug)]
@@ -16,6 +19,13 @@ impl Design {
         let top = BlockInfo { name: name.to_owned(), parent: TOP, is_declared: false, comment: comment.to_owned() };
         netlist::with(|netlist| *netlist = Netlist { blocks: vec![top], ..Netlist::default() });
         Self(())
+    }
+
+    /// Fits the design's memories to `family`, and has its size estimated. Without one it is portable.
+    #[must_use]
+    pub fn for_family(self, family: Option<Family>) -> Self {
+        netlist::with(|netlist| netlist.family = family);
+        self
     }
 
     /// Adds a clock input.
@@ -88,7 +98,18 @@ impl Design {
             let clock = clock.map(|clock| netlist.nets[*clock].name.clone());
             Some(Port { name: net.name.clone(), bits: net.width, direction, comment: net.comment.clone(), clock })
         };
-        let ports = netlist.nets.iter().enumerate().filter_map(port).collect();
-        print::file(&netlist, &live, ports, &check::crossings(&netlist, &live, &domains))
+        let ports: Vec<_> = netlist.nets.iter().enumerate().filter_map(port).collect();
+        let (text, crossings) = print::file(&netlist, &live, &ports, &check::crossings(&netlist, &live, &domains));
+        let resources = netlist.family.map(|family| estimate::resources(&netlist, family));
+        Verilog { text, ports, memory_bits: block_ram_bits(&netlist, &live), resources, crossings }
     }
+}
+
+fn block_ram_bits(netlist: &Netlist, live: &[bool]) -> u64 {
+    let read = netlist.nets.iter().zip(live).filter_map(|(net, is_live)| match net.driver {
+        Driver::Read { memory, .. } if *is_live => Some(&netlist.memories[memory]),
+        _ => None,
+    });
+    let in_block_ram = read.filter(|memory| Storage::choose(netlist.family, memory.depth) == Storage::BlockRam);
+    in_block_ram.map(|memory| u64::from(memory.width) * u64::from(memory.depth)).sum()
 }

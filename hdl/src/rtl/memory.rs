@@ -1,7 +1,10 @@
 //! Memories: one write port, and reads that take one cycle or two.
 
+use tracefab_schema::model::Family;
+
 use super::block::{Block, net};
-use super::netlist::{self, Contents, Driver, MemoryInfo, Sig};
+use super::fabric::{Fabric, Storage};
+use super::netlist::{self, Contents, Driver, MemoryInfo, Port, Sig};
 
 /// A RAM or ROM of one module.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +45,7 @@ impl Block {
         netlist::with(|netlist| {
             let memory = &mut netlist.memories[memory.0];
             assert!(matches!(memory.contents, Contents::Unwritten), "{} has two drivers", memory.name);
-            memory.contents = Contents::Written { clock: self.clock, enable, address, data };
+            memory.contents = Contents::Written { port: Port { clock: self.clock, enable, address }, data };
         });
     }
 
@@ -50,15 +53,26 @@ impl Block {
     /// The register belongs to the memory's block and runs on this clock.
     #[track_caller]
     pub fn read(self, memory: Memory, name: &str, enable: Sig, address: Sig) -> Sig {
-        let width = memory.check_port(enable, address);
-        let block = netlist::with(|netlist| netlist.memories[memory.0].block);
-        net(block, name, width, Driver::Read { memory: memory.0, clock: self.clock, enable, address })
+        self.add_read(memory, name, Port { clock: self.clock, enable, address }, None)
     }
 
-    /// The same through a second register, which takes the word in the cycles with `output_enable`.
+    /// The same through a second register, which takes the word in the cycles with `output_enable`. On an ECP5 that
+    /// is the block RAM's own, without which a word takes most of a cycle to come out.
     #[track_caller]
     pub fn read_registered(self, memory: Memory, name: &str, enable: Sig, address: Sig, output_enable: Sig) -> Sig {
-        self.hold(name, output_enable, self.read(memory, &format!("{name}_early"), enable, address))
+        if memory.is_vendor_ram() {
+            self.add_read(memory, name, Port { clock: self.clock, enable, address }, Some(output_enable))
+        } else {
+            self.hold(name, output_enable, self.read(memory, &format!("{name}_early"), enable, address))
+        }
+    }
+
+    #[track_caller]
+    fn add_read(self, memory: Memory, name: &str, port: Port, output_enable: Option<Sig>) -> Sig {
+        assert!(!port.clock.falling, "memories work on rising edges");
+        let width = memory.check_port(port.enable, port.address);
+        let block = netlist::with(|netlist| netlist.memories[memory.0].block);
+        net(block, name, width, Driver::Read { memory: memory.0, port, output_enable })
     }
 }
 
@@ -74,6 +88,17 @@ impl Memory {
     /// Width of its addresses.
     pub fn address_bits(self) -> u32 {
         netlist::with(|netlist| tracefab_schema::layout::bits_for(u64::from(netlist.memories[self.0].depth - 1)))
+    }
+
+    /// Whether it fits a row of ECP5 block RAMs side by side. Other families' tools infer the output register.
+    fn is_vendor_ram(self) -> bool {
+        netlist::with(|netlist| {
+            let MemoryInfo { depth, ref contents, reads_first, .. } = netlist.memories[self.0];
+            netlist.family == Some(Family::Ecp5)
+                && Storage::choose(netlist.family, depth) == Storage::BlockRam
+                && Fabric::of(Family::Ecp5).block_ram_width(depth).is_some()
+                && !(reads_first || matches!(contents, Contents::Fixed(_)))
+        })
     }
 
     /// Returns the width of a word.

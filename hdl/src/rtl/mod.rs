@@ -43,6 +43,8 @@
 mod block;
 mod check;
 mod design;
+mod estimate;
+mod fabric;
 mod instance;
 mod interface;
 mod machine;
@@ -61,7 +63,7 @@ pub use interface::{Boundary, Ports};
 pub use machine::Machine;
 pub use memory::Memory;
 pub use netlist::{Clock, Sig};
-pub use report::{Crossing, Direction, Port, RegisterPath, Verilog};
+pub use report::{Crossing, Direction, Port, RegisterPath, Resources, Verilog};
 pub use signal::{all, any, concat, constant, high, low, one_hot_mux, ones, select, wrapped, xor_all, zeros};
 
 pub use crate::ports;

@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use tracefab_schema::model::Family;
+
 /// A value of one or more bits in the design being built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sig(pub(super) u32);
@@ -34,6 +36,7 @@ impl Clock {
 
 #[derive(Default)]
 pub(super) struct Netlist {
+    pub family: Option<Family>,
     pub nodes: Vec<(Node, u32)>,
     /// The constants that are printed as a `localparam`.
     pub constant_names: HashMap<Sig, String>,
@@ -96,9 +99,9 @@ pub(super) enum Driver {
     Register(Register),
     Read {
         memory: usize,
-        clock: Clock,
-        enable: Sig,
-        address: Sig,
+        port: Port,
+        /// The word also passes the output register of a vendor's block RAM, in the cycles with this.
+        output_enable: Option<Sig>,
     },
     /// An output of a vendor primitive. Without a clock it is asynchronous, or a clock itself.
     Primitive {
@@ -160,9 +163,17 @@ pub(super) struct MemoryInfo {
     pub reads_first: bool,
 }
 
+/// A memory's read or write port.
+#[derive(Clone, Copy)]
+pub(super) struct Port {
+    pub clock: Clock,
+    pub enable: Sig,
+    pub address: Sig,
+}
+
 pub(super) enum Contents {
     Unwritten,
-    Written { clock: Clock, enable: Sig, address: Sig, data: Sig },
+    Written { port: Port, data: Sig },
     Fixed(Vec<u8>),
 }
 
@@ -235,10 +246,11 @@ impl Netlist {
             Driver::Register(register) => {
                 [register.clock.signal].into_iter().chain(register.preset).chain(both(&register.updates)).collect()
             }
-            Driver::Read { memory, clock, enable, address } => {
-                let mut sources = vec![clock.signal, *enable, *address];
-                if let Contents::Written { clock, enable, address, data } = self.memories[*memory].contents {
-                    sources.extend([clock.signal, enable, address, data]);
+            Driver::Read { memory, port, output_enable } => {
+                let mut sources = vec![port.clock.signal, port.enable, port.address];
+                sources.extend(*output_enable);
+                if let Contents::Written { port, data } = self.memories[*memory].contents {
+                    sources.extend([port.clock.signal, port.enable, port.address, data]);
                 }
                 sources
             }

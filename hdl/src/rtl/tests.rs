@@ -81,7 +81,7 @@ fn synchronisers_may_cross() {
     let verilog = design.finish();
     assert_eq!(verilog.text.matches("ASYNC_REG").count(), 2);
     let register = |name: &str| RegisterPath { instance: "u_part".into(), name: name.into(), bits: 1 };
-    assert_eq!(verilog.crossings, [Crossing::Sampled { from: register("source"), to: register("copy_meta") }]);
+    assert_eq!(verilog.crossings, [Crossing::Sampled { from: vec![register("source")], to: register("copy_meta") }]);
     assert_eq!(verilog.ports.last().unwrap().clock.as_deref(), Some("other_clk"));
 }
 

@@ -26,7 +26,7 @@ use self::fields::FieldReader;
 use self::item::{Item, Table};
 use self::ports::Ports;
 use crate::error::{Error, Mistake};
-use crate::model::{ByteOrder, Domain, Event, HeaderKind, Schema};
+use crate::model::{ByteOrder, Domain, Event, Family, HeaderKind, Schema};
 use crate::{Layout, is_reserved_word, keys, limits};
 
 type Result<T> = std::result::Result<T, Mistake>;
@@ -123,6 +123,7 @@ fn schema(top: &Table) -> Result<Schema> {
         name: name.to_owned(),
         header: top.read("header", |item| item.choice(&headers))?.unwrap_or(HeaderKind::Dense),
         byte_order: top.read("byte_order", |item| item.choice(&orders))?.unwrap_or(Little),
+        family: top.read("family", |item| item.choice(&Family::NAMES))?,
         burst: top.read("burst", |item| burst(item, &events, &domains))?.unwrap_or(DEFAULT_BURST),
         rate: top.read("rate", |item| rate(item, &events))?,
         buffer_bytes: top.read("buffer", buffer_bytes)?,

@@ -1,7 +1,7 @@
 //! Prints one expression.
 
 use super::names::Names;
-use crate::rtl::netlist::{Netlist, Node, Sig};
+use crate::rtl::netlist::{Clock, Netlist, Node, Sig};
 
 #[derive(Clone, Copy)]
 pub(super) struct Expressions<'a> {
@@ -44,6 +44,10 @@ impl Expressions<'_> {
             [only] => self.text(*only),
             _ => terms.iter().map(|term| self.operand(*term)).collect::<Vec<_>>().join(" && "),
         }
+    }
+
+    pub fn edge(&self, clock: Clock) -> String {
+        format!("{} {}", if clock.falling { "negedge" } else { "posedge" }, self.text(clock.signal))
     }
 
     pub fn is_always(&self, condition: Sig) -> bool {

@@ -1,6 +1,7 @@
 //! Prints a checked design as one Verilog-2005 file.
 
 mod expression;
+mod memory;
 mod module;
 mod names;
 mod scope;
@@ -10,9 +11,15 @@ mod text;
 use self::module::Module;
 use self::text::{Text, pin_list};
 use super::netlist::{Netlist, TOP};
-use super::report::{Crossing, Port, RegisterPath, Verilog};
+use super::report::{Crossing, Port, RegisterPath};
 
-pub(super) fn file(netlist: &Netlist, live: &[bool], ports: Vec<Port>, crossings: &[Crossing<usize>]) -> Verilog {
+/// The text, and `crossings` with the names that it gives their registers.
+pub(super) fn file(
+    netlist: &Netlist,
+    live: &[bool],
+    ports: &[Port],
+    crossings: &[Crossing<usize>],
+) -> (String, Vec<Crossing<RegisterPath>>) {
     let scopes = scope::scopes(netlist, live);
     let mut out = Text::default();
     out.comment(0, &netlist.blocks[TOP].comment);
@@ -31,6 +38,9 @@ pub(super) fn file(netlist: &Netlist, live: &[bool], ports: Vec<Port>, crossings
         }
         Module::new(netlist, scope).print(&mut out, &scopes);
     }
+    if scopes.iter().any(|scope| !scope.vendor_rams.is_empty()) {
+        out.raw(&format!("\n{}", memory::vendor_ram_module(netlist)));
+    }
     out.raw("\n`default_nettype wire\n/* verilator lint_restore */\n");
 
     let path = |net: usize| {
@@ -41,11 +51,5 @@ pub(super) fn file(netlist: &Netlist, live: &[bool], ports: Vec<Port>, crossings
         let name = scopes[block].names.net(net).to_owned();
         RegisterPath { instance: instances.join("/"), name, bits: netlist.nets[net].width }
     };
-    let memories = scopes.iter().flat_map(|scope| scope.memories.keys()).map(|memory| &netlist.memories[*memory]);
-    Verilog {
-        text: out.0,
-        ports,
-        memory_bits: memories.map(|memory| u64::from(memory.width) * u64::from(memory.depth)).sum(),
-        crossings: crossings.iter().map(|crossing| crossing.map(path)).collect(),
-    }
+    (out.0, crossings.iter().map(|crossing| crossing.map(path)).collect())
 }

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::expression::{Expressions, literal};
+use super::memory::Memories;
 use super::scope::{Outside, Scope};
 use super::statement::{Statement, Statements, Target, print_block};
-use super::text::Text;
-use crate::rtl::netlist::{Clock, Contents, Driver, MemoryInfo, Netlist, Node, Sig};
+use super::text::{Text, range};
+use crate::rtl::netlist::{Driver, Netlist, Node, Sig};
 use crate::rtl::report::Direction;
 
-/// Addresses that hold the same word share a `case` item, within runs this long.
-const ROM_WORDS_PER_RUN: usize = 256;
-/// A memory this small is cheaper and faster in logic, so the choice is left to the synthesis tool.
-const FEW_WORDS: u32 = 16;
+/// Vivado's attribute for a synchroniser, and Quartus's.
+const SYNCHRONIZER: &str =
+    "(* ASYNC_REG = \"TRUE\", altera_attribute = \"-name SYNCHRONIZER_IDENTIFICATION FORCED_IF_ASYNCHRONOUS\" *)";
 
 pub(super) struct Module<'a> {
     netlist: &'a Netlist,
@@ -31,13 +31,15 @@ impl<'a> Module<'a> {
     }
 
     pub fn print(&self, out: &mut Text, scopes: &[Scope]) {
+        let memories = Memories { scope: self.scope, expressions: self.expressions };
         self.print_ports(out);
         self.print_declarations(out);
+        memories.declare(out);
         self.print_wires(out);
         self.print_unused(out);
         self.print_choices(out);
         self.print_registers(out);
-        self.print_memory_ports(out);
+        memories.print_ports(out);
         self.print_primitives(out);
         for child in self.scope.children.iter().map(|child| &scopes[*child]) {
             let pins = child.ports.iter().map(|pin| {
@@ -61,24 +63,35 @@ impl<'a> Module<'a> {
         self.expressions.text(signal)
     }
 
-    /// `reg  [7:0]  name`, after any attribute and `direction`.
+    /// `reg  [7:0]  name`, after `direction`.
     fn declaration(&self, net: usize, direction: &str) -> String {
         let info = &self.netlist.nets[net];
-        let (attribute, kind) = match &info.driver {
-            _ if info.block != self.scope.block => ("", "wire"),
-            Driver::Register(register) if register.synchronizer => ("(* ASYNC_REG = \"TRUE\" *) ", "reg"),
-            Driver::Register(_) | Driver::Read { .. } | Driver::Choice(_) | Driver::NextState(_) => ("", "reg"),
-            _ => ("", "wire"),
+        let kind = match &info.driver {
+            _ if info.block != self.scope.block => "wire",
+            Driver::Register(_)
+            | Driver::Read { output_enable: None, .. }
+            | Driver::Choice(_)
+            | Driver::NextState(_) => "reg",
+            _ => "wire",
         };
-        format!("{attribute}{direction}{kind:4} {:7} {}", range(info.width), self.name(net))
+        format!("{direction}{kind:4} {:7} {}", range(info.width), self.name(net))
+    }
+
+    /// The declaration of `net` as a row of a table, after one for its attributes if it has any.
+    fn rows(&self, net: usize, direction: &str, end: &str) -> Vec<(String, &'a str)> {
+        let info = &self.netlist.nets[net];
+        let is_synchronizer =
+            info.block == self.scope.block && matches!(&info.driver, Driver::Register(it) if it.synchronizer);
+        let attributes = is_synchronizer.then(|| (SYNCHRONIZER.to_owned(), ""));
+        attributes.into_iter().chain([(self.declaration(net, direction) + end, info.comment.as_str())]).collect()
     }
 
     fn print_ports(&self, out: &mut Text) {
         out.line(0, &format!("module {} (", self.scope.name));
-        out.table(self.scope.ports.iter().enumerate().map(|(index, pin)| {
+        out.table(self.scope.ports.iter().enumerate().flat_map(|(index, pin)| {
             let comma = if index + 1 < self.scope.ports.len() { "," } else { "" };
             let direction = if pin.direction == Direction::Input { "input  " } else { "output " };
-            (self.declaration(pin.net, direction) + comma, self.netlist.nets[pin.net].comment.as_str())
+            self.rows(pin.net, direction, comma)
         }));
         out.line(0, ");");
     }
@@ -96,18 +109,7 @@ impl<'a> Module<'a> {
         }
         let is_early = |net: &&usize| !self.ports.contains(net) && !matches!(nets[**net].driver, Driver::Wire(_));
         let early = self.scope.carried.iter().chain(self.nets.iter().filter(is_early));
-        out.table(early.map(|net| (self.declaration(*net, "") + ";", nets[*net].comment.as_str())));
-        for (memory, name) in &self.scope.memories {
-            let MemoryInfo { width, depth, contents, reads_first, .. } = &self.netlist.memories[*memory];
-            if let Contents::Written { .. } = contents {
-                let style = (*depth > FEW_WORDS).then_some("ram_style = \"block\"");
-                let attributes: Vec<_> = style.into_iter().chain((!reads_first).then_some("no_rw_check")).collect();
-                if !attributes.is_empty() {
-                    out.line(1, &format!("(* {} *)", attributes.join(", ")));
-                }
-                out.line(1, &format!("reg  {:7} {name} [0:{}];", range(*width), depth - 1));
-            }
-        }
+        out.table(early.flat_map(|net| self.rows(*net, "", ";")));
     }
 
     fn print_wires(&self, out: &mut Text) {
@@ -163,17 +165,14 @@ impl<'a> Module<'a> {
         }
     }
 
-    fn edge(&self, clock: Clock) -> String {
-        format!("{} {}", if clock.falling { "negedge" } else { "posedge" }, self.text(clock.signal))
-    }
-
     /// A process for each clock edge, and one for each register with an asynchronous set.
     fn print_registers(&self, out: &mut Text) {
         let statements = Statements { expressions: self.expressions, operator: "<=" };
         let mut processes: Vec<(String, Vec<Target>)> = Vec::new();
         for &net in &self.nets {
             let Driver::Register(register) = &self.netlist.nets[net].driver else { continue };
-            let (edge, target) = (self.edge(register.clock), Target { name: self.name(net), arms: &register.updates });
+            let (edge, target) =
+                (self.expressions.edge(register.clock), Target { name: self.name(net), arms: &register.updates });
             if let Some(preset) = register.preset {
                 let (condition, otherwise) = (self.text(preset), statements.of(&[target]));
                 let head = format!("always @({edge} or posedge {condition})");
@@ -192,42 +191,6 @@ impl<'a> Module<'a> {
         }
     }
 
-    fn print_memory_ports(&self, out: &mut Text) {
-        let open = |out: &mut Text, clock: Clock, enable: Sig| {
-            out.paragraph();
-            let test =
-                if self.expressions.is_always(enable) { String::new() } else { format!(" if ({})", self.text(enable)) };
-            out.line(1, &format!("always @({}){test}", self.edge(clock)));
-        };
-        for (memory, name) in &self.scope.memories {
-            if let Contents::Written { clock, enable, address, data } = self.netlist.memories[*memory].contents {
-                open(out, clock, enable);
-                out.line(2, &format!("{name}[{}] <= {};", self.text(address), self.text(data)));
-            }
-        }
-        for net in &self.scope.nets {
-            let Driver::Read { memory, clock, enable, address } = self.netlist.nets[*net].driver else { continue };
-            let target = self.name(*net);
-            open(out, clock, enable);
-            if let Contents::Fixed(words) = &self.netlist.memories[memory].contents {
-                let (bits, width) = (self.netlist.width(address), self.netlist.nets[*net].width);
-                out.line(2, &format!("(* rom_style = \"block\" *) case ({})", self.text(address)));
-                let listed: Vec<_> = words.iter().enumerate().collect();
-                for run in listed.chunks(ROM_WORDS_PER_RUN) {
-                    for value in run.iter().map(|(_, word)| **word).filter(|word| *word != 0).collect::<BTreeSet<_>>() {
-                        let holders = run.iter().filter(|(_, word)| **word == value);
-                        let addresses: Vec<_> = holders.map(|(at, _)| format!("{bits}'d{at}")).collect();
-                        out.line(3, &format!("{}: {target} <= {width}'d{value};", addresses.join(", ")));
-                    }
-                }
-                out.line(3, &format!("default: {target} <= {width}'d0;"));
-                out.line(2, "endcase");
-            } else {
-                out.line(2, &format!("{target} <= {}[{}];", self.scope.memories[&memory], self.text(address)));
-            }
-        }
-    }
-
     fn print_primitives(&self, out: &mut Text) {
         for (primitive, name) in &self.scope.primitives {
             let primitive = &self.netlist.primitives[*primitive];
@@ -243,8 +206,4 @@ impl<'a> Module<'a> {
             );
         }
     }
-}
-
-fn range(width: u32) -> String {
-    if width == 1 { String::new() } else { format!("[{}:0]", width - 1) }
 }

@@ -24,7 +24,10 @@ pub(super) struct Scope {
     pub aliases: BTreeMap<usize, usize>,
     /// Each `localparam`: its name and value.
     pub constants: Vec<(String, Sig)>,
+    /// The names of the memories that synthesis infers.
     pub memories: BTreeMap<usize, String>,
+    /// For each read through a vendor's RAM, the name of its instance.
+    pub vendor_rams: BTreeMap<usize, String>,
     /// Each primitive, with its instance's name.
     pub primitives: BTreeMap<usize, String>,
     /// For each net that the module reads, which of its bits.
@@ -195,6 +198,9 @@ impl Scope {
         }
         for net in &self.nets {
             match netlist.nets[*net].driver {
+                Driver::Read { memory, output_enable: Some(_), .. } => {
+                    self.vendor_rams.insert(*net, self.names.claim(&format!("u_{}", netlist.memories[memory].name)));
+                }
                 Driver::Read { memory, .. } => {
                     self.memories.entry(memory).or_insert_with(|| self.names.claim(&netlist.memories[memory].name));
                 }

@@ -77,3 +77,8 @@ impl Text {
 fn printable(text: &str) -> String {
     text.chars().map(|c| if c == ' ' || c.is_ascii_graphic() && c != '\\' { c } else { '?' }).collect()
 }
+
+/// The range in the declaration of a net of `width` bits.
+pub(super) fn range(width: u32) -> String {
+    if width == 1 { String::new() } else { format!("[{}:0]", width - 1) }
+}
