@@ -99,10 +99,11 @@ fn settings() -> impl Strategy<Value = String> {
     let header = select(&["dense", "dense", "type1", "type2"][..]);
     let burst = select(&[1, 2, 3, 8, 21, 64][..]);
     let flush = select(&[20, 1, 3, 200][..]);
-    (header, select(&["le", "be"][..]), burst, flush).prop_map(|(header, order, burst, flush)| {
+    let family = select(&["", "family = 'ecp5'\n"][..]);
+    (header, select(&["le", "be"][..]), burst, flush, family).prop_map(|(header, order, burst, flush, family)| {
         format!(
             "name = \"random_trace\"\nclock = {CLOCK_HZ}\nheader = \"{header}\"\nbyte_order = \"{order}\"\n\
-             burst = {burst}\nflush = \"{flush} us\"\n"
+             burst = {burst}\nflush = \"{flush} us\"\n{family}"
         )
     })
 }

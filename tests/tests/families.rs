@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use tracefab_hdl::rtl::Design;
+use tracefab_hdl::rtl::{Clock, Design, Sig, ports};
 use tracefab_schema::model::Family;
 use tracefab_tests::run;
 
@@ -37,17 +37,26 @@ module bench #(parameter WIDTH = 1, ADDRESS_BITS = 1);
   end
 endmodule";
 
+ports! {
+    struct Inputs {
+        writing: [Sig; 3],
+        reading: [Sig; 3],
+        read: Clock,
+    }
+}
+
 fn memory(family: Family, width: u32, address_bits: u32) -> String {
     let design = Design::new("dut", "").for_family(Some(family));
     let (write, read) = (design.clock("wclk", ""), design.clock("rclk", ""));
     let writing =
         [("we", 1), ("wa", address_bits), ("d", width)].map(|(name, bits)| design.input(name, bits, write, ""));
     let reading = [("re", 1), ("ra", address_bits), ("oe", 1)].map(|(name, bits)| design.input(name, bits, read, ""));
-    let inputs = ("in", [writing, reading, [read.signal; 3]]);
-    let (_, word) = design.module("ram", write, "", inputs, |b, (_, [[we, wa, d], [re, ra, oe], [rclk, ..]])| {
+    let inputs = Inputs { writing, reading, read };
+    let (_, word) = design.module("ram", write, "", inputs, |b, inputs| {
+        let Inputs { writing: [we, wa, d], reading: [re, ra, oe], read } = inputs;
         let memory = b.memory("words", width, 1 << address_bits);
         b.write(memory, we, wa, d);
-        ("word", b.clocked(tracefab_hdl::rtl::Clock::rising(rclk)).read_registered(memory, "word", re, ra, oe))
+        ("word", b.clocked(read).read_registered(memory, "word", re, ra, oe))
     });
     design.output("q", word, "");
     design.finish().text
