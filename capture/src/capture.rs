@@ -1,25 +1,23 @@
 //! A capture that runs in threads of its own, so that nothing the caller does can hold it up.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crate::control::Request;
+use tracefab_decoder::Provenance;
+
+use crate::control::{Request, Session};
 use crate::description::Description;
 use crate::error::{Error, Notice, Result};
-use crate::feed::{Destination, Feed};
-use crate::folder::ensure_vacant;
-use crate::ledger::{Gate, Viewer};
+use crate::folder::{Mender, ensure_vacant, stamped};
 use crate::link::{Commands, Link, Nature, Source};
-use crate::mender::Mender;
-use crate::recording::RecordingOptions;
-use crate::session::Session;
-use crate::stamp::{Cause, Stamp};
-use crate::tally::Tally;
-use crate::timeline::Anchor;
+use crate::options::{Anchor, RecordingOptions};
+use crate::progress::{Progress, Shared};
+use crate::pump::{Destination, Pump};
+use crate::runs::{Gate, Viewer};
 
 const NOTICE_BACKLOG: usize = 256;
 const PREVIEW_BACKLOG: usize = 1024;
@@ -44,43 +42,16 @@ pub struct CaptureOptions {
     pub mender: Option<Mender>,
 }
 
-/// How far a capture has come.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Progress {
-    pub tally: Tally,
-    /// Everything that the link brought.
-    pub received_bytes: u64,
-    /// What a UART could have brought meanwhile, or the length of all JTAG scans; 0 for other links.
-    pub link_room_bytes: u64,
-    /// Packets that were recorded but not offered as previews, because those were not taken in time.
-    pub unpreviewed_packets: u64,
-}
-
 /// A packet that has been recorded.
+#[derive(Debug)]
 pub struct Preview {
     /// Its metadata, with the clock's offset; the same allocation for as long as that does not change.
     pub metadata: Arc<str>,
     pub packet: Vec<u8>,
 }
 
-pub(crate) struct Shared {
-    pub stop: Arc<AtomicBool>,
-    progress: Mutex<Progress>,
-    unpreviewed: AtomicU64,
-}
-
-impl Shared {
-    pub fn publish(&self, progress: Progress) {
-        *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = progress;
-    }
-
-    fn progress(&self) -> Progress {
-        let progress = *self.progress.lock().unwrap_or_else(PoisonError::into_inner);
-        Progress { unpreviewed_packets: self.unpreviewed.load(Ordering::Relaxed), ..progress }
-    }
-}
-
 /// A capture in progress.
+#[derive(Debug)]
 pub struct Capture {
     /// Disconnects when the capture has ended.
     pub notices: Receiver<Notice>,
@@ -101,7 +72,7 @@ impl Capture {
         }
         let link = Link::open(source, &options.stop, options.duration)?;
 
-        let shared = Arc::new(Shared { stop: options.stop, progress: Mutex::default(), unpreviewed: 0.into() });
+        let shared = Arc::new(Shared::new(options.stop));
         let (notifier, notices) = mpsc::sync_channel(NOTICE_BACKLOG);
         let (previewer, previews) = options.previews.then(|| mpsc::sync_channel(PREVIEW_BACKLOG)).unzip();
         let destination = Destination {
@@ -109,20 +80,25 @@ impl Capture {
             options: RecordingOptions {
                 anchor: if is_live { Anchor::Live } else { Anchor::FirstPacket },
                 datagrams,
+                may_be_commanded: true,
                 most_bytes: options.most_bytes,
                 keep_bytes: options.keep_bytes,
                 mender: options.mender,
             },
             viewer: previewer.map(|previews| viewer(previews, can_wait, shared.clone())),
-            // With settings, the trace starts when they are in force.
-            gate: if request.is_empty() { Gate::Open } else { Gate::Closed },
+            gate: match (request.is_empty(), talks) {
+                // The trace starts when the settings are in force.
+                (false, _) => Gate::Closed,
+                (true, true) => Gate::UntilEvents,
+                (true, false) => Gate::Open,
+            },
         };
-        let mut feed = Feed::new(link, is_live, destination, shared.clone(), notifier);
-        feed.deadline = options.duration.and_then(|duration| Instant::now().checked_add(duration));
-        feed.follows_core = description.is_none();
-        feed.needs_answer = description.is_none() || !request.is_empty();
-        description.map_or(Ok(()), |description| feed.record(description))?;
-        let thread = thread::spawn(move || Session::new(feed, request, talks).run());
+        let mut pump = Pump::new(link, is_live, destination, shared.clone(), notifier);
+        pump.deadline = options.duration.and_then(|duration| Instant::now().checked_add(duration));
+        pump.follows_core = description.is_none();
+        pump.needs_answer = description.is_none() || !request.is_empty();
+        description.map_or(Ok(()), |description| pump.record(description))?;
+        let thread = thread::spawn(move || Session::new(pump, request, talks).run());
         Ok(Self { notices, previews, shared, thread })
     }
 
@@ -162,8 +138,8 @@ fn viewer(previews: SyncSender<Preview>, can_wait: bool, shared: Arc<Shared>) ->
     Box::new(move |description, origin, packet| {
         let layout = description.format.layout;
         current.take_if(|current| (current.0, current.1) != (layout, origin));
-        let stamped = || Stamp { cause: Cause::Start, settings: None }.apply(description, origin).into();
-        let metadata = current.get_or_insert_with(|| (layout, origin, stamped())).2.clone();
+        let metadata = || stamped(description, origin, &Provenance::default()).into();
+        let metadata = current.get_or_insert_with(|| (layout, origin, metadata())).2.clone();
         let preview = Preview { metadata, packet: packet.to_vec() };
         if can_wait {
             // Whoever stops receiving has seen enough.

@@ -1,10 +1,36 @@
 //! What capture needs to know from a core's metadata.
 
-use tracefab_decoder::metadata::{ByteOrder, EnvValue, EventClass, FieldType, Member, Metadata, Role};
-use tracefab_schema::control::RegisterMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
 
-use crate::error::{Error, Result};
-use crate::format::{PacketFormat, SIGNATURE_BYTES, Slot};
+use tracefab_decoder::metadata::{ByteOrder, EnvValue, EventClass, FieldType, Member, Metadata, Role};
+use tracefab_decoder::{EventPlace, InForce, MetadataError, PacketDecoder, Trace};
+use tracefab_schema::control::{BadRegisterMap, RegisterMap};
+
+use crate::packets::{PacketFormat, SIGNATURE_BYTES, Slot};
+
+/// Why a text is not the metadata of a core.
+#[derive(Debug, thiserror::Error)]
+pub enum BadDescription {
+    /// It is not valid CTF metadata.
+    #[error("the metadata cannot be read")]
+    Metadata(#[from] MetadataError),
+    /// It is another tracer's.
+    #[error("the metadata does not describe a tracefab core, whose packets carry a layout identifier and a CRC")]
+    NotACore,
+    /// Its list of settings cannot be used.
+    #[error(transparent)]
+    Registers(#[from] BadRegisterMap),
+}
+
+/// What the events of a packet say about its place in a run.
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// Of the first event and the last.
+    pub cycles: Option<Range<u64>>,
+    pub has_trigger: bool,
+}
 
 /// The flight recorder's windows that may come. Each starts with a jump in the sequence numbers that is no loss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,28 +41,36 @@ pub(crate) enum Windows {
 }
 
 /// The metadata of a tracefab core, in either dialect.
-#[derive(Debug)]
 pub struct Description {
-    pub(crate) text: String,
+    text: String,
     pub(crate) format: PacketFormat,
     pub(crate) clock_hz: u64,
     /// `None` for a core without `control`.
     pub(crate) registers: Option<RegisterMap>,
-    metadata: Metadata,
+    metadata: Arc<Metadata>,
+    /// With no files, for decoding single packets.
+    trace: Trace,
+}
+
+impl fmt::Debug for Description {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Description").field("format", &self.format).finish_non_exhaustive()
+    }
 }
 
 impl Description {
     /// Reads the text of a `metadata` file.
-    pub fn new(text: impl AsRef<str>) -> Result<Self> {
+    pub fn new(text: impl AsRef<str>) -> Result<Self, BadDescription> {
         let text = text.as_ref().trim_start_matches('\u{feff}').to_owned();
-        let metadata = Metadata::parse(&text)?;
-        let format = packet_format(&metadata).ok_or(Error::NotACore)?;
-        let clock_hz = metadata.clocks.first().ok_or(Error::NotACore)?.frequency;
+        let metadata = Arc::new(Metadata::parse(&text)?);
+        let format = packet_format(&metadata).ok_or(BadDescription::NotACore)?;
+        let clock_hz = metadata.clocks.first().ok_or(BadDescription::NotACore)?.frequency;
         let registers = RegisterMap::from_env(|key| match metadata.env.get(key)? {
             EnvValue::Integer(integer) => Some(integer.to_string()),
             EnvValue::String(text) => Some(text.clone()),
         })?;
-        Ok(Self { text, format, clock_hz, registers, metadata })
+        let trace = Trace::from_bytes(metadata.clone(), []).expect("only files can fail to be read");
+        Ok(Self { text, format, clock_hz, registers, metadata, trace })
     }
 
     /// The metadata as it was given.
@@ -60,6 +94,40 @@ impl Description {
 
     pub(crate) fn has_recorder(&self) -> bool {
         self.metadata.env.contains_key("tracefab_window_packets")
+    }
+
+    /// The core's `tracefab_format`.
+    pub(crate) fn version(&self) -> i128 {
+        self.metadata.env_integer("tracefab_format").unwrap_or(0)
+    }
+
+    pub(crate) fn is_compressed(&self) -> bool {
+        self.metadata.env.contains_key("tracefab_compression")
+    }
+
+    pub(crate) fn firmware_has_control(&self) -> bool {
+        self.metadata.env.contains_key("tracefab_firmware_control")
+    }
+
+    /// False if firmware can change the settings, or if this is the metadata of a capture in which they were others.
+    pub(crate) fn keeps_defaults_unless_a_host_speaks(&self) -> bool {
+        !self.firmware_has_control() && self.metadata.provenance().settings == Some(InForce::default())
+    }
+
+    pub(crate) fn survey(&self, packet: &[u8]) -> Survey {
+        let mut survey = Survey::default();
+        // Readers will report a packet that does not decode.
+        let _ = PacketDecoder::new(&self.trace, "").decode(packet, |batch| {
+            for event in batch.events() {
+                survey.cycles.get_or_insert(event.cycles()..0).end = event.cycles();
+                survey.has_trigger |= event.name() == "trigger";
+            }
+        });
+        survey
+    }
+
+    pub(crate) fn last_event(&self, packet: &[u8]) -> Option<EventPlace> {
+        PacketDecoder::new(&self.trace, "").last_event(packet)
     }
 
     pub(crate) fn event(&self, name: &str) -> Option<&EventClass> {

@@ -3,10 +3,10 @@
 use std::io;
 use std::path::PathBuf;
 
-use tracefab_decoder::MetadataError;
-use tracefab_schema::control::BadRegisterMap;
+use tracefab_schema::layout::FORMAT;
 
 use crate::control::RequestError;
+use crate::description::BadDescription;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -21,12 +21,12 @@ pub enum Error {
     Open { name: String, source: io::Error },
     #[error("cannot read {name}")]
     Read { name: String, source: io::Error },
-    #[error("the metadata cannot be read")]
-    Metadata(#[from] MetadataError),
-    #[error("the metadata does not describe a tracefab core, whose packets carry a layout identifier and a CRC")]
-    NotACore,
     #[error(transparent)]
-    Registers(#[from] BadRegisterMap),
+    Description(#[from] BadDescription),
+    #[error("the core has format {0}, from another version of tracefab; this one commands cores of format {FORMAT}")]
+    OtherVersion(i128),
+    #[error("the trigger never came, so there is no window")]
+    NeverTriggered,
     #[error("this source cannot ask the core for its metadata")]
     NeedsMetadata,
     #[error("settings need a two-way link to a core that was generated with `control`")]
@@ -77,6 +77,8 @@ pub enum Notice {
     /// The flight recorder waits for its trigger.
     Armed,
     Triggered,
+    /// Firmware or another host has given the core commands, so its settings are no longer known.
+    CommandedByOthers,
     /// The core keeps this capture's settings, because it did not answer at the end.
     NotRestored,
 }

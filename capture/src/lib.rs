@@ -2,46 +2,39 @@
 //!
 //! [`Recording`] is the path that every source takes: it finds whole packets in bytes, and files them so that the
 //! folder is a valid trace at every moment. [`Capture`] adds a [`link::Source`], and host control of the core.
+//!
+//! The modules follow the way of a byte:
+//!
+//! | Module | Does |
+//! |---|---|
+//! | [`link`] | Reads a source |
+//! | `pump` | Moves its bytes into the recording, and watches over limits and silence |
+//! | `packets` | Finds the whole packets, and puts them in order |
+//! | `runs` | Tells resets, windows and losses apart, and knows what each segment covers |
+//! | `folder` | Writes the files |
+//! | `control` | Beside that way: gives the core its settings, and tells `runs` what it has done |
 
 mod capture;
+mod child;
 mod control;
 mod description;
 mod error;
-mod feed;
 mod folder;
-mod format;
-mod ledger;
 pub mod link;
-mod mender;
-mod newcomers;
+mod options;
+mod packets;
+mod progress;
+mod pump;
 mod recording;
-mod reorder;
-mod scanner;
-mod session;
-mod stamp;
+mod runs;
 mod tally;
-mod timeline;
 
-use std::process::Command;
-
-pub use capture::{Capture, CaptureOptions, Preview, Progress};
+pub use capture::{Capture, CaptureOptions, Preview};
 pub use control::{Condition, Request, RequestError};
-pub use description::Description;
+pub use description::{BadDescription, Description};
 pub use error::{Diagnosis, Error, Notice, Result};
-pub use folder::ensure_vacant;
-pub use mender::{Mender, mend_after_exit};
-pub use recording::{Recording, RecordingOptions};
-pub use tally::Tally;
-pub use timeline::Anchor;
-
-/// Puts a child in a process group of its own, so that it outlives a Ctrl-C for as long as the capture needs it.
-fn shield_from_terminal(command: &mut Command) -> &mut Command {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    #[cfg(windows)]
-    {
-        const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-        std::os::windows::process::CommandExt::creation_flags(command, CREATE_NEW_PROCESS_GROUP);
-    }
-    command
-}
+pub use folder::{Mender, ensure_vacant, mend_after_exit};
+pub use options::{Anchor, RecordingOptions};
+pub use progress::Progress;
+pub use recording::Recording;
+pub use tally::{MeasuredClock, Tally};

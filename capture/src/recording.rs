@@ -4,30 +4,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use tracefab_decoder::Ending;
 use tracefab_schema::control::Reply;
 
 use crate::description::Description;
 use crate::error::Result;
-use crate::ledger::Ledger;
-use crate::mender::Mender;
-use crate::newcomers::Newcomers;
-use crate::reorder::Reorder;
-use crate::scanner::{Debris, Item, Scanner};
+use crate::options::{Anchor, RecordingOptions};
+use crate::packets::{Debris, Item, Reorder, Scanner};
+use crate::runs::Runs;
 use crate::tally::Tally;
-use crate::timeline::Anchor;
-
-/// How to record. The default suits a simulation: no limits, and cycle 0 at the Unix epoch.
-#[derive(Default)]
-pub struct RecordingOptions {
-    pub anchor: Anchor,
-    /// Packets may come twice or out of order.
-    pub datagrams: bool,
-    /// Record no more than this many bytes of packets.
-    pub most_bytes: Option<u64>,
-    /// Delete the oldest packets to keep the folder within this size.
-    pub keep_bytes: Option<u64>,
-    pub mender: Option<Mender>,
-}
 
 /// A trace being written from the bytes of a link.
 ///
@@ -43,8 +28,7 @@ pub struct RecordingOptions {
 pub struct Recording {
     scanner: Scanner,
     reorder: Option<Reorder>,
-    newcomers: Newcomers,
-    pub(crate) ledger: Ledger,
+    pub(crate) runs: Runs,
     /// A live link is joined in mid-packet as a rule, which is no damage.
     joining: bool,
     reply: Option<Reply>,
@@ -56,9 +40,8 @@ impl Recording {
         Ok(Self {
             scanner: Scanner::new(description.format.clone()),
             reorder: options.datagrams.then(Reorder::default),
-            newcomers: Newcomers::default(),
             joining: options.anchor == Anchor::Live && !options.datagrams,
-            ledger: Ledger::create(folder, Arc::new(description), options)?,
+            runs: Runs::create(folder, Arc::new(description), options)?,
             reply: None,
         })
     }
@@ -78,20 +61,26 @@ impl Recording {
     pub fn flush(&mut self, now: Instant) -> Result<()> {
         self.scan_past_stalls(now)?;
         self.release(now, false)?;
-        self.newcomers.release_overdue(&mut self.ledger, now)?;
-        self.ledger.flush()
+        self.runs.flush(Some(now))
     }
 
-    /// Ends the trace at the end of the bytes, where a cut-off packet is damage.
+    /// Records that the core streams, and has sent every event up to `cycle`: so a quiet stream had none.
+    pub fn complete_until(&mut self, cycle: u64) -> Result<()> {
+        self.runs.decide()?;
+        self.runs.core_is_drained(cycle);
+        Ok(())
+    }
+
+    /// Ends the trace at the end of the bytes, where a cut-off packet is damage. Without this it is unfinished.
     pub fn finish(mut self) -> Result<Tally> {
-        self.cut(true)?;
+        self.end(true)?;
         Ok(self.tally())
     }
 
     /// The counts so far.
     pub fn tally(&self) -> Tally {
-        let mut tally = self.ledger.tally;
-        if !self.joining && self.ledger.is_recording() {
+        let mut tally = self.runs.tally();
+        if !self.joining && self.runs.is_recording() {
             tally.skipped_bytes += self.scanner.debris().bytes;
         }
         if let Some(reorder) = &self.reorder {
@@ -100,26 +89,30 @@ impl Recording {
         tally
     }
 
+    /// Ends the trace. If damage is the last thing in it, nobody knows how much is missing.
+    pub(crate) fn end(&mut self, source_ended: bool) -> Result<()> {
+        let is_cut_off = self.cut(source_ended)? && self.runs.is_recording();
+        self.runs.finish(if is_cut_off { Ending::Unfinished } else { Ending::Finished }, source_ended)
+    }
+
     /// What comes next, if anything, does not continue the bytes so far. Unless the link `broke`, the host chose to
-    /// stop here and an unfinished packet is no damage.
-    pub(crate) fn cut(&mut self, broke: bool) -> Result<()> {
+    /// stop here and an unfinished packet is no damage. Returns whether the bytes end in damage.
+    pub(crate) fn cut(&mut self, broke: bool) -> Result<bool> {
         let now = Instant::now();
         self.scan_past_stalls(now)?;
         self.release(now, true)?;
-        self.newcomers.release(&mut self.ledger)?;
+        self.runs.flush(None)?;
         let (waiting, mut debris) = self.scanner.abandon();
         debris.bytes += if broke { waiting } else { 0 };
-        note(&mut self.ledger, self.joining, debris);
-        self.ledger.doubt();
-        self.ledger.flush()
+        self.runs.doubt();
+        Ok(note(&mut self.runs, self.joining, debris))
     }
 
     /// The device now holds another core.
     pub(crate) fn redescribe(&mut self, description: Description) -> Result<()> {
         self.cut(true)?;
         self.scanner = Scanner::new(description.format.clone());
-        self.ledger.redescribe(Arc::new(description));
-        Ok(())
+        self.runs.redescribe(Arc::new(description))
     }
 
     /// The latest reply that has not been taken yet.
@@ -134,13 +127,16 @@ impl Recording {
 
     fn scan(&mut self, arrived: Instant) -> Result<()> {
         while let Some((item, before)) = self.scanner.next() {
-            note(&mut self.ledger, std::mem::take(&mut self.joining), before);
+            note(&mut self.runs, std::mem::take(&mut self.joining), before);
             match (item, &mut self.reorder) {
-                (Item::Packet(head, packet), None) => self.newcomers.pass(&mut self.ledger, head, packet, arrived)?,
+                (Item::Packet(head, packet), None) => self.runs.push(head, packet, arrived)?,
                 (Item::Packet(head, packet), Some(reorder)) => reorder.insert(head, packet, arrived),
                 (Item::Reply(Reply { status, metadata }), _) => {
                     // Whoever acts on a reply counts on the packets before it.
-                    self.newcomers.release(&mut self.ledger)?;
+                    self.runs.decide()?;
+                    if status.count != 0 {
+                        self.runs.core_was_commanded();
+                    }
                     // A status must not hide the description that came just before it.
                     let metadata = metadata.or_else(|| self.reply.take()?.metadata);
                     self.reply = Some(Reply { status, metadata });
@@ -160,16 +156,19 @@ impl Recording {
     fn release(&mut self, now: Instant, all: bool) -> Result<()> {
         while let Some((head, packet)) = self.reorder.as_mut().and_then(|reorder| reorder.next(now, all)) {
             // A datagram goes missing without a trace.
-            self.ledger.doubt();
-            self.newcomers.pass(&mut self.ledger, head, &packet, now)?;
+            self.runs.doubt();
+            self.runs.push(head, &packet, now)?;
         }
         Ok(())
     }
 }
 
+/// Returns whether `debris` is damage.
 #[inline]
-fn note(ledger: &mut Ledger, joining: bool, debris: Debris) {
-    if debris.corrupt > 0 || debris.bytes > 0 && !joining {
-        ledger.damage(debris);
+fn note(runs: &mut Runs, joining: bool, debris: Debris) -> bool {
+    let is_damage = debris.corrupt > 0 || debris.bytes > 0 && !joining;
+    if is_damage {
+        runs.damage(debris);
     }
+    is_damage
 }

@@ -3,9 +3,9 @@
 /// The counts of a recording.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
-    /// Good packets recorded, empty ones included.
+    /// Good packets recorded, as the core sent them.
     pub packets: u64,
-    /// Their size.
+    /// The size that they take in the folder.
     pub bytes: u64,
     /// Events that the core had to discard between the packets recorded.
     pub discarded_events: u64,
@@ -21,9 +21,32 @@ pub struct Tally {
     pub repeated_packets: u64,
     /// Datagram packets dropped because their place in the trace had been passed.
     pub late_packets: u64,
+    /// Packets that were recorded while the core's settings were unknown.
+    pub packets_of_unknown_settings: u64,
+    /// Resets of the device.
     pub resets: u64,
     /// Segments begun, deleted ones included.
     pub segments: u64,
+    /// The core's clock, once a live link has brought packets for long enough.
+    pub clock: Option<MeasuredClock>,
+}
+
+/// The frequency of a core's clock, by the host's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MeasuredClock {
+    /// What was measured.
+    pub hz: u64,
+    /// How far off the link's delays may have put that.
+    pub error_hz: u64,
+    /// What the metadata says.
+    pub declared_hz: u64,
+}
+
+impl MeasuredClock {
+    /// Whether the metadata is off by over 1%.
+    pub fn contradicts_metadata(&self) -> bool {
+        self.hz.abs_diff(self.declared_hz).saturating_sub(self.error_hz) > self.hz / 100
+    }
 }
 
 impl Tally {

@@ -61,5 +61,6 @@ fn run(command: Command) -> anyhow::Result<Status> {
 }
 
 fn main() -> ExitCode {
-    status::report(run(Cli::parse().command))
+    let is_mender = std::env::args_os().skip(1).eq([capture::MEND]);
+    status::report(if is_mender { capture::mend() } else { run(Cli::parse().command) })
 }

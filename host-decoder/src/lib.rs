@@ -54,7 +54,7 @@ mod value;
 
 pub use batch::{Batch, Event, Group, Item, Packet};
 pub use error::{Error, Fault, MetadataError};
-pub use live::PacketDecoder;
+pub use live::{EventPlace, PacketDecoder};
 pub use metadata::Metadata;
 pub use notice::{Notice, NoticeKind, Timestamp};
 pub use provenance::{Cause, Ending, Extent, InForce, Provenance};

@@ -1,6 +1,7 @@
 //! Decoding packets one at a time, as they arrive.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,9 +9,20 @@ use crate::stream::events::EventCursor;
 use crate::stream::file::RawPacket;
 use crate::stream::sequence::Sequence;
 use crate::stream::source::Source;
-use crate::{Batch, Fault, Trace, Window};
+use crate::{Batch, Fault, Notice, Trace, Window};
 
 const BATCH_WEIGHT: usize = 1 << 15;
+
+/// Where an event lies in its packet, in bits from the packet's start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EventPlace {
+    /// From its header to its end.
+    pub bits: Range<u64>,
+    /// The end of the event before it, or of the packet's context.
+    pub previous_end: u64,
+    /// The clock's value at the event.
+    pub cycles: u64,
+}
 
 /// Decodes packets that the caller has in memory, and reports the losses between them.
 pub struct PacketDecoder<'t> {
@@ -36,6 +48,39 @@ impl<'t> PacketDecoder<'t> {
     ///
     /// Fails if the packet as a whole is bad. A bad event ends the packet with a notice instead.
     pub fn decode(&mut self, bytes: &[u8], mut consume: impl FnMut(&Batch)) -> Result<(), Fault> {
+        self.decode_in_batches(bytes, BATCH_WEIGHT, |batch, _| {
+            batch.complete();
+            if batch.has_items() {
+                consume(batch);
+            }
+        })
+    }
+
+    /// The last event of the packet at the start of `bytes`. `None` if it has no events, or is damaged.
+    pub fn last_event(&mut self, bytes: &[u8]) -> Option<EventPlace> {
+        let metadata = &self.trace.segments[0].metadata;
+        let info = metadata.packet_info(bytes).ok()?;
+        let (end, header) = (info.content_bits?, metadata.streams[info.stream_class].event_header.as_ref());
+        let (mut previous_end, mut cycles, mut is_damaged) = (info.header_bits, None, false);
+        // A batch of this weight is full with one event.
+        let decoded = self.decode_in_batches(bytes, 1, |batch, position| {
+            is_damaged |= batch.notices().any(Notice::is_damage);
+            if let Some(event) = batch.events().last() {
+                (previous_end, cycles) = (position.unwrap_or(previous_end), Some(event.cycles()));
+            }
+        });
+        let start = previous_end.next_multiple_of(header.map_or(1, |header| header.align));
+        let cycles = cycles.filter(|_| decoded.is_ok() && !is_damaged)?;
+        Some(EventPlace { bits: start..end, previous_end, cycles })
+    }
+
+    /// `consume` also gets the position in the packet, unless that has been decoded to its end.
+    fn decode_in_batches(
+        &mut self,
+        bytes: &[u8],
+        weight: usize,
+        mut consume: impl FnMut(&mut Batch, Option<u64>),
+    ) -> Result<(), Fault> {
         let metadata = &self.trace.segments[0].metadata;
         let info = metadata.packet_info(bytes)?;
         let length = info.verify(metadata, bytes)?;
@@ -48,11 +93,8 @@ impl<'t> PacketDecoder<'t> {
         let mut more = true;
         while more {
             self.batch.restart(self.batch.serial + 1);
-            more = cursor.fill(&mut self.batch, BATCH_WEIGHT, None).expect("only files can fail to be read");
-            self.batch.complete();
-            if self.batch.has_items() {
-                consume(&self.batch);
-            }
+            more = cursor.fill(&mut self.batch, weight, None).expect("only files can fail to be read");
+            consume(&mut self.batch, cursor.position());
         }
         Ok(())
     }

@@ -46,7 +46,11 @@ pub fn simulate(
     let trace = Metadata::parse(metadata.as_bytes()).map_err(|error| fault(0, error.to_string()))?;
     let trace = Trace::from_bytes(trace, Vec::<Vec<u8>>::new()).map_err(|error| fault(0, error.to_string()))?;
     let mut counter = Counter::new(&layout, &trace);
-    let mut recording = Recording::create(folder, Description::new(metadata)?, RecordingOptions::default())?;
+    let mut recording = Recording::create(
+        folder,
+        Description::new(metadata).map_err(tracefab_capture::Error::from)?,
+        RecordingOptions::default(),
+    )?;
 
     let mut summary = Summary { stimulus_cycles: cycles, ..Summary::default() };
     let mut last_news = 0;
@@ -75,11 +79,14 @@ pub fn simulate(
     }
 
     let is_armed = layout.schema.recorder.as_ref().is_some_and(|recorder| recorder.armed);
-    let is_damaged = recording.finish()?.is_damaged();
-    if is_damaged || !is_armed && summary.recorded + summary.discarded != summary.fired {
+    if recording.tally().is_damaged() || !is_armed && summary.recorded + summary.discarded != summary.fired {
         let Summary { fired, recorded, discarded, .. } = summary;
         return Err(fault(summary.cycles, format!("of {fired} events it sent {recorded} and discarded {discarded}")));
     }
+    if !is_armed {
+        recording.complete_until(summary.cycles)?;
+    }
+    recording.finish()?;
     Ok(summary)
 }
 

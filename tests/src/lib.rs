@@ -5,6 +5,7 @@ pub mod packets;
 pub mod readers;
 pub mod rig;
 pub mod schemas;
+pub mod trace_compass;
 pub mod traffic;
 pub mod values;
 

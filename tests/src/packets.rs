@@ -7,7 +7,7 @@ use tracefab_schema::Layout;
 use tracefab_schema::layout::PacketRole;
 use tracefab_sim::reference::{PacketInfo, encode_trace};
 use tracefab_sim::stimulus::Random;
-use tracefab_sim::{Probes, replay};
+use tracefab_sim::{Fired, Probes, replay};
 
 use crate::babeltrace::Babeltrace;
 use crate::values::FlatEvent;
@@ -43,6 +43,11 @@ impl Packet {
 
 /// One run of a core from reset, as its link would carry it: `events` in each domain, up to `gap` cycles apart.
 pub fn run_of(layout: &Layout, seed: u64, events: usize, gap: u64) -> Vec<Packet> {
+    run_with(layout, seed, events, gap, |_| {})
+}
+
+/// As [`run_of`], after `edit` has seen the events of each domain.
+pub fn run_with(layout: &Layout, seed: u64, events: usize, gap: u64, edit: impl Fn(&mut [Fired])) -> Vec<Packet> {
     let (mut rng, probes) = (fastrand::Rng::with_seed(seed), Probes::new(layout, 0));
     let domains = layout.streams.len() as u64;
     let mut packets = Vec::new();
@@ -54,7 +59,8 @@ pub fn run_of(layout: &Layout, seed: u64, events: usize, gap: u64) -> Vec<Packet
             (cycle, rng.usize(..stream.records.len()))
         };
         let schedule: Vec<_> = (0..events).map(next).collect();
-        let fired = replay(layout, domain, &mut Random::new(layout, domain, seed, schedule));
+        let mut fired = replay(layout, domain, &mut Random::new(layout, domain, seed, schedule));
+        edit(&mut fired);
         let mut rest = &fired[..];
         let encoded = encode_trace(layout, &fired, &probes);
         for (index, bytes) in encoded.iter().enumerate() {
@@ -154,10 +160,11 @@ impl Captured {
         assert_eq!((events, packets), (discarded, self.missing_packets), "losses that {reader:?} reports");
     }
 
-    /// Reads `folder`, and asserts that every Babeltrace agrees.
+    /// Reads `folder`, and asserts that every Babeltrace agrees and that Trace Compass would read it whole.
     #[track_caller]
     pub fn read_with_all(folder: &Path) -> Self {
         let captured = Self::read(folder);
+        crate::trace_compass::assert_reads_every_packet(folder);
         Babeltrace::available().iter().for_each(|reader| captured.assert_agrees_with(*reader, folder));
         captured
     }

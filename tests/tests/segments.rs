@@ -11,7 +11,7 @@ use tracefab_schema::control::reply_rom;
 use tracefab_schema::layout::PacketRole;
 use tracefab_tests::babeltrace::Babeltrace;
 use tracefab_tests::layout;
-use tracefab_tests::packets::{Captured, Packet, SMALL_PACKETS, bytes_of, events_of, run_of};
+use tracefab_tests::packets::{Captured, Packet, SMALL_PACKETS, bytes_of, events_of, run_of, run_with};
 
 fn begin(layout: &Layout, options: RecordingOptions) -> (TempDir, Recording) {
     let folder = tempfile::tempdir().unwrap();
@@ -137,7 +137,9 @@ fn a_recorder_that_is_armed_from_reset_starts_each_run_with_a_window() {
 #[test]
 fn a_recorders_windows_are_segments_and_no_loss() {
     let layout = with_recorder(REARMS);
-    let mut run = run_of(&layout, 1, 1500, 40);
+    let trigger = layout.streams[0].records.iter().position(|record| layout.event(record).name == "trigger").unwrap();
+    let mut run =
+        run_with(&layout, 1, 1500, 40, |fired| fired.iter_mut().step_by(9).for_each(|it| it.record = trigger));
     discard(&layout, &mut run, 4, 3);
     let (captured, tally) = record(&layout, RecordingOptions::default(), &[&run[3..6], &run[10..13], &run[15..18]]);
     assert_eq!(captured.causes(), ["start", "window", "window"]);
@@ -203,7 +205,8 @@ fn a_cut_off_packet_does_not_hold_back_a_short_one() {
     let (long, short) = (run_of(&layout, 1, 500, 40), run_of(&layout, 2, 1, 40));
     let (folder, mut recording) = begin(&layout, RecordingOptions::default());
     recording.push(&[&long[0].bytes[..50], &short[0].bytes].concat()).unwrap();
-    recording.flush(Instant::now()).unwrap();
+    recording.flush(Instant::now() + Duration::from_secs(1)).unwrap();
+    recording.flush(Instant::now() + Duration::from_secs(2)).unwrap();
     Captured::read(folder.path()).assert_events(&short[0].events);
 }
 
@@ -220,10 +223,12 @@ fn datagrams_wait_half_a_second_and_tell_repeats_from_resets() {
         Captured::read(folder.path()).events.len()
     };
     let count = |packets: &[Packet]| events_of(packets).len();
-    assert_eq!(send(0, &[&run[1], &run[0], &run[3], &run[0]]), count(&run[..2]));
-    assert_eq!(send(600, &[]), count(&run[..2]) + count(&run[3..4]));
-    send(700, &[&run[2], &other[1], &run[4], &other[0], &run[1], &other[2]]);
-    send(1300, &[&other[3], &run[4]]);
+    send(0, &[&run[1], &run[0], &run[3], &run[0]]);
+    assert_eq!(send(400, &[]), count(&run[..2]));
+    send(600, &[]);
+    assert_eq!(send(800, &[]), count(&run[..2]) + count(&run[3..4]));
+    send(900, &[&run[2], &other[1], &run[4], &other[0], &run[1], &other[2]]);
+    send(1500, &[&other[3], &run[4]]);
     send(20_000, &[&other[0], &other[1]]);
     let tally = recording.finish().unwrap();
 

@@ -3,6 +3,7 @@
 mod pattern;
 mod remote;
 mod request;
+mod session;
 
-pub(crate) use remote::Remote;
 pub use request::{Condition, Request, RequestError};
+pub(crate) use session::Session;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tracefab_schema::control::{Command, MAX_BATCH, Pulse, RegisterMap, Setting, Settings, Status};
 
-use crate::feed::{Break, Feed, Flow};
+use crate::pump::{Break, Flow, Pump};
 
 /// Replies that were already on their way must not make a pulse go twice. So a command counts as lost only after this
 /// many replies, and after longer than a link delays them.
@@ -27,64 +27,79 @@ impl Remote {
         Self { defaults: Settings::new(map), status }
     }
 
-    pub fn poll(&mut self, feed: &mut Feed) -> Flow<Status> {
-        // Another core, loaded meanwhile, may take the other size of address.
-        let frames = [Command::STATUS.frame(1), Command::STATUS.frame(2)].concat();
-        self.status = feed.ask(&frames, |_| true)?.status;
+    pub fn poll(&mut self, pump: &mut Pump) -> Flow<Status> {
+        self.status = self.ask_status(pump)?;
         Ok(self.status)
     }
 
-    pub fn pulse(&mut self, feed: &mut Feed, pulse: Pulse) -> Flow {
-        self.send(feed, &[pulse.command()])
+    pub fn ask_status(&self, pump: &mut Pump) -> Flow<Status> {
+        // Another core, loaded meanwhile, may take the other size of address.
+        let frames = [Command::STATUS.frame(1), Command::STATUS.frame(2)].concat();
+        Ok(pump.ask(&frames, |_| true)?.status)
+    }
+
+    pub fn pulse(&mut self, pump: &mut Pump, pulse: Pulse) -> Flow {
+        self.send(pump, &[pulse.command()])
     }
 
     /// Writes every setting, `running` last.
-    pub fn write(&mut self, feed: &mut Feed, settings: &Settings, running: bool) -> Flow {
-        self.send(feed, &with_running(settings, running))
+    pub fn write(&mut self, pump: &mut Pump, settings: &Settings, running: bool) -> Flow {
+        self.send(pump, &with_running(settings, running))
     }
 
     /// Starts or stops a core that has `settings`.
-    pub fn run(&mut self, feed: &mut Feed, settings: &Settings, running: bool) -> Flow {
-        self.send(feed, with_running(settings, running).last().copied().as_slice())
+    pub fn run(&mut self, pump: &mut Pump, settings: &Settings, running: bool) -> Flow {
+        self.send(pump, with_running(settings, running).last().copied().as_slice())
     }
 
     /// Waits until a stopped core has sent all that it holds.
-    pub fn drain(&mut self, feed: &mut Feed) -> Flow {
+    pub fn drain(&mut self, pump: &mut Pump) -> Flow {
         loop {
-            let before = feed.eventful_packets();
-            // A reply passes the packets that wait, but one of them would get out between two replies.
-            self.pulse(feed, Pulse::Flush)?;
-            feed.wait(Duration::from_millis(10))?;
-            self.poll(feed)?;
-            self.poll(feed)?;
-            if feed.eventful_packets() == before {
+            let before = pump.eventful_packets();
+            self.pulse(pump, Pulse::Flush)?;
+            self.let_packets_pass(pump)?;
+            if pump.eventful_packets() == before {
                 return Ok(());
             }
         }
     }
 
-    /// Makes the count of commands 0, or anything else.
-    pub fn make_count(&mut self, feed: &mut Feed, zero: bool) -> Flow {
-        let nothing = Command { address: Command::PULSE_ADDRESS, data: 0 };
-        let to_zero = Status::default().accepted_since(self.status);
-        self.send(feed, &vec![nothing; if zero { to_zero } else { usize::from(to_zero == 0) }])
+    /// Learns a cycle at which a core that has just been started ran: that of an event, or else the end of a packet.
+    pub fn mark_start(&mut self, pump: &mut Pump) -> Flow {
+        self.pulse(pump, Pulse::Flush)?;
+        self.let_packets_pass(pump)?;
+        if pump.runs().core_runs() { Ok(()) } else { self.pulse(pump, Pulse::Report) }
     }
 
-    fn send(&mut self, feed: &mut Feed, commands: &[Command]) -> Flow {
+    /// Waits until a packet that has just closed in each stream would have arrived.
+    pub fn let_packets_pass(&mut self, pump: &mut Pump) -> Flow {
+        pump.wait(Duration::from_millis(10))?;
+        // A reply passes the packets that wait, but one of them gets out between two replies.
+        (0..=pump.runs().description().format.streams).try_for_each(|_| self.poll(pump).map(drop))
+    }
+
+    /// Makes the count of commands 0, or anything else.
+    pub fn make_count(&mut self, pump: &mut Pump, zero: bool) -> Flow {
+        let nothing = Command { address: Command::PULSE_ADDRESS, data: 0 };
+        let to_zero = Status::default().accepted_since(self.status);
+        self.send(pump, &vec![nothing; if zero { to_zero } else { usize::from(to_zero == 0) }])
+    }
+
+    fn send(&mut self, pump: &mut Pump, commands: &[Command]) -> Flow {
         for batch in commands.chunks(MAX_BATCH) {
-            while !self.try_batch(feed, batch)? {}
+            while !self.try_batch(pump, batch)? {}
         }
         Ok(())
     }
 
     /// Whether all of `batch` arrived.
-    fn try_batch(&mut self, feed: &mut Feed, batch: &[Command]) -> Flow<bool> {
+    fn try_batch(&mut self, pump: &mut Pump, batch: &[Command]) -> Flow<bool> {
         let before = self.status;
-        feed.send(batch.iter().flat_map(|command| self.defaults.map().frame(*command)).collect());
+        pump.send(batch.iter().flat_map(|command| self.defaults.map().frame(*command)).collect());
         let (sent, mut opinions) = (Instant::now(), 0);
         while opinions < OPINIONS || sent.elapsed() < LONGEST_DELAY {
             opinions += 1;
-            if self.poll(feed)?.accepted_since(before) == batch.len() {
+            if self.poll(pump)?.accepted_since(before) == batch.len() {
                 return Ok(true);
             }
         }

@@ -146,7 +146,10 @@ fn start(files: &[PathBuf]) -> io::Result<Child> {
     for file in files {
         command.arg("-f").arg(file);
     }
-    crate::shield_from_terminal(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    crate::child::shield_from_terminal(&mut command)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     command.spawn().map_err(|error| match error.kind() {
         ErrorKind::NotFound => io::Error::other("the program `openocd` is not installed, or not on PATH"),
         _ => error,

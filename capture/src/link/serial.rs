@@ -7,7 +7,7 @@ use derive_more::Display;
 use serialport::{SerialPort, SerialPortType};
 
 use super::{Arrival, Connection, Hangup, Nature, READ_PATIENCE, Source, unless_idle};
-use crate::format::has_magic;
+use crate::packets::has_magic;
 
 /// The likeliest first.
 const USUAL_RATES: [u32; 16] = [

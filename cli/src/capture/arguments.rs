@@ -24,7 +24,7 @@ const RECORDER: &str = "Flight recorder (each but --disarm arms it)";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// The trace's folder, which must be empty or absent
-    #[arg(short, long, value_name = "TRACE", required_unless_present_any = ["list_ports", "mend"])]
+    #[arg(short, long, value_name = "TRACE", required_unless_present = "list_ports")]
     pub output: Option<PathBuf>,
     /// The metadata from `generate` [default: ask the core]
     #[arg(long, value_name = "FILE")]

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use bytesize::ByteSize;
-use indicatif::{HumanCount, ProgressBar, ProgressDrawTarget, ProgressStyle};
-use tracefab_capture::{Diagnosis, Error, Notice, Progress};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tracefab_capture::{Diagnosis, Error, MeasuredClock, Notice, Progress};
 
 use super::source::Source;
 
@@ -15,10 +15,14 @@ const RATE_PERIOD: Duration = Duration::from_secs(1);
 /// How often the status is logged where it cannot be redrawn.
 const LOG_PERIOD: Duration = Duration::from_secs(10);
 
+const UNKNOWN_SETTINGS: &str = "was recorded under unknown settings: an earlier capture or firmware may have filtered \
+                                events out. Any setting, such as --disarm, replaces them over a two-way link";
+
 /// The status line.
 pub struct Meter {
     bar: ProgressBar,
     earlier: (Instant, Progress),
+    has_doubted_clock: bool,
 }
 
 impl Meter {
@@ -27,7 +31,7 @@ impl Meter {
         let target = if printed { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         let style = ProgressStyle::with_template("{elapsed_precise} {wide_msg}").expect("the template is valid");
         let bar = ProgressBar::with_draw_target(None, target).with_style(style);
-        Self { bar, earlier: (Instant::now(), Progress::default()) }
+        Self { bar, earlier: (Instant::now(), Progress::default()), has_doubted_clock: false }
     }
 
     pub fn say(&self, line: &str) {
@@ -40,13 +44,16 @@ impl Meter {
         if since.elapsed() < if self.bar.is_hidden() { LOG_PERIOD } else { RATE_PERIOD } {
             return;
         }
+        if self.bar.elapsed() >= LOG_PERIOD {
+            self.doubt_clock(now);
+        }
         let tally = now.tally;
         let line = format!(
-            "{} recorded, {}, {} events discarded, {} packets lost",
+            "{} recorded, {}, {} discarded, {} lost",
             size(tally.bytes),
             rate(&before, now, since.elapsed()),
-            HumanCount(tally.discarded_events),
-            HumanCount(tally.missing_packets.max(tally.corrupt_packets)),
+            counted(tally.discarded_events, "event"),
+            counted(tally.missing_packets.max(tally.corrupt_packets), "packet"),
         );
         if self.bar.is_hidden() {
             self.say(&line)
@@ -57,23 +64,40 @@ impl Meter {
     }
 
     /// Clears the line, and warns of what was lost. If nothing was recorded, an error says more.
-    pub fn finish(&self, end: &Progress) {
+    pub fn finish(&mut self, end: &Progress) {
         self.bar.finish_and_clear();
         let tally = end.tally;
         let warnings = [
-            (tally.discarded_events, "events were discarded by the core, which had no room for them"),
-            (tally.discarded_before_joining, "events had been discarded by the time of the first packet received"),
-            (tally.skipped_bytes, "damaged bytes were skipped"),
-            (tally.corrupt_packets, "packets failed their CRC"),
-            (tally.missing_packets, "packets are missing from the sequence"),
-            (tally.late_packets, "packets came too late to be put in order"),
-            (end.unpreviewed_packets, "packets are in the trace but were not printed, as the output was too slow"),
+            (tally.discarded_events, "event", "was discarded by the core, which had no room"),
+            (tally.discarded_before_joining, "event", "had been discarded by the time of the first packet received"),
+            (tally.skipped_bytes, "damaged byte", "was skipped"),
+            (tally.corrupt_packets, "packet", "failed the CRC"),
+            (tally.missing_packets, "packet", "is missing from the sequence"),
+            (tally.late_packets, "packet", "came too late to be put in order"),
+            (end.unpreviewed_packets, "packet", "is in the trace but was not printed, as the output was too slow"),
+            (tally.packets_of_unknown_settings, "packet", UNKNOWN_SETTINGS),
         ];
-        for (count, what) in warnings.into_iter().filter(|(count, _)| *count > 0 && tally.packets > 0) {
-            self.say(&format!("warning: {count} {what}"));
+        for (count, noun, what) in warnings.into_iter().filter(|(count, ..)| *count > 0 && tally.packets > 0) {
+            let what = if count == 1 { what.to_owned() } else { what.replace("was ", "were ").replace("is ", "are ") };
+            self.say(&format!("warning: {} {what}", counted(count, noun)));
         }
         if tally.repeated_packets > 0 {
-            self.say(&format!("Dropped {} repeated packets", tally.repeated_packets));
+            self.say(&format!("Dropped {}", counted(tally.repeated_packets, "repeated packet")));
+        }
+        self.doubt_clock(end);
+    }
+
+    fn doubt_clock(&mut self, progress: &Progress) {
+        if let Some(clock) = progress.tally.clock.filter(MeasuredClock::contradicts_metadata)
+            && !std::mem::replace(&mut self.has_doubted_clock, true)
+        {
+            let [measured, declared] = [clock.hz, clock.declared_hz].map(|hz| hz as f64 / 1e6);
+            self.say(&format!(
+                "warning: the core's clock runs at {measured:.3} MHz by this computer's, but the schema's `clock` is \
+                 {declared} MHz\nCycles are exact, but every time is {:.3} of the real one. Correct `clock`, and \
+                 generate the core again.",
+                measured / declared
+            ));
         }
     }
 
@@ -81,8 +105,12 @@ impl Meter {
         let (tally, time) = (end.tally, self.bar.elapsed());
         let segments = if tally.segments > 1 { format!(" in {} segments", tally.segments) } else { String::new() };
         let (bytes, rate) = (size(tally.bytes), rate(&Progress::default(), end, time));
-        format!("Recorded {} packets{segments} to {}: {bytes}, {rate}", tally.packets, folder.display())
+        format!("Recorded {}{segments} to {}: {bytes}, {rate}", counted(tally.packets, "packet"), folder.display())
     }
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn size(bytes: u64) -> impl std::fmt::Display {
@@ -112,6 +140,7 @@ pub fn notice(notice: &Notice, source: &Source) -> String {
         Notice::Attached(None) => "Attached to a core that an earlier capture armed; --disarm streams".to_owned(),
         Notice::Armed => "Armed; waiting for the trigger".to_owned(),
         Notice::Triggered => "Triggered".to_owned(),
+        Notice::CommandedByOthers => "warning: firmware or another host has changed the settings".to_owned(),
         Notice::NotRestored => "warning: the core did not answer at the end, so it keeps these settings".to_owned(),
     }
 }
@@ -120,6 +149,8 @@ pub fn notice(notice: &Notice, source: &Source) -> String {
 pub fn explain(error: Error, source: &Source) -> anyhow::Error {
     let advice = match &error {
         Error::Occupied(_) => "Give -o a new folder, or remove this one.".to_owned(),
+        Error::OtherVersion(_) => "Generate the core again, or capture with the version that generated it.".to_owned(),
+        Error::NeverTriggered => "--trigger-at-end keeps the latest history when nothing triggers.".to_owned(),
         Error::NeedsMetadata => "Give --metadata the file that `tracefab generate` wrote.".to_owned(),
         Error::Nothing(diagnosis) | Error::OtherCore(diagnosis) => advice(diagnosis, source),
         Error::Open { source: cause, .. } => source.advice_on_opening(cause),
@@ -133,7 +164,7 @@ fn advice(diagnosis: &Diagnosis, source: &Source) -> String {
     match diagnosis {
         Diagnosis::NoBytes | Diagnosis::NoPackets { .. } | Diagnosis::NoAnswer => source.advice_on_silence(diagnosis),
         Diagnosis::OtherMetadata { .. } => {
-            "The metadata is from another schema. Use the one generated with this bitstream; a core with `control` \
+            "The metadata is from another schema, or another version of tracefab. Use the one generated with this bitstream; a core with `control` \
              needs none."
                 .into()
         }

@@ -9,7 +9,7 @@ mod source;
 use std::io;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 use std::{env, fs, thread};
@@ -24,14 +24,19 @@ use messages::Meter;
 use crate::status::Status;
 
 const REFRESH: Duration = Duration::from_millis(250);
+/// `timeout` and some shells send one Ctrl-C twice.
+const ECHO: Duration = Duration::from_millis(500);
+/// With this as its only argument, the program is the process that undoes a killed capture's last write.
+pub const MEND: &str = "--mend";
+
+pub fn mend() -> anyhow::Result<Status> {
+    tracefab_capture::mend_after_exit(io::stdin().lock())?;
+    Ok(Status::Done)
+}
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     if args.source.list_ports {
         println!("{}", source::ports());
-        return Ok(Status::Done);
-    }
-    if args.source.mend {
-        tracefab_capture::mend_after_exit(io::stdin().lock())?;
         return Ok(Status::Done);
     }
     let (source, folder) = (args.source(), args.output.clone().expect("a source requires an output"));
@@ -43,7 +48,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         Description::new(fs::read_to_string(&path).with_context(context)?).with_context(context)
     });
     let mut mender = Command::new(env::current_exe()?);
-    mender.args(["capture", "--mend"]);
+    mender.arg(MEND);
     let options = CaptureOptions {
         source: source.link(),
         folder: folder.clone(),
@@ -78,13 +83,20 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     Ok(Status::damaged_if(progress.tally.is_damaged()))
 }
 
-/// The first Ctrl-C asks the capture to end. The second ends the program, whose trace is valid at any moment.
+/// The first Ctrl-C asks the capture to end. A later one ends the program, whose trace is valid at any moment.
 fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
     let (stop, interrupted) = (Arc::<AtomicBool>::default(), Arc::<AtomicBool>::default());
     flag::register_conditional_default(consts::SIGINT, interrupted.clone())?;
-    flag::register(consts::SIGINT, interrupted)?;
     flag::register(consts::SIGINT, stop.clone())?;
     flag::register(consts::SIGTERM, stop.clone())?;
+    let asked = stop.clone();
+    thread::spawn(move || {
+        while !asked.load(Ordering::Relaxed) {
+            thread::sleep(REFRESH);
+        }
+        thread::sleep(ECHO);
+        interrupted.store(true, Ordering::Relaxed);
+    });
     // A limit on file size then fails a write, as a full disk does, instead of ending the program.
     #[cfg(unix)]
     flag::register(consts::SIGXFSZ, Arc::default())?;

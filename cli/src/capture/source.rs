@@ -34,9 +34,6 @@ pub struct SourceArgs {
     /// List this computer's serial ports
     #[arg(long)]
     pub list_ports: bool,
-    /// Be the process that undoes a killed capture's last write
-    #[arg(long, hide = true)]
-    pub mend: bool,
 }
 
 /// The options that only some sources take.

@@ -161,9 +161,9 @@ fn captures_through_a_running_openocd_leave_no_settings_behind() {
     drop(killed);
     let mut armed = served.desk.tracefab(&format!("{source} -o armed --trigger irq --except write"));
     armed.wait_for("Armed");
-    let said = armed.interrupt().ends_with(0);
-    assert!(!said.contains("warning"), "{said}");
-    assert!(Captured::read_with_all(&served.desk.path("armed")).events.is_empty());
+    let said = armed.interrupt().ends_with(1);
+    assert!(said.contains("the trigger never came") && !said.contains("warning"), "{said}");
+    assert!(!served.desk.path("armed").exists());
 
     let (captured, _) = served.play_through(served.desk.tracefab(&format!("{source} -o run")));
     assert!(rows(&captured).ends_with(&served.stimulus));

@@ -40,7 +40,7 @@ fn the_mender_undoes_a_write_that_was_cut_short_and_no_other() {
     let (desk, _) = Desk::with_run(0);
     for (reached, left) in [(150, 100), (200, 200)] {
         desk.write("stream", vec![1; reached]);
-        let mut mender = desk.tracefab("capture --mend");
+        let mut mender = desk.tracefab("--mend");
         let announce = |write| format!("{}\n", serde_json::json!((std::ffi::OsStr::new("stream"), write)));
         let announcements = announce(0..100) + &announce(100..200);
         mender.child.stdin.take().unwrap().write_all(announcements.as_bytes()).unwrap();

@@ -31,7 +31,7 @@ fn damage_on_standard_input_is_counted_and_gives_status_3() {
     let mut capture = desk.capture("--file -");
     capture.child.stdin.take().unwrap().write_all(&bytes_of(&run)).unwrap();
     let skipped = format!("{} damaged bytes", run.remove(3).bytes.len());
-    assert_says(&capture.ends_with(3), &[&skipped, "1 packets failed their CRC", "1 packets are missing"]);
+    assert_says(&capture.ends_with(3), &[&skipped, "1 packet failed the CRC", "1 packet is missing"]);
     desk.read().assert_events(&events_of(&run));
 }
 

@@ -82,6 +82,11 @@ impl<'t> EventCursor<'t> {
         &mut self.steps
     }
 
+    /// In a packet that has not been decoded to its end: the bit after its last decoded event.
+    pub fn position(&self) -> Option<u64> {
+        self.current.as_ref().map(|current| current.position)
+    }
+
     /// Appends to `batch` until it is full for `weight`, or what comes next is later than `until`.
     /// Returns false at the end of the stream.
     pub fn fill(&mut self, batch: &mut Batch, weight: usize, until: Option<i64>) -> Result<bool, Error> {

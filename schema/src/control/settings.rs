@@ -219,6 +219,11 @@ impl Settings {
         &self.bytes
     }
 
+    /// Whether the lowest bit of `register` is set.
+    pub fn is_set(&self, register: &Register) -> bool {
+        bit(&self.bytes, register.offset_bits)
+    }
+
     /// Gives `setting` the unsigned little-endian `value`, of any length.
     pub fn set(&mut self, setting: &Setting, value: &[u8]) -> Result<(), SettingError> {
         let register = self.map.get(setting).ok_or_else(|| SettingError::Unknown(setting.clone()))?;

@@ -3,32 +3,34 @@
 //! One segment lies in the folder itself. With a second, they move to `segment-000001`, `segment-000002` and so on,
 //! because readers do not look below a folder that has metadata.
 
+mod file;
+mod mender;
+mod metadata;
+mod stream;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
+pub use mender::{Mender, mend_after_exit};
+pub(crate) use metadata::stamped;
+pub(crate) use stream::Entry;
+use stream::StoredStream;
+
+use crate::description::Description;
 use crate::error::{Error, Result};
-use crate::mender::Mender;
 
 const METADATA: &str = "metadata";
 /// Readers pass over names that start with a dot.
 const METADATA_DRAFT: &str = ".metadata";
-/// Large enough to spread the cost of a write, small enough to stay in the processor's cache.
-const BATCH_BYTES: usize = 256 << 10;
-
-struct StreamFile {
-    file: File,
-    path: PathBuf,
-    length: u64,
-    batch: Vec<u8>,
-    /// Where each packet of `batch` ends.
-    ends: Vec<usize>,
-}
 
 struct Segment {
     number: u64,
     streams: Vec<usize>,
+    metadata_bytes: u64,
+    /// With the metadata.
     bytes: u64,
 }
 
@@ -37,8 +39,11 @@ pub(crate) struct Folder {
     made_root: bool,
     /// Those not yet deleted, oldest first; the last is being written.
     segments: VecDeque<Segment>,
-    files: BTreeMap<usize, StreamFile>,
+    /// Those of the last segment, until it is closed.
+    open: BTreeMap<usize, StoredStream>,
+    /// Of all segments not yet deleted.
     bytes: u64,
+    stored_bytes: u64,
     mender: Option<Mender>,
 }
 
@@ -57,8 +62,8 @@ impl Folder {
         ensure_vacant(root)?;
         let made_root = !root.exists();
         fs::create_dir_all(root).map_err(failed(root))?;
-        let (segments, files) = Default::default();
-        let mut folder = Self { root: root.to_owned(), made_root, segments, files, bytes: 0, mender };
+        let (segments, open) = Default::default();
+        let mut folder = Self { root: root.to_owned(), made_root, segments, open, bytes: 0, stored_bytes: 0, mender };
         folder.add_segment(1, metadata)?;
         Ok(folder)
     }
@@ -78,16 +83,22 @@ impl Folder {
 
     /// Whether the segment being written has no packet yet.
     pub fn segment_is_empty(&self) -> bool {
-        self.files.is_empty()
+        self.current().streams.is_empty()
     }
 
+    /// Whether a file is open for `stream`.
     pub fn has_stream(&self, stream: usize) -> bool {
-        self.files.contains_key(&stream)
+        self.open.contains_key(&stream)
     }
 
+    /// The size of all packets so far, deleted ones included.
+    #[inline]
+    pub fn stored_bytes(&self) -> u64 {
+        self.stored_bytes
+    }
+
+    /// The streams of the last segment must have been closed.
     pub fn begin_segment(&mut self, metadata: &str) -> Result<()> {
-        self.flush()?;
-        self.files.clear();
         if self.segment() == 1 {
             self.move_first_segment_down().map_err(failed(&self.root))?;
         }
@@ -97,10 +108,10 @@ impl Folder {
     }
 
     /// Replaces the metadata of a segment, unless that has been deleted.
-    pub fn write_metadata(&self, number: u64, metadata: &str) -> Result<()> {
-        if number < self.segments[0].number {
-            return Ok(());
-        }
+    pub fn write_metadata(&mut self, number: u64, metadata: &str) -> Result<()> {
+        let Some(segment) = self.segments.iter_mut().rfind(|segment| segment.number == number) else { return Ok(()) };
+        let (old, new) = (std::mem::replace(&mut segment.metadata_bytes, metadata.len() as u64), metadata.len() as u64);
+        (segment.bytes, self.bytes) = (segment.bytes + new - old, self.bytes + new - old);
         let folder = self.path_of(number);
         let draft = folder.join(METADATA_DRAFT);
         // Of two captures that race for one folder, only one can make the draft, and only one each stream's file.
@@ -111,23 +122,40 @@ impl Folder {
         })
     }
 
-    /// Adds a packet to a stream of the current segment, after `edit` has seen it.
+    /// Adds a packet to its stream in the current segment.
     #[inline]
-    pub fn append(&mut self, stream: usize, packet: &[u8], edit: impl FnOnce(&mut [u8])) -> Result<()> {
-        if !self.has_stream(stream) {
-            self.open(stream)?;
+    pub fn store(&mut self, description: &Description, packet: &[u8], entry: Entry) -> Result<()> {
+        let index = entry.head.stream;
+        let before = self.open.get(&index).map(|stream| stream.file.bytes());
+        if before.is_none() {
+            let path = self.path_of(self.segment()).join(stream_name(index));
+            let stream = StoredStream::create(path.clone(), &description.format, packet, entry);
+            self.open.insert(index, stream.map_err(failed(&path))?);
+            self.current_mut().streams.push(index);
         }
-        self.count(packet.len());
-        let file = self.files.get_mut(&stream).expect("the stream is open");
-        let start = file.batch.len();
-        file.batch.extend_from_slice(packet);
-        edit(&mut file.batch[start..]);
-        file.ends.push(file.batch.len());
-        if file.batch.len() >= BATCH_BYTES { file.flush(&mut self.mender) } else { Ok(()) }
+        let stream = self.open.get_mut(&index).expect("the stream is open");
+        stream.store(description, packet, entry);
+        let (after, spilt) = (stream.file.bytes(), stream.spill(&mut self.mender).map_err(failed(&stream.file.path)));
+        self.count(before.unwrap_or(0), after);
+        spilt
     }
 
-    pub fn flush(&mut self) -> Result<()> {
-        self.files.values_mut().try_for_each(|file| file.flush(&mut self.mender))
+    /// Writes all that need not wait any longer at `now`; without it, everything.
+    pub fn flush(&mut self, now: Option<Instant>) -> Result<()> {
+        let mut streams = self.open.values_mut();
+        streams.try_for_each(|stream| stream.flush(now, &mut self.mender).map_err(failed(&stream.file.path)))
+    }
+
+    /// Completes the files of the current segment, and returns the size of each stream's.
+    pub fn close_streams(&mut self, description: &Description) -> Result<Vec<u64>> {
+        let mut sizes = vec![0; description.format.streams];
+        while let Some((index, mut stream)) = self.open.pop_first() {
+            let before = stream.file.bytes();
+            stream.close(&description.format, &mut self.mender).map_err(failed(&stream.file.path))?;
+            sizes[index] = stream.file.bytes();
+            self.count(before, sizes[index]);
+        }
+        Ok(sizes)
     }
 
     /// Deletes the oldest segments until at most `bytes`, or only the current segment, remain.
@@ -159,9 +187,16 @@ impl Folder {
         self.segments.back().expect("a folder always has a segment")
     }
 
-    fn count(&mut self, bytes: usize) {
-        self.bytes += bytes as u64;
-        self.segments.back_mut().expect("a folder always has a segment").bytes += bytes as u64;
+    fn current_mut(&mut self) -> &mut Segment {
+        self.segments.back_mut().expect("a folder always has a segment")
+    }
+
+    /// A stream file's size has changed.
+    #[inline]
+    fn count(&mut self, before: u64, after: u64) {
+        self.bytes = self.bytes + after - before;
+        self.stored_bytes = self.stored_bytes + after - before;
+        self.current_mut().bytes = self.current().bytes + after - before;
     }
 
     fn subfolder(&self, number: u64) -> PathBuf {
@@ -173,17 +208,8 @@ impl Folder {
     }
 
     fn add_segment(&mut self, number: u64, metadata: &str) -> Result<()> {
-        self.segments.push_back(Segment { number, streams: Vec::new(), bytes: 0 });
-        self.count(metadata.len());
+        self.segments.push_back(Segment { number, streams: Vec::new(), metadata_bytes: 0, bytes: 0 });
         self.write_metadata(number, metadata)
-    }
-
-    fn open(&mut self, stream: usize) -> Result<()> {
-        let path = self.path_of(self.segment()).join(stream_name(stream));
-        let file = File::create_new(&path).map_err(failed(&path))?;
-        self.files.insert(stream, StreamFile { file, path, length: 0, batch: Vec::new(), ends: Vec::new() });
-        self.segments.back_mut().expect("a folder always has a segment").streams.push(stream);
-        Ok(())
     }
 
     /// With links, readers see the whole segment at every moment: above until its metadata goes, then below.
@@ -198,37 +224,6 @@ impl Folder {
             fs::hard_link(&from, &to).or_else(|_| fs::rename(&from, &to))?;
         }
         names.iter().rev().try_for_each(|name| fs::remove_file(self.root.join(name)).or_else(unless_missing))
-    }
-}
-
-impl StreamFile {
-    fn flush(&mut self, mender: &mut Option<Mender>) -> Result<()> {
-        if self.batch.is_empty() {
-            return Ok(());
-        }
-        let end = self.length + self.batch.len() as u64;
-        if let Some(mender) = mender {
-            mender.announce(&self.path, self.length..end);
-        }
-        let written = self.file.write_all(&self.batch);
-        if written.is_ok() {
-            self.length = end;
-        } else {
-            self.keep_whole_packets();
-            mender.iter_mut().for_each(|mender| mender.announce(&self.path, self.length..self.length));
-        }
-        self.batch.clear();
-        self.ends.clear();
-        written.map_err(failed(&self.path))
-    }
-
-    /// After a write that failed part-way, as on a full disk.
-    fn keep_whole_packets(&mut self) {
-        let reached = self.file.metadata().map_or(self.length, |file| file.len());
-        let whole = self.ends.iter().map(|end| self.length + *end as u64).take_while(|end| *end <= reached).last();
-        self.length = whole.unwrap_or(self.length);
-        // The write's own error is the one to report.
-        let _ = self.file.set_len(self.length).and_then(|()| self.file.seek(SeekFrom::End(0)));
     }
 }
 

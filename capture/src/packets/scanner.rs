@@ -2,7 +2,7 @@
 
 use tracefab_schema::control::{REPLY_MAGIC, Reply, ReplyError};
 
-use crate::format::{CRC_BYTES, Found, Head, PacketFormat};
+use super::format::{CRC_BYTES, Found, Head, PacketFormat};
 
 /// Something whose CRC holds.
 pub(crate) enum Item<'a> {

@@ -9,13 +9,14 @@ use std::time::{Duration, Instant};
 use memchr::memmem;
 use tracefab_schema::control::{REPLY_MAGIC, Reply, ReplyError};
 
-use crate::capture::{Progress, Shared};
 use crate::description::Description;
 use crate::error::{Diagnosis, Error, Notice, Result};
-use crate::format::has_magic;
-use crate::ledger::{Gate, Viewer};
 use crate::link::{Event, Link};
-use crate::recording::{Recording, RecordingOptions};
+use crate::options::RecordingOptions;
+use crate::packets::has_magic;
+use crate::progress::{Progress, Shared};
+use crate::recording::Recording;
+use crate::runs::{Gate, Runs, Viewer};
 
 /// How often the trace goes to disk.
 const TICK: Duration = Duration::from_millis(100);
@@ -57,7 +58,7 @@ pub(crate) struct Destination {
     pub gate: Gate,
 }
 
-pub(crate) struct Feed {
+pub(crate) struct Pump {
     pub recording: Option<Recording>,
     /// The metadata comes from the core, so another layout means another core.
     pub follows_core: bool,
@@ -92,7 +93,7 @@ pub(crate) struct Feed {
     resets: u64,
 }
 
-impl Feed {
+impl Pump {
     pub fn new(link: Link, is_live: bool, to: Destination, shared: Arc<Shared>, notices: SyncSender<Notice>) -> Self {
         let now = Instant::now();
         Self {
@@ -126,14 +127,19 @@ impl Feed {
 
     /// Starts the trace, with whatever has arrived so far.
     pub fn record(&mut self, description: Description) -> Result<()> {
-        let Destination { folder, options, viewer, gate } = self.destination.take().expect("one trace for a feed");
+        let Destination { folder, options, viewer, gate } = self.destination.take().expect("one trace for a pump");
         self.expects_heartbeat |= self.is_live && description.baud().is_some() && !description.has_recorder();
         let recording = self.recording.insert(Recording::create(&folder, description, options)?);
-        (recording.ledger.viewer, recording.ledger.gate) = (viewer, gate);
+        (recording.runs.viewer, recording.runs.gate) = (viewer, gate);
         self.unsearched = Vec::new();
         std::mem::take(&mut self.early).iter().try_for_each(|(bytes, arrived)| recording.push_at(bytes, *arrived))?;
         recording.take_reply();
         Ok(())
+    }
+
+    /// Those of a core that is being recorded.
+    pub fn runs(&mut self) -> &mut Runs {
+        &mut self.recording.as_mut().expect("a core that has answered is being recorded").runs
     }
 
     pub fn notify(&self, notice: Notice) {
@@ -153,7 +159,7 @@ impl Feed {
 
     /// Tells the user if the recording has counted a reset since the last call, and returns whether it has.
     pub fn announce_reset(&mut self) -> bool {
-        let resets = self.recording.as_ref().map_or(0, |recording| recording.ledger.tally.resets);
+        let resets = self.recording.as_ref().map_or(0, |recording| recording.runs.resets());
         let is_new = std::mem::replace(&mut self.resets, resets) != resets;
         if is_new {
             self.notify(Notice::Reset);
@@ -163,7 +169,7 @@ impl Feed {
 
     /// Packets so far that held events or reported a loss.
     pub fn eventful_packets(&self) -> u64 {
-        self.recording.as_ref().map_or(0, |recording| recording.ledger.eventful)
+        self.recording.as_ref().map_or(0, |recording| recording.runs.eventful)
     }
 
     /// Sends `request` until a reply comes that is `wanted`.
@@ -173,7 +179,7 @@ impl Feed {
             self.send(request.to_vec());
             let again = Instant::now() + ASK_AGAIN;
             while Instant::now() < again {
-                self.pump(again)?;
+                self.step(again)?;
                 if let Some(reply) = self.reply.take().filter(&wanted) {
                     return Ok(reply);
                 }
@@ -184,7 +190,7 @@ impl Feed {
     pub fn wait(&mut self, time: Duration) -> Flow {
         let until = Instant::now() + time;
         while Instant::now() < until {
-            self.pump(until)?;
+            self.step(until)?;
         }
         Ok(())
     }
@@ -205,21 +211,23 @@ impl Feed {
         let Some(mut recording) = self.recording.take() else {
             return Err(failure.unwrap_or(Error::Nothing(diagnosis)));
         };
-        let closed = recording.cut(self.has_ended).err();
+        // After a failure the trace stays unfinished.
+        let is_failure = failure.as_ref().is_some_and(|error| !matches!(error, Error::NeverTriggered));
+        let closed = if is_failure { recording.cut(self.has_ended).err() } else { recording.end(self.has_ended).err() };
         self.progress.tally = recording.tally();
         self.shared.publish(self.progress);
-        let is_void = (recording.ledger.heard == 0 || self.needs_answer) && !self.has_answered;
+        let is_void = (recording.runs.heard == 0 || self.needs_answer) && !self.has_answered;
         match failure.or(closed).or(is_void.then_some(Error::Nothing(diagnosis))) {
             None => Ok(()),
             Some(error) => {
-                recording.ledger.withdraw();
+                recording.runs.withdraw();
                 Err(error)
             }
         }
     }
 
     /// Handles one event of the link, if one comes before `until`.
-    fn pump(&mut self, until: Instant) -> Flow {
+    fn step(&mut self, until: Instant) -> Flow {
         match self.link.events.recv_timeout(until.min(self.last_tick + TICK).saturating_duration_since(Instant::now()))
         {
             Ok(event) => self.handle(event)?,
@@ -230,7 +238,7 @@ impl Feed {
         if now >= self.last_tick + TICK {
             self.tick(now)?;
         }
-        let is_full = self.recording.as_ref().is_some_and(|recording| recording.ledger.is_full());
+        let is_full = self.recording.as_ref().is_some_and(|recording| recording.runs.is_full());
         let is_over = if self.closing {
             self.down.is_some() || self.is_deaf(now)
         } else {
@@ -257,7 +265,7 @@ impl Feed {
             Event::Down(error) => {
                 self.notify(Notice::Disconnected(error.to_string()));
                 self.down = Some(error.to_string());
-                self.recording.as_mut().map_or(Ok(()), |recording| recording.cut(true))?;
+                self.recording.as_mut().map(|recording| recording.cut(true)).transpose()?;
             }
             Event::Up => {
                 self.notify(Notice::Reconnected);
@@ -325,7 +333,7 @@ impl Feed {
         if let Some(recording) = &mut self.recording {
             recording.flush(now)?;
             self.progress.tally = recording.tally();
-            heard = recording.ledger.heard;
+            heard = recording.runs.heard;
             let reply = recording.take_reply();
             self.hear(reply);
         }
@@ -364,18 +372,18 @@ impl Feed {
         Ok(())
     }
 
-    /// See [`crate::scanner::Scanner::foreign`].
+    /// See [`crate::packets::Scanner::foreign`].
     fn foreign(&self) -> Option<(u32, u64)> {
         self.recording.as_ref()?.foreign()
     }
 
     fn diagnose(&self) -> Diagnosis {
-        let ledger = self.recording.as_ref().map(|recording| &recording.ledger);
-        match (self.foreign().zip(ledger), self.progress.received_bytes) {
-            (Some(((found, _), ledger)), _) => {
-                Diagnosis::OtherMetadata { expected: ledger.description().format.layout, found }
+        let runs = self.recording.as_ref().map(|recording| &recording.runs);
+        match (self.foreign().zip(runs), self.progress.received_bytes) {
+            (Some(((found, _), runs)), _) => {
+                Diagnosis::OtherMetadata { expected: runs.description().format.layout, found }
             }
-            _ if self.saw_magic && ledger.is_none() || ledger.is_some_and(|it| it.heard > 0) => Diagnosis::NoAnswer,
+            _ if self.saw_magic && runs.is_none() || runs.is_some_and(|it| it.heard > 0) => Diagnosis::NoAnswer,
             (None, 0) => self.down.clone().map_or(Diagnosis::NoBytes, Diagnosis::LinkDown),
             (None, bytes) => Diagnosis::NoPackets { bytes },
         }

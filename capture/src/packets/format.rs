@@ -1,5 +1,7 @@
 //! Where a packet keeps its sizes, times and counters, and how to tell a whole one.
 
+use std::ops::Range;
+
 use memchr::memmem;
 use tracefab_schema::control::REPLY_MAGIC;
 use tracefab_schema::layout::MAGIC;
@@ -59,12 +61,13 @@ impl Head {
     /// Whether the core can have sent this after `earlier` with no reset between them. Times count too, since a gap
     /// can hide the sequence number's step back.
     pub fn comes_after(&self, earlier: &Head) -> bool {
-        let in_time = match self.sequence.saturating_sub(earlier.sequence) {
-            0 => false,
-            1 => self.begin == earlier.end,
-            _ => self.begin >= earlier.end,
-        };
-        in_time && self.discarded >= earlier.discarded
+        let is_next = self.sequence.checked_sub(earlier.sequence) == Some(1);
+        self.is_later_than(earlier) && (!is_next || self.begin == earlier.end)
+    }
+
+    /// As [`Head::comes_after`], for bytes that may be a stored stream, which leaves idle time out.
+    pub fn is_later_than(&self, earlier: &Head) -> bool {
+        self.sequence > earlier.sequence && self.begin >= earlier.end && self.discarded >= earlier.discarded
     }
 }
 
@@ -123,13 +126,7 @@ impl PacketFormat {
             return Found::Incomplete;
         }
 
-        let head = Head {
-            stream: self.stream_id.map_or(0, |slot| slot.get(bytes) as usize),
-            sequence: self.sequence.get(bytes),
-            begin: self.begin.get(bytes),
-            end: self.end.get(bytes),
-            discarded: self.discarded.get(bytes),
-        };
+        let head = self.head(bytes);
         let (packet_bits, content_bits) = (self.packet_size.get(bytes), self.content_size.get(bytes));
         let believable = packet_bits.is_multiple_of(8)
             && packet_bits <= LONGEST_PACKET_BITS
@@ -149,28 +146,63 @@ impl PacketFormat {
         }
     }
 
-    /// Whether a whole packet holds any event.
-    pub fn has_events(&self, packet: &[u8]) -> bool {
-        self.content_size.get(packet) > 8 * self.fields_bytes as u64
+    /// What the header and context at the start of `bytes` say.
+    #[inline]
+    pub fn head(&self, bytes: &[u8]) -> Head {
+        Head {
+            stream: self.stream_id.map_or(0, |slot| slot.get(bytes) as usize),
+            sequence: self.sequence.get(bytes),
+            begin: self.begin.get(bytes),
+            end: self.end.get(bytes),
+            discarded: self.discarded.get(bytes),
+        }
     }
 
-    /// Gives a whole packet other counters, and the CRC to go with them.
-    pub fn recount(&self, packet: &mut [u8], sequence: u64, discarded: u64) {
-        self.sequence.set(packet, sequence);
-        self.discarded.set(packet, discarded);
+    pub fn first_event_bit(&self) -> u64 {
+        8 * self.fields_bytes as u64
+    }
+
+    /// Whether a whole packet holds any event.
+    #[inline]
+    pub fn has_events(&self, packet: &[u8]) -> bool {
+        self.content_size.get(packet) > self.first_event_bit()
+    }
+
+    /// Gives a whole packet the times and counters of `head`, and the CRC to go with them.
+    pub fn seal(&self, packet: &mut [u8], head: &Head) {
+        self.sequence.set(packet, head.sequence);
+        self.begin.set(packet, head.begin);
+        self.end.set(packet, head.end);
+        self.discarded.set(packet, head.discarded);
         let (covered, crc) = packet.split_at_mut(packet.len() - CRC_BYTES);
         crc.copy_from_slice(&crc32fast::hash(covered).to_le_bytes());
     }
 
-    /// A packet of the same stream as `sibling` with no events, no losses and no duration.
-    pub fn empty_packet(&self, sibling: &[u8], sequence: u64, time: u64) -> Vec<u8> {
-        let mut packet = [&sibling[..self.fields_bytes], &[0; CRC_BYTES]].concat();
-        self.content_size.set(&mut packet, 8 * self.fields_bytes as u64);
-        self.packet_size.set(&mut packet, 8 * (self.fields_bytes + CRC_BYTES) as u64);
-        self.begin.set(&mut packet, time);
-        self.end.set(&mut packet, time);
-        self.recount(&mut packet, sequence, 0);
-        packet
+    /// A packet like `packet` whose events are only its `bits`.
+    pub fn excerpt(&self, packet: &[u8], bits: Range<u64>) -> Vec<u8> {
+        let (length, shift) = (bits.end - bits.start, bits.start % 8);
+        // The CRC follows the events, so each of their bytes has one after it.
+        let pairs = packet[(bits.start / 8) as usize..].windows(2).zip((0..length).step_by(8));
+        let events = pairs.map(|(pair, done)| {
+            let spare = 8u64.saturating_sub(length - done);
+            if self.big_endian {
+                (u16::from_be_bytes([pair[0], pair[1]]) >> (8 - shift)) as u8 & u8::MAX << spare
+            } else {
+                (u16::from_le_bytes([pair[0], pair[1]]) >> shift) as u8 & u8::MAX >> spare
+            }
+        });
+        let mut excerpt: Vec<_> = packet[..self.fields_bytes].iter().copied().chain(events).collect();
+        excerpt.extend([0; CRC_BYTES]);
+        let packet_bits = 8 * excerpt.len() as u64;
+        self.packet_size.set(&mut excerpt, packet_bits);
+        self.content_size.set(&mut excerpt, self.first_event_bit() + length);
+        self.seal(&mut excerpt, &self.head(packet));
+        excerpt
+    }
+
+    /// A packet like `packet` with no events.
+    pub fn without_events(&self, packet: &[u8]) -> Vec<u8> {
+        self.excerpt(packet, 0..0)
     }
 }
 

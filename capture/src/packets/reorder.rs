@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
-use crate::format::{Head, crc_of};
+use super::format::{Head, crc_of};
 
 /// How long a packet waits for those before it. Short enough that the trace on disk lacks at most a second.
 const PATIENCE: Duration = Duration::from_millis(500);

@@ -2,6 +2,10 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
+use super::frequency::FrequencyMeter;
+use crate::options::Anchor;
+use crate::tally::MeasuredClock;
+
 /// A backlog makes the first packets look younger than they are, so the estimate may improve for this long.
 const SETTLING: Duration = Duration::from_secs(5);
 /// A smaller improvement is not worth rewriting the metadata for.
@@ -9,19 +13,7 @@ const WORTHWHILE: Duration = Duration::from_millis(2);
 /// Keeps the runs apart whatever rounding a reader applies.
 const MARGIN: Duration = Duration::from_micros(1);
 
-/// How cycle 0 is placed in time. Whichever it is, a run after a reset starts after the one before it ends.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Anchor {
-    /// At the Unix epoch, so that the same bytes always give the same trace.
-    #[default]
-    Epoch,
-    /// The first packet ended when it was read. For bytes that were saved earlier.
-    FirstPacket,
-    /// No packet ended later than it arrived, and the promptest of the first few seconds arrived at once.
-    Live,
-}
-
-pub(crate) struct Timeline {
+pub(super) struct Clock {
     anchor: Anchor,
     /// One moment on both of the host's clocks, so that a step of the calendar clock cannot reorder segments.
     reference: (Instant, Duration),
@@ -31,13 +23,22 @@ pub(crate) struct Timeline {
     floor: Duration,
     first_arrival: Option<Instant>,
     last_cycle: u64,
+    meter: FrequencyMeter,
 }
 
-impl Timeline {
+impl Clock {
     pub fn new(anchor: Anchor) -> Self {
         let reference = (Instant::now(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
         let zero = Duration::ZERO;
-        Self { anchor, reference, origin: zero, floor: zero, first_arrival: None, last_cycle: 0 }
+        Self {
+            anchor,
+            reference,
+            origin: zero,
+            floor: zero,
+            first_arrival: None,
+            last_cycle: 0,
+            meter: FrequencyMeter::default(),
+        }
     }
 
     pub fn origin(&self) -> Duration {
@@ -64,8 +65,22 @@ impl Timeline {
         true
     }
 
+    /// Takes note of a packet that was sent as soon as it could be.
+    #[inline]
+    pub fn measure(&mut self, end: u64, arrived: Instant) {
+        if self.anchor == Anchor::Live {
+            self.meter.observe(end, arrived);
+        }
+    }
+
+    /// The frequency of the core's clock in the current run.
+    pub fn measured(&self, declared_hz: u64) -> Option<MeasuredClock> {
+        self.meter.measure(declared_hz)
+    }
+
     /// Ends the current run, whose clock ran at `clock_hz`.
     pub fn restart(&mut self, clock_hz: u64) {
+        self.meter = FrequencyMeter::default();
         if self.first_arrival.take().is_some() {
             let span = duration_of(std::mem::take(&mut self.last_cycle).saturating_add(1), clock_hz);
             self.floor = self.origin + span + MARGIN;

@@ -12,16 +12,17 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 /// The writer's handle on a process that runs [`mend_after_exit`].
+#[derive(Debug)]
 pub struct Mender(Child);
 
 impl Mender {
     /// Starts `command`, which must call [`mend_after_exit`] with its standard input. It keeps standard error, so
     /// whoever reads that to its end also waits for the mending.
     pub fn spawn(mut command: Command) -> io::Result<Self> {
-        crate::shield_from_terminal(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map(Self)
+        crate::child::shield_from_terminal(&mut command).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map(Self)
     }
 
-    pub(crate) fn announce(&mut self, path: &Path, write: Range<u64>) {
+    pub(super) fn announce(&mut self, path: &Path, write: Range<u64>) {
         if let (Some(pipe), Ok(mut line)) = (&mut self.0.stdin, serde_json::to_vec(&(path.as_os_str(), write))) {
             line.push(b'\n');
             // A mender that has died is no reason to stop capturing.
