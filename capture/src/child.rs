@@ -3,7 +3,7 @@
 use std::process::Command;
 
 /// Puts a child in a process group of its own, so that it outlives a Ctrl-C for as long as the capture needs it.
-pub(crate) fn shield_from_terminal(command: &mut Command) -> &mut Command {
+pub fn shield_from_terminal(command: &mut Command) -> &mut Command {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     #[cfg(windows)]

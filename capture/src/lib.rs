@@ -30,6 +30,7 @@ mod runs;
 mod tally;
 
 pub use capture::{Capture, CaptureOptions, Preview};
+pub use child::shield_from_terminal;
 pub use control::{Condition, Request, RequestError};
 pub use description::{BadDescription, Description};
 pub use error::{Diagnosis, Error, Notice, Result};

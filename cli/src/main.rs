@@ -11,6 +11,7 @@ mod reading;
 mod sim;
 mod stats;
 mod status;
+mod view;
 
 use std::process::ExitCode;
 
@@ -23,7 +24,8 @@ const EXAMPLES: &str = "Examples:
   tracefab generate trace.toml -o rtl/trace        its Verilog core
   tracefab sim trace.toml -o run                   a trace without a board
   tracefab capture --serial /dev/ttyUSB1 -o run    a trace from a board
-  tracefab decode run                              its events";
+  tracefab decode run                              its events
+  tracefab view run                                its waveform";
 
 /// Cycle-exact event tracing for FPGAs and SoCs in the Common Trace Format.
 #[derive(Parser)]
@@ -40,6 +42,7 @@ enum Command {
     Sim(sim::Args),
     Capture(Box<capture::Args>),
     Decode(decode::Args),
+    View(view::Args),
     Stats(stats::Args),
     Check(check::Args),
     Completions(completions::Args),
@@ -53,6 +56,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Sim(args) => sim::run(args),
         Command::Capture(args) => capture::run(*args),
         Command::Decode(args) => decode::run(args),
+        Command::View(args) => view::run(args),
         Command::Stats(args) => stats::run(args),
         Command::Check(args) => check::run(args),
         Command::Completions(args) => completions::run(args),

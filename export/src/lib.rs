@@ -31,6 +31,7 @@ mod catalog;
 pub mod check;
 mod error;
 mod escape;
+pub mod excerpt;
 mod formats;
 mod read;
 mod select;
@@ -40,6 +41,6 @@ mod timeline;
 
 pub use catalog::{Catalog, Span};
 pub use error::{Error, QueryError};
-pub use formats::{Format, export, print};
+pub use formats::{Format, export, outline, print, write_vcd};
 pub use read::{Losses, Watcher};
 pub use select::{Condition, Selection};

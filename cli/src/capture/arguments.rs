@@ -32,6 +32,9 @@ pub struct Args {
     /// Also print the events as they arrive
     #[arg(long)]
     pub print: bool,
+    /// Also show each new window, or the newest events, in a waveform viewer
+    #[arg(long)]
+    pub view: bool,
 
     #[command(flatten, next_help_heading = "Source")]
     pub source: SourceArgs,

@@ -63,7 +63,9 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     };
     // Saved bytes end by themselves, so a reader that has seen enough is no reason to leave some out.
     let stop = if options.source.nature().is_live { options.stop.clone() } else { Arc::default() };
+    let follower = args.view.then(|| crate::view::follower(&folder)).transpose()?;
     let mut capture = Capture::start(options).map_err(explain)?;
+    let _follower = follower.map(|mut command| command.spawn()).transpose()?;
     let printer = capture.take_previews().map(|previews| thread::spawn(move || print::events(previews, &stop)));
 
     let mut meter = Meter::new(args.print);

@@ -2,6 +2,7 @@
 
 mod csv;
 mod jsonl;
+pub mod outline;
 mod parquet;
 mod perfetto;
 mod rows;
@@ -13,6 +14,7 @@ use std::path::Path;
 
 use tracefab_decoder::{Event, Trace};
 
+pub use self::vcd::write as write_vcd;
 use crate::read::Odometer;
 use crate::text::TextFormat;
 use crate::{Error, Selection, Watcher};
@@ -64,7 +66,7 @@ pub fn export(
     match format {
         Format::Jsonl => rows::write(&jsonl::JsonLines::new(selection.catalog), selection, out, watcher),
         Format::Csv => rows::write(&csv::Csv::new(selection), selection, out, watcher),
-        Format::Vcd => vcd::write(selection, out, watcher),
+        Format::Vcd => vcd::write(selection, out, watcher).map(drop),
         Format::Perfetto => perfetto::write(selection, out, watcher),
         Format::Parquet => parquet::write(selection, out, watcher),
     }?;

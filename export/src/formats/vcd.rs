@@ -6,6 +6,7 @@ use std::io::Write;
 
 use tracefab_decoder::Notice;
 
+use super::outline::{self, Notation, Outline};
 use super::spill;
 use crate::Catalog;
 use crate::catalog::{Cell, Field, Shape, Timebase};
@@ -46,6 +47,7 @@ struct Vcd<'c, 'o> {
     known: Vec<usize>,
     now: u64,
     loss: Loss,
+    declared: Vec<outline::Scope>,
 }
 
 struct Loss {
@@ -66,15 +68,23 @@ struct Axis<'c> {
     written: Option<u64>,
 }
 
-pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut dyn Watcher) -> Result<(), Error> {
+/// Writes the selected events as a waveform, and says what is in it.
+pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut dyn Watcher) -> Result<Outline, Error> {
     let mut vcd = Vcd::new(selection, out);
+    let start = vcd.axis.time_of(vcd.now);
     read::feed(selection, watcher, &mut vcd)?;
     vcd.pass_breaks(u64::MAX);
     let falls = vcd.high.iter().map(|&kind| vcd.scopes[kind].high).chain([vcd.loss.until]).flatten();
     vcd.move_to(falls.fold(vcd.breaks.horizon.max(vcd.catalog.time.end), u64::max));
     vcd.lower_signals();
     vcd.axis.stamp(vcd.now, &mut vcd.text);
-    Ok(vcd.out.write_all(&vcd.text)?)
+    vcd.out.write_all(&vcd.text)?;
+    Ok(Outline {
+        scopes: vcd.declared,
+        times: start..vcd.axis.time_of(vcd.now),
+        zero_nanoseconds: vcd.axis.time.nanoseconds(vcd.axis.zero),
+        units_per_nanosecond: vcd.axis.unit.1 / 1_000_000_000,
+    })
 }
 
 impl<'c> Axis<'c> {
@@ -86,14 +96,18 @@ impl<'c> Axis<'c> {
         Self { time, unit, zero, step: unit.1.is_multiple_of(time.hz).then(|| unit.1 / time.hz), written: None }
     }
 
+    #[inline]
+    fn time_of(&self, tick: u64) -> u64 {
+        let ticks = tick - self.zero;
+        self.step.map_or_else(|| self.time.scale(ticks, self.unit.1), |step| ticks.saturating_mul(step))
+    }
+
     /// Makes `tick` the time of the changes that follow.
     #[inline]
     fn stamp(&mut self, tick: u64, text: &mut Vec<u8>) {
         if self.written.replace(tick) != Some(tick) {
-            let ticks = tick - self.zero;
-            let time = self.step.map_or_else(|| self.time.scale(ticks, self.unit.1), |step| ticks.saturating_mul(step));
             text.push(b'#');
-            put_integer(time, text);
+            put_integer(self.time_of(tick), text);
             text.push(b'\n');
         }
     }
@@ -104,10 +118,19 @@ impl<'c> Axis<'c> {
 struct Header {
     text: String,
     variables: usize,
+    scopes: Vec<outline::Scope>,
 }
 
 impl Header {
-    fn variable(&mut self, ty: &str, bits: u32, name: &str) -> Code {
+    fn variable(&mut self, notation: Notation, bits: u32, name: &str) -> Code {
+        let ty = match notation {
+            Notation::Unsigned | Notation::Hexadecimal => "wire",
+            Notation::Signed => "integer",
+            Notation::Real => "real",
+            Notation::Text => "string",
+        };
+        let scope = self.scopes.last_mut().expect("every variable is in a scope");
+        scope.signals.push(outline::Signal { name: name.to_owned(), bits, notation });
         // `$` would make a keyword of some codes.
         let (first, radix) = (b'%', usize::from(b'~' - b'%') + 1);
         let digits = std::iter::successors(Some(self.variables), |rest| (rest / radix).checked_sub(1));
@@ -120,6 +143,7 @@ impl Header {
 
     fn scope<T>(&mut self, name: &str, declare: impl FnOnce(&mut Self) -> T) -> T {
         self.text += &format!("$scope module {name} $end\n");
+        self.scopes.push(outline::Scope { name: name.to_owned(), signals: Vec::new() });
         let declared = declare(self);
         self.text += "$upscope $end\n";
         declared
@@ -127,17 +151,21 @@ impl Header {
 
     fn event<'c>(&mut self, fields: &'c [Field]) -> Scope<'c> {
         let mut names = Names::default();
-        let strobe = self.variable("wire", 1, &names.claim("fired"));
+        let strobe = self.variable(Notation::Unsigned, 1, &names.claim("fired"));
         let signals = fields.iter().map(|field| {
             let name = names.claim(&escape::identifier(&field.name));
             let code = match &field.shape {
-                Shape::Integer(integer) if integer.signed => self.variable("integer", integer.bits, &name),
-                Shape::Integer(integer) | Shape::Wide(integer) => self.variable("wire", integer.bits, &name),
-                Shape::Bool => self.variable("wire", 1, &name),
-                Shape::Float(_) => self.variable("real", 64, &name),
-                _ => self.variable("string", 1, &name),
+                Shape::Integer(integer) if integer.signed => self.variable(Notation::Signed, integer.bits, &name),
+                Shape::Integer(integer) if !integer.hex => self.variable(Notation::Unsigned, integer.bits, &name),
+                Shape::Integer(integer) | Shape::Wide(integer) => {
+                    self.variable(Notation::Hexadecimal, integer.bits, &name)
+                }
+                Shape::Bool => self.variable(Notation::Unsigned, 1, &name),
+                Shape::Float(_) => self.variable(Notation::Real, 64, &name),
+                _ => self.variable(Notation::Text, 1, &name),
             };
-            let label = field.shape.labels().map(|_| self.variable("string", 1, &names.claim(&(name + "_label"))));
+            let label =
+                field.shape.labels().map(|_| self.variable(Notation::Text, 1, &names.claim(&(name + "_label"))));
             Signal { field, code, label }
         });
         Scope { strobe, signals: signals.collect(), ..Scope::default() }
@@ -153,12 +181,12 @@ impl<'c, 'o> Vcd<'c, 'o> {
             false => "The trace has no clock: time counts events.".into(),
         };
         let text = format!("$version tracefab $end\n$comment {meaning} $end\n$timescale 1 {} $end\n", axis.unit.0);
-        let mut header = Header { text, variables: 0 };
+        let mut header = Header { text, ..Header::default() };
         let mut names = Names::default();
         let loss = header.scope(&names.claim("tracefab"), |header| Loss {
-            code: header.variable("wire", 1, "loss"),
+            code: header.variable(Notation::Unsigned, 1, "loss"),
             until: None,
-            totals: LostUnit::ALL.map(|unit| (header.variable("wire", 64, unit.name()), 0)),
+            totals: LostUnit::ALL.map(|unit| (header.variable(Notation::Unsigned, 64, unit.name()), 0)),
         });
         let mut scopes: Vec<Scope> = catalog.kinds.iter().map(|_| Scope::default()).collect();
         for (index, kind) in selection.kinds() {
@@ -178,7 +206,19 @@ impl<'c, 'o> Vcd<'c, 'o> {
         }
         text.extend_from_slice(b"$end\n");
         let (high, known) = Default::default();
-        Self { catalog, out, text, axis, breaks: Breaks::new(catalog), scopes, high, known, now, loss }
+        Self {
+            catalog,
+            out,
+            text,
+            axis,
+            breaks: Breaks::new(catalog),
+            scopes,
+            high,
+            known,
+            now,
+            loss,
+            declared: header.scopes,
+        }
     }
 
     /// Moves on to `tick`, lowering the signals whose time is up before it. Time cannot step back in a VCD.
