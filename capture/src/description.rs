@@ -4,11 +4,13 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use tracefab_decoder::metadata::{ByteOrder, EnvValue, EventClass, FieldType, Member, Metadata, Role};
+use tracefab_decoder::metadata::{ByteOrder, EnvValue, FieldType, Member, Metadata, Role};
 use tracefab_decoder::{EventPlace, InForce, MetadataError, PacketDecoder, Trace};
+use tracefab_schema::control::conditions::Core;
 use tracefab_schema::control::{BadRegisterMap, RegisterMap};
 
 use crate::packets::{PacketFormat, SIGNATURE_BYTES, Slot};
+use crate::vocabulary::core_of;
 
 /// Why a text is not the metadata of a core.
 #[derive(Debug, thiserror::Error)]
@@ -130,9 +132,9 @@ impl Description {
         PacketDecoder::new(&self.trace, "").last_event(packet)
     }
 
-    pub(crate) fn event(&self, name: &str) -> Option<&EventClass> {
-        let mut events = self.metadata.streams.iter().flat_map(|stream| &stream.events);
-        events.find(|event| event.name.as_deref() == Some(name))
+    /// What conditions can name in a core that has these settings.
+    pub fn core(&self, map: &RegisterMap) -> Core {
+        core_of(&self.metadata, map, self.clock_hz)
     }
 }
 

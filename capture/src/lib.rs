@@ -28,10 +28,11 @@ mod pump;
 mod recording;
 mod runs;
 mod tally;
+mod vocabulary;
 
 pub use capture::{Capture, CaptureOptions, Preview};
 pub use child::shield_from_terminal;
-pub use control::{Condition, Request, RequestError};
+pub use control::{Request, RequestError};
 pub use description::{BadDescription, Description};
 pub use error::{Diagnosis, Error, Notice, Result};
 pub use folder::{Mender, ensure_vacant, mend_after_exit};

@@ -6,6 +6,7 @@ use std::{fs, io, thread};
 
 use anyhow::Context;
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
+use tracefab_language::{Time, share, whole_number};
 use tracefab_schema::Layout;
 use tracefab_schema::control::jtag::IDCODE;
 use tracefab_schema::link::Tap;
@@ -13,7 +14,7 @@ use tracefab_sim::serve::{Address, Milestone, Server};
 use tracefab_sim::stimulus::Script;
 use tracefab_sim::{Options, Summary, Traffic};
 
-use crate::capture::numbers::{part, share, whole_number};
+use crate::capture::numbers::{cycles, part};
 use crate::status::Status;
 
 const EXAMPLES: &str = r#"Examples:
@@ -34,9 +35,9 @@ pub struct Args {
     /// Events to fire, as JSON Lines; without it they are random
     #[arg(long, value_name = "FILE")]
     stimulus: Option<PathBuf>,
-    /// Cycles of random events [default: enough for about 1,000]; a stimulus file always plays to its end
-    #[arg(long, value_name = "N", value_parser = whole_number)]
-    cycles: Option<u64>,
+    /// Cycles of random events, or a time such as 2ms [default: enough for about 1,000]; a stimulus file always plays to its end
+    #[arg(long, value_name = "N", value_parser = cycles)]
+    cycles: Option<Time>,
     /// Chooses the random events, the back-pressure and the registers' values before reset
     #[arg(long, value_name = "N", default_value = "0", value_parser = whole_number)]
     seed: u64,
@@ -73,6 +74,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         }
     };
     let Args { cycles, seed, back_pressure, vcd: waveform, .. } = args;
+    let cycles = cycles.map(|time| time.cycles_at(layout.schema.clock_hz()));
     let options = Options { traffic, cycles, seed, back_pressure, waveform };
     let spinner = ProgressBar::new_spinner().with_message("building the model, which is kept for next time");
     spinner.enable_steady_tick(Duration::from_millis(100));

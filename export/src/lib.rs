@@ -43,4 +43,4 @@ pub use catalog::{Catalog, Span};
 pub use error::{Error, QueryError};
 pub use formats::{Format, export, outline, print, write_vcd};
 pub use read::{Losses, Watcher};
-pub use select::{Condition, Selection};
+pub use select::{Condition, Hit, Matcher, Selection};

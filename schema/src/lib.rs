@@ -8,14 +8,12 @@ pub mod layout;
 pub mod limits;
 pub mod link;
 pub mod model;
-mod numeral;
 mod parse;
 mod reserved;
 
 pub use error::{Diagnostic, Error};
 pub use layout::Layout;
 pub use model::Schema;
-pub use numeral::Numeral;
 pub use parse::{load, parse};
 pub use reserved::{is_reserved_word, is_tsdl_keyword};
 

@@ -36,3 +36,15 @@ pub const FLUSH_NANOSECONDS: RangeInclusive<u64> = 1_000..=60_000_000_000;
 pub const SLOWEST_BAUD: u32 = 300;
 /// Clock cycles in one bit of the UART, at least.
 pub const UART_CYCLES_PER_BIT: u64 = 4;
+/// The width of a field under `compare`.
+pub const COMPARED_BITS: u32 = 64;
+/// The values that one field under `compare` is compared with at once.
+pub const BOUNDS: u32 = 16;
+/// As many, unless the schema says otherwise.
+pub const USUAL_BOUNDS: u32 = 2;
+/// The stages of a trigger sequence.
+pub const STAGES: u32 = 32;
+/// The events and comparisons of one clock that conditions look at together.
+pub const TERMS: u32 = 12;
+/// As many, unless the schema says otherwise. A table of 256 rows fills a small block RAM.
+pub const USUAL_TERMS: u32 = 8;

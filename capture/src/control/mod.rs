@@ -1,9 +1,8 @@
 //! Host control: what the user asks of a core, and the conversation that makes it so.
 
-mod pattern;
 mod remote;
 mod request;
 mod session;
 
-pub use request::{Condition, Request, RequestError};
+pub use request::{Request, RequestError};
 pub(crate) use session::Session;

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use tracefab_capture::{Condition, Request};
+use tracefab_capture::Request;
+use tracefab_language::{Condition, Time};
+use tracefab_schema::control::conditions::Conditions;
 
-use super::numbers::{count, part};
+use super::numbers::{count, cycles, duration, part};
 use super::source::{Source, SourceArgs, SourceOptions};
 
 const EXAMPLES: &str = "Examples:
@@ -51,25 +53,25 @@ pub struct Args {
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
     pub keep: Option<ByteSize>,
 
-    /// Record only these events
+    /// Record only these events; `*` is a wildcard
     #[arg(long, value_name = "EVENT,...", value_delimiter = ',', help_heading = SETTINGS)]
     only: Vec<String>,
     /// Do not record these events
     #[arg(long, value_name = "EVENT,...", value_delimiter = ',', help_heading = SETTINGS)]
     except: Vec<String>,
-    /// Record an event only when its fields match; a value is 12, 0x4xxx, 0b1x0, VALUE/MASK or a label
-    #[arg(long, value_name = "EVENT.FIELD=VALUE,...", help_heading = SETTINGS)]
+    /// Record the events that CONDITION is about only when they meet it, such as `put.addr == 0x4xxx`
+    #[arg(long, value_name = "CONDITION", value_parser = Condition::for_core, help_heading = SETTINGS)]
     filter: Vec<Condition>,
 
-    /// Trigger on this event, if its fields match; any of several triggers will do
-    #[arg(long, value_name = "EVENT[.FIELD=VALUE,...]", help_heading = RECORDER)]
+    /// Trigger on CONDITION, such as `fsm.state == trap` or `put then not done within 1us`; any of several will do
+    #[arg(long, value_name = "CONDITION", value_parser = Condition::for_core, help_heading = RECORDER)]
     trigger: Vec<Condition>,
     /// Trigger on the Nth occurrence
     #[arg(long, value_name = "N", value_parser = count, help_heading = RECORDER)]
     nth: Option<u32>,
-    /// Trigger instead when the triggering events are missing for this long: a hang
-    #[arg(long, value_name = "CYCLES", value_parser = count, help_heading = RECORDER)]
-    missing_for: Option<u32>,
+    /// Trigger instead when the triggering events are missing for this time, or this many cycles: a hang
+    #[arg(long, value_name = "TIME", value_parser = cycles, help_heading = RECORDER)]
+    missing_for: Option<Time>,
     /// Trigger when the capture ends, if nothing has: the latest history on Ctrl-C
     #[arg(long, help_heading = RECORDER)]
     trigger_at_end: bool,
@@ -98,8 +100,11 @@ impl Args {
         Request {
             only: names(&self.only),
             except: names(&self.except),
-            filters: self.filter.clone(),
-            triggers: self.trigger.clone(),
+            conditions: Conditions {
+                filters: self.filter.clone(),
+                triggers: self.trigger.clone(),
+                ..Conditions::default()
+            },
             nth: self.nth,
             missing_for: self.missing_for,
             after: self.after,
@@ -108,13 +113,6 @@ impl Args {
             trigger_at_end: self.trigger_at_end,
             disarm: self.disarm,
         }
-    }
-}
-
-fn duration(text: &str) -> anyhow::Result<Duration> {
-    match text.parse() {
-        Ok(seconds) => Ok(Duration::try_from_secs_f64(seconds)?),
-        Err(_) => Ok(humantime::parse_duration(text)?),
     }
 }
 

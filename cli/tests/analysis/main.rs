@@ -1,6 +1,7 @@
 //! `decode`, `stats` and `check` on traces made from known stimulus, with each export opened by an outside reader.
 
 mod command_line;
+mod conditions;
 mod fixture;
 mod questions;
 mod tables;

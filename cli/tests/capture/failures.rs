@@ -121,17 +121,17 @@ fn a_core_that_cannot_describe_itself_needs_metadata() {
 fn settings_that_the_core_cannot_take_are_refused_by_name() {
     let desk = Desk::new(&fs::read_to_string(tracefab_tests::project_path("examples/soc_full.toml")).unwrap());
     for (options, status, words) in [
-        ("--only iqr", 1, "no event \"iqr\"; it has bus_write, irq, fsm, fifo"),
-        ("--filter bus_write.adr=1", 1, "[\"addr\", \"data\"]"),
+        ("--only iqr", 1, "no event named `iqr`; did you mean `irq`?"),
+        ("--filter bus_write.adr=1", 1, "did you mean `bus_write.addr`?"),
         ("--filter irq", 1, "needs a field"),
         ("--filter irq.line=32", 1, "does not fit the field's 5 bits"),
-        ("--trigger fsm.state=trapp", 1, "trap, halt"),
-        ("--filter irq.line=1 --trigger irq.line=2", 1, "must agree"),
+        ("--trigger fsm.state=trapp", 1, "did you mean `trap`?"),
+        ("--filter irq.line=1 --trigger irq.line=2", 1, "[events.irq]\n    compare = [\"line\"]"),
         ("--except irq --trigger irq", 1, "not recorded"),
         ("--trigger irq --nth 2", 1, "without `nth`"),
-        ("--filter irq=3", 2, "EVENT.FIELD=VALUE"),
+        ("--filter irq=3", 1, "no field named `irq`"),
         ("--after 120%", 2, "0% to 100%"),
-        ("--missing-for 5e9", 2, "1 to 4294967295"),
+        ("--missing-for 5e9", 1, "1 to 4294967295"),
         ("--tap chip.tap", 2, "cannot be used with"),
         ("--keep 20", 2, "20GB"),
     ] {

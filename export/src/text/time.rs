@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use chrono::{DateTime, Datelike, Local, NaiveDate, NaiveDateTime, NaiveTime, TimeZone, Timelike};
-use tracefab_decoder::{Timestamp, Trace};
+use tracefab_decoder::{Stream, Timestamp, Trace};
+use tracefab_language::Time;
 
 use super::TextOptions;
 use super::buffer::{Pen, Piece, TextBuffer};
@@ -152,6 +153,8 @@ fn calendar(nanoseconds: i64, utc: bool) -> NaiveDateTime {
 pub enum TimeBound {
     /// `[-]SECONDS[.FRACTION]` from the clock's origin, here in nanoseconds.
     FromOrigin(i64),
+    /// A time with its unit, such as `50us` or `5000cycles`, from cycle 0 of the trace's earliest clock.
+    FromCycleZero(Time),
     /// `HH:MM[:SS[.FRACTION]]` on the day that the trace starts.
     TimeOfDay(NaiveTime),
     /// `YYYY-MM-DD[ HH:MM[:SS[.FRACTION]]]`
@@ -162,7 +165,9 @@ pub enum TimeBound {
 #[derive(Debug, thiserror::Error)]
 pub enum TimeError {
     /// It has none of the forms.
-    #[error("expected seconds (`1.5`), a time of day (`12:30:05.25`) or a date and time (`2024-05-01 12:30`)")]
+    #[error(
+        "expected seconds (`1.5`), a time with its unit (`50us`, `5000cycles`), a time of day (`12:30:05.25`) or a date and time (`2024-05-01 12:30`)"
+    )]
     Form,
     /// The time zone skips it, or it is too far from 1970.
     #[error("the time {0} does not exist in this time zone, or is out of range")]
@@ -184,6 +189,7 @@ impl FromStr for TimeBound {
             Some(date.and_time(if rest.is_empty() { NaiveTime::MIN } else { time(rest.strip_prefix([' ', 'T'])?)? }))
         };
         let bound = seconds(text).map(Self::FromOrigin).or_else(|| time(text).map(Self::TimeOfDay));
+        let bound = bound.or_else(|| text.parse().ok().map(Self::FromCycleZero));
         bound.or_else(|| date().map(Self::Date)).ok_or(TimeError::Form)
     }
 }
@@ -200,6 +206,14 @@ impl TimeBound {
     pub fn nanoseconds(self, trace: &Trace, utc: bool) -> Result<i64, TimeError> {
         let time = match self {
             Self::FromOrigin(nanoseconds) => return Ok(nanoseconds),
+            Self::FromCycleZero(time) => {
+                let clock = trace.streams().iter().filter_map(Stream::clock).min_by_key(|clock| clock.picoseconds(0));
+                let picoseconds = clock.map_or(0, |clock| match time {
+                    Time::Cycles(cycles) => clock.picoseconds(cycles),
+                    Time::Picoseconds(time) => clock.picoseconds(0).saturating_add_unsigned(time),
+                });
+                return Ok(picoseconds.div_euclid(1000).clamp(i64::MIN.into(), i64::MAX.into()) as i64);
+            }
             Self::TimeOfDay(time) => calendar(trace.start_time()?.unwrap_or(0), utc).date().and_time(time),
             Self::Date(time) => time,
         };

@@ -6,13 +6,16 @@
 //! Writes may be repeated freely. A [`Pulse`] acts each time it arrives, so it travels in a batch of its own.
 
 mod command;
+pub mod conditions;
 pub mod cpu;
 pub mod jtag;
+mod memory;
 mod reply;
 mod settings;
 #[cfg(test)]
 mod tests;
 
 pub use command::{Command, KEY_BITS, KEY_SEED, KEY_STATE_BITS, Pulse, describe_frames, key_states};
+pub use memory::{Memory, Store};
 pub use reply::{COUNT_BITS, MAX_BATCH, REPLY_MAGIC, REPLY_PREFIX_BYTES, Reply, ReplyError, Status, reply_rom};
 pub use settings::{BadRegisterMap, Register, RegisterMap, Setting, SettingError, Settings};

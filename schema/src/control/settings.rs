@@ -5,13 +5,14 @@
 
 use std::fmt;
 
-use super::Command;
+use super::{Command, Memory, Store};
 use crate::Layout;
 use crate::layout::bits_for;
 use crate::model::{EnvValue, Firing};
 
 const SETTINGS_KEY: &str = "tracefab_settings";
 const WINDOW_KEY: &str = "tracefab_window_packets";
+const MEMORIES_KEY: &str = "tracefab_memories";
 const MOST_SETTING_BITS: u32 = 8 * (0x1_0000 - Command::FIRST_SETTING_ADDRESS as u32);
 
 /// A setting. Events and fields go by their names in the schema.
@@ -34,6 +35,17 @@ pub enum Setting {
     /// An event's field matches when it equals its value in every bit set in its mask.
     Mask(String, String),
     Value(String, String),
+    /// A value that an event's field is compared with, by its number. It holds how far the value is below the greatest
+    /// that the field can have, so that a sum overflows when the field is above it.
+    Bound(String, String, u32),
+    /// The tables are filled: they decide the main domain's filters, and the sequencer runs.
+    Tables,
+    /// The input that a selector of a domain's table chooses.
+    Select(usize, u32),
+    /// The [`StageWord`](super::conditions::StageWord) of the sequence's first stage.
+    FirstStage,
+    /// The sequence does not trigger, but starts the recording of the filtered events.
+    Start,
 }
 
 impl fmt::Display for Setting {
@@ -49,6 +61,11 @@ impl fmt::Display for Setting {
             Setting::Timeout => write!(f, "timeout"),
             Setting::Mask(event, field) => write!(f, "mask.{event}.{field}"),
             Setting::Value(event, field) => write!(f, "value.{event}.{field}"),
+            Setting::Bound(event, field, at) => write!(f, "bound.{event}.{field}.{at}"),
+            Setting::Tables => write!(f, "tables"),
+            Setting::Select(domain, at) => write!(f, "select.{domain}.{at}"),
+            Setting::FirstStage => write!(f, "first_stage"),
+            Setting::Start => write!(f, "start"),
         }
     }
 }
@@ -66,6 +83,11 @@ impl Setting {
             ["timeout"] => Setting::Timeout,
             ["mask", event, field] => Setting::Mask(event.into(), field.into()),
             ["value", event, field] => Setting::Value(event.into(), field.into()),
+            ["bound", event, field, at] => Setting::Bound(event.into(), field.into(), at.parse().ok()?),
+            ["tables"] => Setting::Tables,
+            ["select", domain, at] => Setting::Select(domain.parse().ok()?, at.parse().ok()?),
+            ["first_stage"] => Setting::FirstStage,
+            ["start"] => Setting::Start,
             _ => return None,
         })
     }
@@ -85,6 +107,8 @@ pub struct Register {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RegisterMap {
     pub registers: Vec<Register>,
+    /// Empty unless the schema has `compare` or `stages`.
+    pub memories: Vec<Memory>,
     /// Packets in the flight recorder's window; `None` without a recorder.
     pub window_packets: Option<u32>,
 }
@@ -144,7 +168,22 @@ impl RegisterMap {
 
     /// One more than the highest address.
     pub fn addresses(&self) -> u32 {
+        self.memories.last().map_or(self.setting_addresses(), Memory::end)
+    }
+
+    /// One more than the highest address of a setting.
+    pub fn setting_addresses(&self) -> u32 {
         u32::from(Command::FIRST_SETTING_ADDRESS) + self.bits().div_ceil(8)
+    }
+
+    /// The memory that holds `store`, if the core has one.
+    pub fn memory(&self, store: Store) -> Option<&Memory> {
+        self.memories.iter().find(|memory| memory.store == store)
+    }
+
+    /// The stages that a sequence may have.
+    pub fn stages(&self) -> u32 {
+        1 + self.memory(Store::Stages).map_or(0, |memory| memory.rows)
     }
 
     /// The size of an address in this core's frames.
@@ -170,7 +209,9 @@ impl RegisterMap {
         });
         let settings = (SETTINGS_KEY.to_owned(), EnvValue::Text(entries.collect::<Vec<_>>().join(" ")));
         let window = self.window_packets.map(|packets| (WINDOW_KEY.to_owned(), EnvValue::Integer(packets.into())));
-        [settings].into_iter().chain(window).collect()
+        let memories = Vec::from_iter(self.memories.iter().map(Memory::to_string)).join(" ");
+        let memories = (!memories.is_empty()).then(|| (MEMORIES_KEY.to_owned(), EnvValue::Text(memories)));
+        [settings].into_iter().chain(window).chain(memories).collect()
     }
 
     /// Reads [`Self::env`] back, given a function that returns an entry as text. `None` for a core without `control`.
@@ -178,9 +219,12 @@ impl RegisterMap {
         let Some(settings) = entry(SETTINGS_KEY) else { return Ok(None) };
         let window_packets =
             entry(WINDOW_KEY).map(|text| text.parse().map_err(|_| BadRegisterMap(text))).transpose()?;
-        let mut map = Self { registers: Vec::new(), window_packets };
+        let mut map = Self { window_packets, ..Self::default() };
         for text in settings.split(' ') {
             map.push_entry(text).ok_or_else(|| BadRegisterMap(text.to_owned()))?;
+        }
+        for text in entry(MEMORIES_KEY).unwrap_or_default().split_whitespace() {
+            map.memories.push(Memory::parse(text, map.addresses()).ok_or_else(|| BadRegisterMap(text.to_owned()))?);
         }
         Ok(Some(map))
     }
@@ -200,6 +244,8 @@ impl RegisterMap {
 pub struct Settings {
     map: RegisterMap,
     bytes: Vec<u8>,
+    /// The writes to memories.
+    stored: Vec<Command>,
 }
 
 impl Settings {
@@ -207,7 +253,7 @@ impl Settings {
     pub fn new(map: RegisterMap) -> Self {
         let mut bytes = vec![0; map.bits().div_ceil(8) as usize];
         map.registers.iter().for_each(|register| store(&mut bytes, register, &register.reset.to_le_bytes()));
-        Self { map, bytes }
+        Self { map, bytes, stored: Vec::new() }
     }
 
     pub fn map(&self) -> &RegisterMap {
@@ -234,10 +280,27 @@ impl Settings {
         Ok(())
     }
 
-    /// A write to every address, highest first: masks and values land before what uses them, and `running` last.
+    /// Like [`Self::set`], for values that were made for this core. A setting that it lacks stays away.
+    pub(super) fn set_all(&mut self, values: impl IntoIterator<Item = (Setting, Vec<u8>)>) {
+        for (setting, value) in values {
+            self.map.get(&setting).into_iter().for_each(|register| store(&mut self.bytes, register, &value));
+        }
+    }
+
+    /// Fills a row of a memory with as many of the little-endian `bytes` as it has room for.
+    pub(super) fn store(&mut self, store: Store, row: u32, bytes: &[u8]) {
+        let Some(memory) = self.map.memory(store) else { return };
+        let addresses = (memory.address + row * memory.row_addresses()..).take(memory.bits.div_ceil(8) as usize);
+        self.stored.extend(addresses.zip(bytes).map(|(address, &data)| Command { address: address as u16, data }));
+    }
+
+    /// A write to every setting, highest first: masks, values and memories land before what uses them, and `running`
+    /// last.
     pub fn commands(&self) -> Vec<Command> {
         let write = |(at, &data): (usize, &u8)| Command { address: Command::FIRST_SETTING_ADDRESS + at as u16, data };
-        self.bytes.iter().enumerate().rev().map(write).collect()
+        let mut commands: Vec<_> = self.bytes.iter().enumerate().rev().map(write).collect();
+        let last = commands.pop();
+        commands.into_iter().chain(self.stored.iter().copied()).chain(last).collect()
     }
 }
 

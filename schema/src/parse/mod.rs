@@ -12,7 +12,6 @@ mod ports;
 mod recorder;
 mod taps;
 mod types;
-mod units;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -21,6 +20,7 @@ use std::time::Duration;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+use tracefab_language::units;
 
 use self::fields::FieldReader;
 use self::item::{Item, Table};

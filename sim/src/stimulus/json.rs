@@ -5,8 +5,8 @@ use std::fmt;
 use bitvec::prelude::*;
 use num_bigint::{BigInt, Sign};
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use tracefab_language::Numeral;
 use tracefab_schema::model::Type;
-use tracefab_schema::{Numeral, limits};
 
 /// Above this, a number written with a point or an exponent may not be the integer that was meant.
 const EXACT_FLOATS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -30,13 +30,7 @@ impl Json {
             Json::Bool(value) => Some(u8::from(*value).into()),
             Json::Integer(value) => Some(value.clone()),
             Json::Float(value) if value.fract() == 0.0 && value.abs() < EXACT_FLOATS => Some((*value as i64).into()),
-            Json::Text(text) => {
-                let Numeral { is_negative, radix, digits } = Numeral::parse(text)?;
-                // Converting takes quadratic time, and no field holds more.
-                let is_short = digits.trim_start_matches('0').len() <= limits::INTEGER_BITS as usize;
-                let magnitude = is_short.then(|| BigInt::parse_bytes(digits.as_bytes(), radix))??;
-                Some(if is_negative { -magnitude } else { magnitude })
-            }
+            Json::Text(text) => Numeral::parse(text)?.to_big(),
             _ => None,
         }
     }

@@ -3,8 +3,11 @@
 use crate::Numeral;
 
 /// A kind of quantity.
+#[derive(Debug)]
 pub struct Scale {
+    /// How a message names it.
     pub what: &'static str,
+    /// How a message shows one.
     pub example: &'static str,
     /// Whether it is counted in whole base units, so that the comma in `115,200` cannot be a decimal point.
     is_whole: bool,
@@ -12,18 +15,24 @@ pub struct Scale {
     units: &'static [(&'static [&'static str], f64)],
 }
 
+/// A count with no unit.
 pub const WHOLE: &Scale = &Scale { what: "a whole number", example: "`8`", is_whole: true, units: &[(&[""], 1.0)] };
+/// Any number with no unit.
 pub const FRACTION: &Scale = &Scale { what: "a number", example: "`1` or `0.25`", is_whole: false, ..*WHOLE };
+/// A width.
 pub const BITS: &Scale =
     &Scale { what: "a number of bits", example: "`32`", units: &[(&["", "bit", "bits"], 1.0)], ..*WHOLE };
+/// Clock cycles.
 pub const CYCLES: &Scale =
     &Scale { what: "a number of cycles", example: "`1024`", units: &[(&["", "cycle", "cycles"], 1.0)], ..*WHOLE };
+/// A frequency.
 pub const HERTZ: &Scale = &Scale {
     what: "a frequency",
     example: "\"100 MHz\"",
     is_whole: true,
     units: &[(&["", "Hz"], 1.0), (&["k", "kHz"], 1e3), (&["M", "MHz"], 1e6), (&["G", "GHz"], 1e9)],
 };
+/// Bits per second.
 pub const BAUD: &Scale = &Scale {
     what: "a baud rate",
     example: "115200",
@@ -47,21 +56,27 @@ pub const BYTES: &Scale = &Scale {
         (&["Mibit", "Mbit"], 131_072.0),
     ],
 };
+/// A time that does not depend on a clock.
 pub const NANOSECONDS: &Scale = &Scale {
     what: "a time",
     example: "\"20 ms\"",
     is_whole: true,
     units: &[
+        (&["ps"], 1e-3),
         (&["nsec", "ns"], 1.0),
         (&["usec", "\u{b5}s", "\u{3bc}s", "us"], 1e3),
         (&["msec", "ms"], 1e6),
-        (&["sec", "second", "seconds", "s"], 1e9),
-        (&["min"], 60e9),
+        (&["sec", "secs", "second", "seconds", "s"], 1e9),
+        (&["m", "mins", "minute", "minutes", "min"], 60e9),
+        (&["hr", "hrs", "hour", "hours", "h"], 3_600e9),
+        (&["day", "days", "d"], 86_400e9),
     ],
 };
+/// A part of a whole, which is 1.
 pub const SHARE: &Scale =
     &Scale { what: "a share", example: "\"25%\"", is_whole: false, units: &[(&[""], 1.0), (&["%"], 0.01)] };
 
+/// Why a text is no quantity.
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
     #[error("it does not start with a number")]
@@ -98,6 +113,23 @@ pub fn quantity(text: &str, scale: &Scale) -> Result<f64, Problem> {
     })
 }
 
+/// A count, also as `1_000_000`, `1e6` or `0x100`.
+pub fn whole_number(text: &str) -> Result<u64, &'static str> {
+    let in_full = || integer(text).and_then(|number| u64::try_from(number).ok());
+    in_full().or_else(|| exact(quantity(text, WHOLE).ok()?)).ok_or("expected a whole number, such as 100000 or 1e6")
+}
+
+/// A share, also as a percentage. It may be more than the whole.
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    quantity(text, SHARE).ok().filter(|share| *share >= 0.0).ok_or("expected a share, such as 0.5 or 50%")
+}
+
+/// `number` if it is whole, and small enough that no digit of it was rounded.
+pub(crate) fn exact(number: f64) -> Option<u64> {
+    (number.fract() == 0.0 && (0.0..1e15).contains(&number)).then_some(number as u64)
+}
+
+/// A [`Numeral`] that fits.
 pub fn integer(text: &str) -> Option<i128> {
     Numeral::parse(text)?.to_i128()
 }

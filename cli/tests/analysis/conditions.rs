@@ -1,0 +1,84 @@
+//! Conditions that relate events to each other.
+
+use serde_json::json;
+
+use crate::fixture::{Fixture, line};
+
+const QUEUE: &str = r#"
+name = "jobs"
+clock = "100 MHz"
+events.gate = { on = "change", fields = { open = "bool", level = "u2" } }
+events.put.fields = { addr = "u16", offset = { type = "i8", base = 16 } }
+events.put_late = {}
+events.done = {}
+spans.job = { begin = "put", end = "done" }
+"#;
+
+/// With `loss`, events are lost before that cycle.
+fn queue(loss: Option<u64>) -> Fixture {
+    let gate = |cycle, open: u8, level: u8| line(cycle, "gate", json!({"open": open, "level": level}));
+    let put = |cycle, addr: u16, offset: i8| line(cycle, "put", json!({"addr": addr, "offset": offset}));
+    let bare = |cycle, event| line(cycle, event, json!({}));
+    let stimulus = vec![
+        gate(0, 0, 0),
+        put(10, 1, -1),
+        bare(30, "done"),
+        gate(40, 1, 0),
+        put(40, 0x1234, 1),
+        bare(40, "put_late"),
+        gate(45, 1, 2),
+        put(61, 2, 0),
+        bare(61, "done"),
+        gate(70, 0, 2),
+        bare(200, "done"),
+        put(300, 0x2001, 0),
+        bare(305, "done"),
+    ];
+    Fixture::with_loss(QUEUE, stimulus, loss)
+}
+
+fn selected(trace: &Fixture, arguments: &[&str]) -> String {
+    let lines = trace.json_lines(arguments).into_iter().filter(|line| line["event"] != "tracefab:loss");
+    Vec::from_iter(lines.map(|line| format!("{}@{}", line["event"].as_str().unwrap(), line["cycle"]))).join(" ")
+}
+
+#[test]
+fn each_form_selects_its_events() {
+    let trace = queue(None);
+    for (condition, expected) in [
+        ("put.addr >= 0x1234 and put.addr < 0x2001", "put@40"),
+        ("addr == 16'h2xxx or p*.addr in 2..3", "put@61 put@300"),
+        ("offset == 0xFF", "put@10"),
+        ("put* and not put", "put_late@40"),
+        ("put and gate.open == true", "put@40 put@61"),
+        ("not gate.open and put", "put@10 put@300"),
+        ("put and done", "put@61"),
+        ("put and not done and not put_late", "put@10 put@300"),
+        ("gate.open == true", "gate@40 gate@45"),
+        ("rose(gate.open)", "gate@40"),
+        ("fell(open) or rose(level > 1)", "gate@45 gate@70"),
+        ("put then done within 20 cycles", "done@30 done@305"),
+        ("put then done within 21 cycles", "done@30 done@61 done@305"),
+        ("put then done within 199ns", "done@305"),
+        ("put then not done within 20 cycles", "put@40 put@61"),
+        ("put then not done within 1us", "put@61"),
+        ("put.addr == 1 then done then put.addr == 2", "put@61"),
+        ("put 2 times", "put@40 put@300"),
+        ("put 2 times within 25 cycles", "put@61"),
+        ("gate.open for 30 cycles", "gate@40"),
+        ("gate.open for 31 cycles", ""),
+        ("job stuck for 1us", "done@61"),
+        ("job stuck for 139 cycles", ""),
+    ] {
+        assert_eq!(selected(&trace, &["--where", condition]), expected, "{condition}");
+    }
+    assert_eq!(selected(&trace, &["--begin", "2us", "--end", "300cycles"]), "done@200 put@300");
+}
+
+#[test]
+fn nothing_is_judged_across_a_loss() {
+    let trace = queue(Some(200));
+    assert_eq!(selected(&trace, &["--where", "put then not done within 1us"]), "");
+    assert_eq!(selected(&trace, &["--where", "put.addr == 2 then done"]), "");
+    assert_eq!(selected(&trace, &["--where", "put and not gate.open"]), "put@10");
+}

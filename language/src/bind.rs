@@ -1,0 +1,283 @@
+//! Looks up a condition's names, and decides which event each part of it is about.
+//!
+//! A condition is asked of one event at a time, its *subject*. In an `and`, the first term that needs an event names
+//! the subjects; a state counts only if no other event does. The other terms ask the subject where they can, so
+//! `bus_* and not bus_write` is about one event. What they ask of any other is asked of the same cycle, so
+//! `put and gate.open` is a `put` while the gate is open.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use wildmatch::WildMatch;
+
+use crate::syntax::{Expression, Form};
+use crate::{Atom, Comparison, Condition, Formula, Operator, QueryError, When};
+
+type Result<T> = std::result::Result<T, QueryError>;
+type Events = BTreeSet<usize>;
+
+/// An event that a condition can name.
+#[derive(Clone, Debug)]
+pub struct Declared {
+    /// Several may share one.
+    pub name: String,
+    /// How conditions treat it.
+    pub role: Role,
+    /// The names of its fields, to suggest.
+    pub fields: Vec<String>,
+}
+
+/// How conditions treat an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its fields have values only in the cycle in which it fires.
+    Event,
+    /// Its fields hold until it next fires.
+    State,
+    /// The core adds it, and only a name with its colon reaches it: `fsm:report`, `tracefab:*`.
+    Added,
+}
+
+/// The events, fields and spans of a trace or a core.
+pub trait Vocabulary {
+    /// What a comparison comes to for one field.
+    type Test;
+
+    /// Elsewhere, an event is its index in this list.
+    fn events(&self) -> Vec<Declared>;
+
+    /// `None` if the event has no such field.
+    fn test(&self, event: usize, field: &str, comparison: &Comparison) -> Option<Result<Self::Test>>;
+
+    /// The index of the span of this name.
+    fn span(&self, name: &str) -> Result<usize>;
+}
+
+/// A condition whose names have been looked up.
+#[derive(Clone, Debug)]
+pub struct Bound<T> {
+    /// What the atoms refer to, each with its event.
+    pub tests: Vec<(usize, T)>,
+    /// One for each step.
+    pub steps: Vec<When>,
+    /// The events that the first step is about.
+    pub subjects: BTreeSet<usize>,
+    /// The events that any step mentions.
+    pub named: BTreeSet<usize>,
+    pub(crate) forms: Vec<Form>,
+}
+
+impl Condition {
+    /// Looks up its names. One that is not declared is an error.
+    pub fn bind<V: Vocabulary>(&self, vocabulary: &V) -> Result<Bound<V::Test>> {
+        let mut binder = Binder { vocabulary, events: vocabulary.events(), tests: Vec::new() };
+        let nodes = self.steps.iter().map(|step| binder.node(&step.expression)).collect::<Result<Vec<_>>>()?;
+        let steps = nodes.iter().zip(&self.steps).map(|(node, step)| match step.form {
+            Form::Lasts(_) => When::Level(binder.in_cycle(node, Atom::Holds)),
+            Form::Occurs { .. } | Form::IsMissing(_) => When::Event(binder.for_each_event(node)),
+        });
+        Ok(Bound {
+            steps: steps.collect(),
+            subjects: nodes[0].subjects.clone().unwrap_or_else(|| nodes[0].named.clone()),
+            named: nodes.iter().flat_map(|node| &node.named).copied().collect(),
+            forms: self.steps.iter().map(|step| step.form).collect(),
+            tests: binder.tests,
+        })
+    }
+}
+
+/// The positions among `names` of those that `pattern` matches. It is an error if there is none.
+pub fn matching_events<'a>(pattern: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<usize>> {
+    let wild = WildMatch::new(pattern);
+    let found: Vec<_> = names.clone().enumerate().filter(|(_, name)| wild.matches(name)).map(|(at, _)| at).collect();
+    if found.is_empty() { Err(QueryError::unknown("event", pattern, names)) } else { Ok(found) }
+}
+
+struct Node {
+    term: Term,
+    /// Every event that it mentions.
+    named: Events,
+    /// It can be true only of these events. `None` if it needs none, as `not put` does.
+    subjects: Option<Events>,
+}
+
+enum Term {
+    Fires,
+    /// The test of each event that has the field.
+    Passes(BTreeMap<usize, usize>),
+    Rose(Box<Node>),
+    Stuck(usize),
+    Not(Box<Node>),
+    /// With the positions of the terms that name its subjects.
+    All(Vec<Node>, Vec<usize>),
+    Any(Vec<Node>),
+}
+
+struct Binder<'v, V: Vocabulary> {
+    vocabulary: &'v V,
+    events: Vec<Declared>,
+    tests: Vec<(usize, V::Test)>,
+}
+
+impl<V: Vocabulary> Binder<'_, V> {
+    fn node(&mut self, expression: &Expression) -> Result<Node> {
+        let needing = |term, named: Events| Node { term, subjects: Some(named.clone()), named };
+        let named_by = |nodes: &[Node]| nodes.iter().flat_map(|node| &node.named).copied().collect();
+        Ok(match expression {
+            Expression::Name(name) => match self.events_named(name) {
+                events if events.is_empty() => {
+                    let flag = self.node(&Expression::Compare(Comparison::new(name, Operator::NotEqual, "0")));
+                    let names = self.events.iter().map(|event| &*event.name);
+                    let unknown = QueryError::unknown("event", name, names);
+                    flag.map_err(|error| if name.contains('.') { error } else { unknown })?
+                }
+                events => needing(Term::Fires, events),
+            },
+            Expression::Compare(comparison) => {
+                let tests = self.tests_of(comparison)?;
+                let named = tests.keys().copied().collect();
+                needing(Term::Passes(tests), named)
+            }
+            Expression::Rose(inner) => {
+                let inner = self.node(inner)?;
+                let is_value = |atom: &Atom| matches!(atom, Atom::Held(_));
+                if !self.in_cycle(&inner, Atom::Held).atoms().iter().all(is_value) || inner.has_edge() {
+                    let cause = "`rose` and `fell` take the fields of states, which are events with `on = \"change\"`";
+                    return Err(QueryError::Mismatch(cause.into()));
+                }
+                let named = inner.named.clone();
+                needing(Term::Rose(Box::new(inner)), named)
+            }
+            Expression::Stuck(span) => {
+                Node { term: Term::Stuck(self.vocabulary.span(span)?), named: Events::new(), subjects: None }
+            }
+            Expression::Not(inner) => {
+                let inner = self.node(inner)?;
+                Node { named: inner.named.clone(), term: Term::Not(Box::new(inner)), subjects: None }
+            }
+            Expression::Any(terms) => {
+                let nodes = terms.iter().map(|term| self.node(term)).collect::<Result<Vec<_>>>()?;
+                Node { named: named_by(&nodes), subjects: subjects_of(nodes.iter()), term: Term::Any(nodes) }
+            }
+            Expression::All(terms) => {
+                let nodes = terms.iter().map(|term| self.node(term)).collect::<Result<Vec<_>>>()?;
+                let needy = || nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.subjects.as_ref()?)));
+                let leaders = match needy().find(|(_, events)| !events.iter().any(|event| self.is_state(*event))) {
+                    Some((at, _)) => vec![at],
+                    None => needy().map(|(at, _)| at).collect(),
+                };
+                let subjects = subjects_of(leaders.iter().map(|at| &nodes[*at])).filter(|_| !leaders.is_empty());
+                Node { named: named_by(&nodes), subjects, term: Term::All(nodes, leaders) }
+            }
+        })
+    }
+
+    fn is_state(&self, event: usize) -> bool {
+        self.events[event].role == Role::State
+    }
+
+    fn events_named(&self, pattern: &str) -> Events {
+        let wild = WildMatch::new(pattern);
+        let is_named =
+            |event: &Declared| (event.role != Role::Added || pattern.contains(':')) && wild.matches(&event.name);
+        (0..self.events.len()).filter(|event| is_named(&self.events[*event])).collect()
+    }
+
+    /// An event fails if it lacks the field or has it with another type; that is an error only if every event does.
+    fn tests_of(&mut self, comparison: &Comparison) -> Result<BTreeMap<usize, usize>> {
+        let name = &*comparison.field;
+        let qualified = name.match_indices('.').map(|(at, _)| (&name[..at], &name[at + 1..]));
+        let (mut tests, mut mismatch) = (BTreeMap::new(), None);
+        for (pattern, field) in [("*", name)].into_iter().chain(qualified) {
+            for event in self.events_named(pattern) {
+                match self.vocabulary.test(event, field, comparison).filter(|_| !tests.contains_key(&event)) {
+                    Some(Ok(test)) => {
+                        tests.insert(event, self.tests.len());
+                        self.tests.push((event, test));
+                    }
+                    Some(Err(error)) => mismatch = Some(error),
+                    None => {}
+                }
+            }
+        }
+        if !tests.is_empty() {
+            return Ok(tests);
+        }
+        Err(mismatch.unwrap_or_else(|| {
+            let spell = |event: &Declared, field: &String| match name.contains('.') {
+                true => format!("{}.{field}", event.name),
+                false => field.clone(),
+            };
+            let events = self.events.iter().filter(|event| event.role != Role::Added);
+            let known: Vec<_> = events.flat_map(|it| it.fields.iter().map(move |field| spell(it, field))).collect();
+            QueryError::unknown("field", name, known.iter().map(String::as_str))
+        }))
+    }
+
+    fn for_each_event(&self, node: &Node) -> Vec<Formula> {
+        let formula = |(index, event): (usize, &Declared)| match event.role {
+            Role::Added if !node.named.contains(&index) => Formula::Constant(false),
+            _ => self.of_subject(node, index, None),
+        };
+        self.events.iter().enumerate().map(formula).collect()
+    }
+
+    /// What `node` asks when `subject` is judged. `rivals` are the subjects that a term beside it has named.
+    fn of_subject(&self, node: &Node, subject: usize, rivals: Option<&Events>) -> Formula {
+        let is_named = node.named.contains(&subject);
+        let is_of_others = rivals.is_some_and(|rivals| rivals.is_disjoint(&node.named));
+        let is_of_states = || rivals.is_some() && node.named.iter().all(|event| self.is_state(*event));
+        match &node.term {
+            Term::Fires if !is_of_others => Formula::Constant(is_named),
+            Term::Passes(tests) if is_named => Formula::Atom(Atom::Own(tests[&subject])),
+            Term::Passes(_) if !is_of_others && !is_of_states() => Formula::Constant(false),
+            Term::Rose(_) if !is_named && rivals.is_none() => Formula::Constant(false),
+            Term::Fires | Term::Passes(_) | Term::Rose(_) | Term::Stuck(_) => self.in_cycle(node, Atom::Holds),
+            Term::Not(inner) => !self.of_subject(inner, subject, rivals),
+            Term::Any(terms) => Formula::any(terms.iter().map(|term| self.of_subject(term, subject, rivals))),
+            Term::All(terms, leaders) if rivals.is_some() || leaders.is_empty() => {
+                Formula::all(terms.iter().map(|term| self.of_subject(term, subject, rivals)))
+            }
+            Term::All(terms, leaders) => {
+                let led_by = |leader: &usize| {
+                    let rivals = terms[*leader].subjects.as_ref().filter(|events| events.contains(&subject))?;
+                    let term = |(at, term)| self.of_subject(term, subject, (at != *leader).then_some(rivals));
+                    Some(Formula::all(terms.iter().enumerate().map(term)))
+                };
+                Formula::any(leaders.iter().filter_map(led_by))
+            }
+        }
+    }
+
+    /// What `node` asks of a cycle as a whole. `state` says when a state's value is taken.
+    fn in_cycle(&self, node: &Node, state: fn(usize) -> Atom) -> Formula {
+        match &node.term {
+            Term::Fires => Formula::any(node.named.iter().map(|event| Formula::Atom(Atom::Fired(*event)))),
+            Term::Passes(tests) => Formula::any(tests.iter().map(|(event, test)| {
+                Formula::Atom(if self.is_state(*event) { state(*test) } else { Atom::Passed(*test) })
+            })),
+            Term::Rose(inner) => Formula::all([self.in_cycle(inner, Atom::Holds), !self.in_cycle(inner, Atom::Held)]),
+            Term::Stuck(span) => Formula::Atom(Atom::Stuck(*span)),
+            Term::Not(inner) => !self.in_cycle(inner, state),
+            Term::All(terms, _) => Formula::all(terms.iter().map(|term| self.in_cycle(term, state))),
+            Term::Any(terms) => Formula::any(terms.iter().map(|term| self.in_cycle(term, state))),
+        }
+    }
+}
+
+impl Node {
+    fn has_edge(&self) -> bool {
+        match &self.term {
+            Term::Rose(_) => true,
+            Term::Not(inner) => inner.has_edge(),
+            Term::All(terms, _) | Term::Any(terms) => terms.iter().any(Self::has_edge),
+            Term::Fires | Term::Passes(_) | Term::Stuck(_) => false,
+        }
+    }
+}
+
+fn subjects_of<'a>(mut nodes: impl Iterator<Item = &'a Node>) -> Option<Events> {
+    nodes.try_fold(Events::new(), |mut all, node| {
+        all.extend(node.subjects.as_ref()?);
+        Some(all)
+    })
+}

@@ -1,0 +1,219 @@
+//! Conditions as functions of what a core works out.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use num_bigint::BigInt;
+use tracefab_language::{Atom, Bound, Condition, Formula, IntegerType, Stage, When};
+
+use super::core::Demand;
+use super::fields::Share;
+use super::{Conditions, Core, FieldBit, FieldTest, Input, Needs, Refusal};
+use crate::control::{RegisterMap, Setting};
+use crate::limits;
+
+/// Settings and their little-endian values.
+pub type Values = Vec<(Setting, Vec<u8>)>;
+/// A function of a table's inputs.
+pub type Logic = Formula<Input>;
+
+/// The cycles in which a step's expression is true.
+pub enum Step {
+    /// What each event must meet.
+    Event(Vec<Logic>),
+    Level(Logic),
+}
+
+/// A condition, in the terms of a core.
+pub struct Sequence {
+    pub steps: Vec<Step>,
+    pub stages: Vec<Stage>,
+}
+
+/// Conditions with their fields' settings chosen. It holds only if `needs` is empty.
+pub struct Program<'c> {
+    pub core: &'c Core,
+    /// What each filtered event must meet, by its index.
+    pub filters: BTreeMap<usize, Logic>,
+    pub trigger: Option<Sequence>,
+    pub start: Option<Sequence>,
+    pub stop: Option<Sequence>,
+    pub needs: Needs,
+    /// By event and field.
+    shares: BTreeMap<(usize, usize), Share>,
+}
+
+impl<'c> Program<'c> {
+    pub fn new(conditions: &Conditions, core: &'c Core, map: &RegisterMap) -> Result<Self, Refusal> {
+        let Conditions { filters, triggers, start, stop } = conditions;
+        if let Some(long) = filters.iter().chain(stop).find(|condition| !condition.is_one_step()) {
+            return Err(Refusal::Impossible(format!(
+                "`{long}` has steps, a count or a time, which only a trigger or a start can"
+            )));
+        }
+        let several = || Refusal::Impossible("a trigger with steps, a count or a time must be the only one".into());
+        let trigger = (!triggers.is_empty()).then(|| Condition::any(triggers).ok_or_else(several)).transpose()?;
+        let bind = |condition: &Option<Condition>| condition.as_ref().map(|it| it.bind(core)).transpose();
+        let [trigger, start, stop] = [bind(&trigger)?, bind(start)?, bind(stop)?];
+        let bound_filters = filters.iter().map(|filter| filter.bind(core)).collect::<Result<Vec<_>, _>>()?;
+
+        let (shares, needs) = Default::default();
+        let mut program =
+            Self { core, filters: BTreeMap::new(), trigger: None, start: None, stop: None, needs, shares };
+        program.share_fields(bound_filters.iter().chain(&trigger).chain(&start).chain(&stop), map)?;
+        for (filter, bound) in filters.iter().zip(&bound_filters) {
+            program.add_filter(filter, bound)?;
+        }
+        let sequence = |bound: Option<Bound<Demand>>| bound.map(|bound| program.sequence(&bound)).transpose();
+        let [trigger, start, stop] = [sequence(trigger)?, sequence(start)?, sequence(stop)?];
+        Ok(Self { trigger, start, stop, ..program })
+    }
+
+    fn integer(&self, (event, field): (usize, usize)) -> &'c IntegerType {
+        &self.core.events[event].fields[field].number.as_ref().expect("only numbers are tested").integer
+    }
+
+    fn names(&self, (event, field): (usize, usize)) -> (String, String) {
+        (self.core.events[event].name.clone(), self.core.events[event].fields[field].name.clone())
+    }
+
+    fn share_fields<'b>(
+        &mut self,
+        all: impl Iterator<Item = &'b Bound<Demand>>,
+        map: &RegisterMap,
+    ) -> Result<(), Refusal> {
+        let mut tests = BTreeMap::<_, Vec<_>>::new();
+        for bound in all {
+            for atom in bound.steps.iter().flat_map(|when| when.formula().atoms()) {
+                if let Some((event, demand)) = atom.test().map(|test| &bound.tests[test]) {
+                    tests.entry((*event, demand.field)).or_default().push(&demand.test);
+                }
+            }
+        }
+        for (place, tests) in tests {
+            let ((event, field), ty) = (self.names(place), self.integer(place));
+            let has = |setting| map.get(&setting).is_some();
+            let has_match = has(Setting::Mask(event.clone(), field.clone()));
+            let bounds = (0..).take_while(|at| has(Setting::Bound(event.clone(), field.clone(), *at))).count();
+            let fits = |share: &Share| share.bounds.len() <= bounds;
+            let (as_it_is, with_match) = (Share::new(ty, &tests, has_match), Share::new(ty, &tests, true));
+            let choices = [as_it_is.clone().filter(fits), with_match.clone().filter(fits), as_it_is, with_match];
+            let is_float = self.core.events[place.0].fields[place.1].number.as_ref().is_some_and(|it| it.is_float);
+            let most_bounds = if ty.bits > limits::COMPARED_BITS || is_float { 0 } else { limits::BOUNDS as usize };
+            let share = choices.into_iter().flatten().find(|share| share.bounds.len() <= most_bounds).ok_or_else(|| {
+                Refusal::Impossible(format!(
+                    "no core can test `{event}.{field}` in so many ways: it has one mask, and at most {most_bounds} bounds"
+                ))
+            })?;
+            if share.pattern.is_some() && !has_match {
+                self.needs.add_match(map, &event, &field);
+            }
+            if !fits(&share) {
+                self.needs.add_compare(map, &event, &field, share.bounds.len() as u32);
+            }
+            self.shares.insert(place, share);
+        }
+        Ok(())
+    }
+
+    fn add_filter(&mut self, filter: &Condition, bound: &Bound<Demand>) -> Result<(), Refusal> {
+        let When::Event(formulas) = &bound.steps[0] else { unreachable!("a filter has no time") };
+        if bound.subjects.iter().all(|event| formulas[*event] == Formula::Constant(true)) {
+            let cause = format!("the filter `{filter}` needs a field and a value, as in EVENT.FIELD=VALUE");
+            return Err(Refusal::Impossible(cause));
+        }
+        for event in &bound.subjects {
+            let both = self.filters.remove(event).into_iter().chain([self.lower(bound, &formulas[*event])]);
+            self.filters.insert(*event, Formula::all(both));
+        }
+        Ok(())
+    }
+
+    fn sequence(&self, bound: &Bound<Demand>) -> Result<Sequence, Refusal> {
+        let steps = bound.steps.iter().map(|when| match when {
+            When::Event(formulas) => Step::Event(formulas.iter().map(|formula| self.lower(bound, formula)).collect()),
+            When::Level(formula) => Step::Level(self.lower(bound, formula)),
+        });
+        Ok(Sequence { steps: steps.collect(), stages: bound.stages(|time| Ok(time.cycles_at(self.core.hz)))? })
+    }
+
+    fn lower(&self, bound: &Bound<Demand>, formula: &Formula) -> Logic {
+        let of_field = |test: usize, when: fn(FieldBit) -> Input| {
+            let (event, demand) = &bound.tests[test];
+            let place = (*event, demand.field);
+            let (event, field) = self.names(place);
+            let input = |test| Formula::Atom(when(FieldBit { event: event.clone(), field: field.clone(), test }));
+            self.shares[&place].formula(self.integer(place), &demand.test).map(&input)
+        };
+        formula.map(&|atom| match atom {
+            Atom::Fired(event) => self.fired(event),
+            Atom::Own(test) | Atom::Holds(test) => of_field(test, Input::Is),
+            Atom::Passed(test) => Formula::all([self.fired(bound.tests[test].0), of_field(test, Input::Is)]),
+            Atom::Held(test) => of_field(test, Input::Was),
+            Atom::Stuck(span) => Formula::Atom(Input::Stuck(self.core.spans[span].name.clone())),
+        })
+    }
+
+    pub fn fired(&self, event: usize) -> Logic {
+        Formula::Atom(Input::Fired(self.core.events[event].name.clone()))
+    }
+
+    /// The masks, values and bounds.
+    pub fn field_values(&self) -> Values {
+        let bytes = |number: &BigInt| number.to_bytes_le().1;
+        let mut values = Values::new();
+        for (place, share) in &self.shares {
+            let ((event, field), ty) = (self.names(*place), self.integer(*place));
+            if let Some((mask, value)) = &share.pattern {
+                values.push((Setting::Mask(event.clone(), field.clone()), bytes(mask)));
+                values.push((Setting::Value(event.clone(), field.clone()), bytes(value)));
+            }
+            for (at, bound) in (0..).zip(&share.bounds) {
+                values.push((Setting::Bound(event.clone(), field.clone(), at), bytes(&(ty.values().end() - bound))));
+            }
+        }
+        values
+    }
+
+    /// Whether `logic` asks just what the switches of `event` do: that all its fields match.
+    pub fn is_all_matches(&self, event: usize, logic: &Logic) -> bool {
+        let matched = self.shares.iter().filter(|((owner, _), share)| *owner == event && share.pattern.is_some());
+        let inputs = matched.map(|(place, _)| self.names(*place));
+        let inputs = inputs.map(|(event, field)| Input::Is(FieldBit { event, field, test: FieldTest::Matches }));
+        let (mut terms, mut open) = (BTreeSet::new(), vec![logic]);
+        while let Some(logic) = open.pop() {
+            match logic {
+                Formula::Atom(input) => _ = terms.insert(input.clone()),
+                Formula::Either(false, more) => open.extend(more),
+                Formula::Constant(true) => {}
+                _ => return false,
+            }
+        }
+        terms == inputs.collect()
+    }
+
+    /// The switches that give the trigger, if they can. In a core that has no table to do better, an event that is
+    /// filtered triggers only when it passes its filter.
+    pub fn trigger_switches(&self, has_tables: bool) -> Option<Values> {
+        let Some(trigger) = &self.trigger else { return Some(Values::new()) };
+        let ([_], [Step::Event(events)]) = (&trigger.stages[..], &trigger.steps[..]) else { return None };
+        let switch = |(event, logic): (usize, &Logic)| {
+            let is_on = *logic != Formula::Constant(false);
+            let is_close = *logic == Formula::Constant(true) && !has_tables && self.filters.contains_key(&event);
+            let setting = Setting::Trigger(self.core.events[event].name.clone());
+            (!is_on || is_close || self.is_all_matches(event, logic)).then(|| (setting, vec![is_on.into()]))
+        };
+        events.iter().enumerate().map(switch).collect::<Option<_>>().filter(|_| !trigger.stages[0].is_negated)
+    }
+
+    /// The settings of a core that leaves its tables unused, if that will do.
+    pub fn as_switches(&self, map: &RegisterMap) -> Option<Values> {
+        let filter = |(event, logic): (&usize, &Logic)| {
+            let is_on = *logic != Formula::Constant(true);
+            let switch = is_on.then(|| (Setting::Filter(self.core.events[*event].name.clone()), vec![1]));
+            (!is_on || self.is_all_matches(*event, logic)).then_some(switch)
+        };
+        let filters = self.filters.iter().map(filter).collect::<Option<Vec<_>>>()?.into_iter().flatten();
+        let values = filters.chain(self.trigger_switches(!map.memories.is_empty())?).chain(self.field_values());
+        (self.start.is_none() && self.stop.is_none()).then(|| values.collect())
+    }
+}
