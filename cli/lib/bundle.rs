@@ -1,6 +1,9 @@
 //! Which files a schema gives, and what is in them.
 
-use tracefab_hdl::{Port, integration};
+use std::path::Path;
+
+use tracefab_hdl::Port;
+use tracefab_hdl::integration::{self, DesignFiles};
 use tracefab_metadata_gen::Ctf;
 use tracefab_schema::Layout;
 
@@ -44,10 +47,18 @@ pub struct Bundle {
     pub memory_bits: u64,
     /// What the core takes of the schema's `family`, if it names one.
     pub resources: Option<tracefab_hdl::Resources>,
+    /// With `[design]`: the ports that `<name>_top` has beside the design's. `None` if there is no such module.
+    pub added_ports: Option<Vec<Port>>,
 }
 
 impl Bundle {
+    /// The files for the current folder.
     pub fn new(layout: Layout, options: &Options) -> Self {
+        Self::for_folder(layout, options, Path::new(""))
+    }
+
+    /// The files for `folder`, where a design's Yosys script will look for the others.
+    pub fn for_folder(layout: Layout, options: &Options, folder: &Path) -> Self {
         let (schema, name) = (&layout.schema, &layout.schema.name);
         let core = tracefab_hdl::generate(&layout);
         let metadata = options.ctf.metadata(&layout);
@@ -56,8 +67,15 @@ impl Bundle {
         let wanted = |wrapper| options.wrappers.contains(&wrapper);
         let xdc_reader = (wanted(Wrapper::Fusesoc) && xdc.is_some()).then(|| integration::xdc_reader(schema));
         let wrap = |wrapper, write: fn(&_, &_) -> String| wanted(wrapper).then(|| write(schema, &core.ports[..]));
+        let design = schema.wiring.as_ref().map(|wiring| DesignFiles::new(schema, wiring, &core.ports, folder));
+        let (instantiation, top) = design.map_or((None, None), |files| (Some(files.instantiation), files.top));
+        let added_ports = top.as_ref().map(|top| top.added_ports.clone());
+        let (top, script) = top.map(|top| (top.verilog, top.yosys_script)).unzip();
         let files = [
             (format!("{name}.v"), Some(core.verilog), "the core"),
+            (format!("{name}_top.v"), top, "design and core together: build this in place of your top module"),
+            (format!("{name}_top.ys"), script, "reads all that into Yosys"),
+            (format!("{name}_inst.vh"), instantiation, "or include this in your own top module"),
             ("metadata".to_owned(), Some(metadata), "describes its trace"),
             (format!("{name}_sink.v"), sink, "saves the trace in a testbench"),
             (format!("{name}.xdc"), xdc, "constrains its clock crossings in Vivado"),
@@ -89,6 +107,19 @@ impl Bundle {
             };
             files.extend(integration::FUSESOC_GENERATOR_FILES.map(file));
         }
-        Self { files, ports: core.ports, memory_bits: core.memory_bits, resources: core.resources, layout }
+        Self { files, ports: core.ports, memory_bits: core.memory_bits, resources: core.resources, added_ports, layout }
+    }
+
+    /// What the user should know of the design, though the core can be built.
+    pub fn warnings(&self) -> Vec<String> {
+        let Some(wiring) = &self.layout.schema.wiring else { return Vec::new() };
+        let name = &self.layout.schema.name;
+        let no_top = self.added_ports.is_none().then(|| {
+            format!(
+                "{name}_top.v is not written, since the ports of `{}` cannot be repeated; use {name}_inst.vh",
+                wiring.sources.top
+            )
+        });
+        wiring.warnings.iter().cloned().chain(no_top).collect()
     }
 }

@@ -32,6 +32,7 @@ fn top() -> Value {
         ("buffer", quantity("4 KiB"), "Packed trace held on chip for each clock domain."),
         ("flush", quantity("20 ms"), "The longest wait before a partly filled packet is closed: 1 us to 60 s."),
         ("recorder", or_short(recorder(), flag()), "Adds the flight recorder and its trigger."),
+        ("design", design(), "The design whose signals the schema names."),
         ("link", or_short(link(), link_kind()), "How the trace leaves the chip."),
         ("cpu", or_short(cpu(), cpu_bus()), "A port for software events, control and draining."),
         ("clocks", named(or_short(clock(), quantity("148.5 MHz"))), "Further clock domains."),
@@ -44,6 +45,20 @@ fn top() -> Value {
         ("spans", named(span()), "Pairs of events whose distance in time matters."),
     ];
     table(&["name", "clock"], entries)
+}
+
+fn design() -> Value {
+    let values = named(json!({"type": ["string", "number", "boolean"]}));
+    let entries = [
+        ("top", text(), "Its top module. Paths start below it."),
+        ("files", names(), "Its sources and `.f` lists, from the schema's folder; `*` and `**` match several."),
+        ("include", names(), "Folders that `include searches."),
+        ("defines", or_short(values.clone(), names()), "Macros: a list of NAME or NAME=VALUE, or a table."),
+        ("parameters", values, "Values for the top module's parameters."),
+        ("clock", text(), "The signal for the core's `clk`."),
+        ("reset", text(), "An expression for the core's `rst`, such as `!rst_n`; by default it resets at power-up."),
+    ];
+    table(&["top", "files", "clock"], entries)
 }
 
 fn link_kind() -> Value {
@@ -88,6 +103,8 @@ fn clock() -> Value {
         ("frequency", quantity("148.5 MHz"), "The clock's nominal frequency."),
         ("cycle_count", flag(), "Records this clock's own cycle count with each event, as `cycle`."),
         ("context", fields(), "Replaces [context] in this domain."),
+        ("clock", text(), "With [design]: the signal that is this clock."),
+        ("reset", text(), "With [design]: an expression that silences this domain's events."),
     ];
     table(&["frequency"], entries)
 }
@@ -95,6 +112,8 @@ fn clock() -> Value {
 fn event() -> Value {
     let entries = [
         ("fields", fields(), "Field names and their types. Each is an input `<event>_<field>`."),
+        ("when", text(), "A Verilog expression over the design's signals, in place of the input `<event>_valid`."),
+        ("signals", names(), "Paths and wildcards that become fields. Without `when`, it fires when one changes."),
         ("on", word(&["valid", "handshake", "change", "software"]), "When the event fires."),
         ("clock", text(), "Its domain, from [clocks]; by default the main one."),
         ("match", names(), "Fields with a run-time mask and value, to filter or trigger on."),
@@ -112,6 +131,8 @@ fn type_name() -> Value {
 fn field() -> Value {
     let entries = [
         ("type", type_name(), "u1 to u1024, i1 to i1024, bool, f32, f64, string[N], T[N], or T[..N] for up to N."),
+        ("signal", text(), "Its source in the design, which also gives its type."),
+        ("length", text(), "For a dynamic array: the design's signal for how many elements are in use."),
         ("base", json!({"anyOf": [{"enum": [2, 8, 10, 16]}, text()]}), "The base in which readers show an integer."),
         ("enum", text(), "Names its values after an entry of [enums]."),
         ("show", word(&["counter", "code", "value"]), "A level to draw as a graph, or an address in a program."),
@@ -128,6 +149,8 @@ fn tap_bus() -> Value {
 fn tap() -> Value {
     let entries = [
         ("bus", tap_bus(), "The bus's protocol."),
+        ("prefix", text(), "With [design]: its interface, or how its signals' paths start; by default the tap's name."),
+        ("signals", named(text()), "With [design]: expressions for signals that have no standard name there."),
         ("clock", text(), "Its domain, from [clocks]; by default the main one."),
         ("address_width", quantity(32), "Bits of address."),
         ("data_width", quantity(32), "Bits of data."),
@@ -202,6 +225,7 @@ mod tests {
     fn has_the_parsers_keys() {
         let tables = [
             (top(), keys::TOP),
+            (design(), keys::DESIGN),
             (link(), keys::LINK),
             (cpu(), keys::CPU),
             (recorder(), keys::RECORDER),

@@ -36,7 +36,7 @@ pub enum Error {
 
 /// Reads the schema in the file `schema` and writes its core into `folder`. After an error, no file has changed.
 pub fn generate(schema: impl AsRef<Path>, folder: impl AsRef<Path>, options: &Options) -> Result<Bundle, Error> {
-    let bundle = Bundle::new(schema::load(schema)?, options);
+    let bundle = Bundle::for_folder(schema::load(schema)?, options, folder.as_ref());
     bundle.write(folder.as_ref())?;
     Ok(bundle)
 }

@@ -13,9 +13,14 @@ impl Display for Bundle {
         let width = self.files.iter().map(|file| file.name.len()).max().unwrap_or(0);
         self.files.iter().try_for_each(|file| writeln!(f, "  {:width$}  {}", file.name, file.purpose))?;
 
-        writeln!(f, "\nPorts of {}", self.layout.schema.name)?;
-        let width = self.ports.iter().map(|port| port.name.len()).max().unwrap_or(0);
-        for port in &self.ports {
+        let schema = &self.layout.schema;
+        match schema.wiring.as_ref().filter(|_| self.added_ports.is_some()) {
+            Some(wiring) => writeln!(f, "\nPorts of {}_top: those of {}, and", schema.name, wiring.sources.top)?,
+            None => writeln!(f, "\nPorts of {}", schema.name)?,
+        }
+        let ports = self.added_ports.as_ref().unwrap_or(&self.ports);
+        let width = ports.iter().map(|port| port.name.len()).max().unwrap_or(0);
+        for port in ports {
             let direction = if port.direction == Direction::Input { "input" } else { "output" };
             let range = if port.bits > 1 { format!("[{}:0]", port.bits - 1) } else { String::new() };
             let line = format!("  {direction:6} {range:>8} {:width$}  {}", port.name, port.comment);

@@ -31,6 +31,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let bundle = tracefab::generate(&args.schema, &args.output, &Options { ctf: args.ctf, wrappers: args.with })?;
+    bundle.warnings().iter().try_for_each(|warning| writeln!(io::stderr(), "warning: {warning}"))?;
     io::stdout().write_all(bundle.to_string().as_bytes())?;
     Ok(Status::Done)
 }

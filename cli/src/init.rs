@@ -2,35 +2,93 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
+use tracefab_schema::design::{Sources, elaborate, relative_path};
 
 use crate::status::Status;
 
 const EXAMPLES: &str = "Examples:
   tracefab init
-  tracefab init rtl/soc_trace.toml";
+  tracefab init rtl/soc_trace.toml
+  tracefab init --top soc rtl/*.v
+  tracefab init --top soc soc.f -I rtl/include -D FPGA -o soc_trace.toml";
 
-/// Write a commented starter schema
+/// Write a first schema: a commented one, or one for your design's state machines and buses
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The file to write, which must not exist yet
-    #[arg(default_value = "trace.toml")]
-    file: PathBuf,
+    /// With --top, the design's sources and `.f` lists; without, the schema to write
+    files: Vec<PathBuf>,
+    /// The schema to write, which must not exist yet [default: trace.toml]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The design's top module
+    #[arg(long, value_name = "MODULE", requires = "files")]
+    top: Option<String>,
+    /// A folder that `include searches
+    #[arg(short = 'I', long, value_name = "DIR", requires = "top")]
+    include: Vec<PathBuf>,
+    /// A macro
+    #[arg(short = 'D', long, value_name = "NAME[=VALUE]", requires = "top")]
+    define: Vec<String>,
 }
 
-pub fn run(Args { file }: Args) -> anyhow::Result<Status> {
+pub fn run(mut args: Args) -> anyhow::Result<Status> {
+    let ends_in =
+        |file: &PathBuf, ends: &[&str]| ends.iter().any(|end| file.extension().is_some_and(|own| own == *end));
+    let is_schema =
+        |file: &PathBuf| ends_in(file, &["toml"]) || args.top.is_none() && !ends_in(file, &["v", "sv", "f"]);
+    let (schemas, sources): (Vec<_>, _) = args.files.drain(..).partition(is_schema);
+    let mut schemas = args.output.take().into_iter().chain(schemas);
+    let file = schemas.next().unwrap_or("trace.toml".into());
+    ensure!(schemas.next().is_none(), "name one schema to write");
+    ensure!(args.top.is_some() || sources.is_empty(), "name the design's top module with --top");
+    args.files = sources;
+
     let name = file.display();
-    file.parent().map_or(Ok(()), fs::create_dir_all).with_context(|| format!("cannot make a folder for {name}"))?;
-    match File::create_new(&file).and_then(|mut file| file.write_all(tracefab::schema::STARTER.as_bytes())) {
+    let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).with_context(|| format!("cannot make a folder for {name}"))?;
+    let (text, advice) = match &args.top {
+        Some(top) => for_design(top, &args, folder)?,
+        None => (tracefab::schema::STARTER.to_owned(), "List your events in it".to_owned()),
+    };
+    match File::create_new(&file).and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => bail!("{name} exists already; name another file"),
         written => written.with_context(|| format!("cannot write {name}"))?,
     }
-    writeln!(
-        io::stdout(),
-        "Wrote {name}. List your events in it, then run `tracefab generate` or `tracefab sim` on it."
-    )?;
+    writeln!(io::stdout(), "Wrote {name}. {advice}, then run `tracefab generate` or `tracefab sim` on it.")?;
     Ok(Status::Done)
+}
+
+/// A schema to keep in `folder`, and what to tell the user of it.
+fn for_design(top: &str, args: &Args, folder: &Path) -> anyhow::Result<(String, String)> {
+    let mut sources = Sources { top: top.to_owned(), ..Sources::default() };
+    let here = Path::new("");
+    args.files.iter().try_for_each(|file| sources.add_files(here, &file.to_string_lossy()))?;
+    args.include.iter().try_for_each(|include| sources.add_include(here, &include.to_string_lossy()))?;
+    args.define.iter().try_for_each(|define| sources.add_define(define))?;
+
+    let from_schema = |paths: &[PathBuf]| {
+        let path = |path: &PathBuf| if path.is_absolute() { path.clone() } else { relative_path(path, folder) };
+        paths.iter().map(|each| path(each).to_string_lossy().into_owned()).collect()
+    };
+    let listed = [
+        ("files", from_schema(&args.files)),
+        ("include", from_schema(&args.include)),
+        ("defines", args.define.clone()),
+    ];
+    let survey = tracefab_schema::survey(elaborate(&sources)?, &sources, &listed);
+    let named =
+        |what: &str, name: Option<String>| name.map_or(format!("no {what}"), |name| format!("the {what} `{name}`"));
+    let counted = |count: usize, one: &str, many: &str| format!("{count} {}", if count == 1 { one } else { many });
+    let advice = format!(
+        "Found {}, {}, {} and {}.\nSet the clock's frequency in it",
+        named("clock", survey.clock),
+        named("reset", survey.reset),
+        counted(survey.state_machines, "state machine", "state machines"),
+        counted(survey.buses, "bus", "buses")
+    );
+    Ok((survey.text, advice))
 }

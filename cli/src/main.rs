@@ -8,6 +8,7 @@ mod generate;
 mod init;
 mod json_schema;
 mod reading;
+mod signals;
 mod sim;
 mod stats;
 mod status;
@@ -20,7 +21,8 @@ use clap::{Parser, Subcommand};
 use crate::status::Status;
 
 const EXAMPLES: &str = "Examples:
-  tracefab init                                    a schema to list your events in
+  tracefab init --top soc rtl/*.v                  a schema to list your events in
+  tracefab signals trace.toml                      what else can be traced
   tracefab generate trace.toml -o rtl/trace        its Verilog core
   tracefab sim trace.toml -o run                   a trace without a board
   tracefab capture --serial /dev/ttyUSB1 -o run    a trace from a board
@@ -38,6 +40,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Signals(signals::Args),
     Generate(generate::Args),
     Sim(sim::Args),
     Capture(Box<capture::Args>),
@@ -52,6 +55,7 @@ enum Command {
 fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Init(args) => init::run(args),
+        Command::Signals(args) => signals::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Sim(args) => sim::run(args),
         Command::Capture(args) => capture::run(*args),

@@ -11,6 +11,7 @@ pub const TOP: &[&str] = &[
     "buffer",
     "flush",
     "recorder",
+    "design",
     "link",
     "cpu",
     "clocks",
@@ -22,14 +23,27 @@ pub const TOP: &[&str] = &[
     "env",
     "spans",
 ];
+pub const DESIGN: &[&str] = &["top", "files", "include", "defines", "parameters", "clock", "reset"];
 pub const LINK: &[&str] = &["kind", "width", "baud", "port", "control"];
 pub const CPU: &[&str] = &["bus", "control"];
 pub const RECORDER: &[&str] = &["armed", "rearm", "after", "trigger", "pin", "nth", "timeout"];
-pub const CLOCK: &[&str] = &["frequency", "cycle_count", "context"];
-pub const EVENT: &[&str] = &["fields", "on", "clock", "match", "id", "context", "log_level"];
-pub const FIELD: &[&str] = &["type", "base", "enum", "show", "port", "fields"];
-pub const TAP: &[&str] =
-    &["bus", "clock", "address_width", "data_width", "id_width", "dest_width", "user_width", "add", "omit", "match"];
+pub const CLOCK: &[&str] = &["frequency", "cycle_count", "context", "clock", "reset"];
+pub const EVENT: &[&str] = &["fields", "when", "signals", "on", "clock", "match", "id", "context", "log_level"];
+pub const FIELD: &[&str] = &["type", "signal", "length", "base", "enum", "show", "port", "fields"];
+pub const TAP: &[&str] = &[
+    "bus",
+    "prefix",
+    "signals",
+    "clock",
+    "address_width",
+    "data_width",
+    "id_width",
+    "dest_width",
+    "user_width",
+    "add",
+    "omit",
+    "match",
+];
 pub const SPAN: &[&str] = &["begin", "end", "key"];
 
 /// Each table's keys, and how a message names the table.
@@ -38,4 +52,5 @@ pub(crate) const HOMES: &[(&[&str], &str)] = &[
     (LINK, "under [link]"),
     (RECORDER, "under [recorder]"),
     (EVENT, "under [events.NAME]"),
+    (DESIGN, "under [design]"),
 ];

@@ -14,8 +14,10 @@ mod reserved;
 pub use error::{Diagnostic, Error};
 pub use layout::Layout;
 pub use model::Schema;
-pub use parse::{load, parse};
+pub use parse::design::survey::{Survey, survey};
+pub use parse::{load, load_design, parse};
 pub use reserved::{is_reserved_word, is_tsdl_keyword};
+pub use tracefab_design as design;
 
 /// A commented schema to start from.
 pub const STARTER: &str = include_str!("starter.toml");

@@ -36,6 +36,8 @@ pub struct Schema {
     pub packet_context: Vec<Field>,
     pub env: Vec<(String, EnvValue)>,
     pub spans: Vec<Span>,
+    /// With `[design]`: what drives each input. It has no bearing on the core or its trace.
+    pub wiring: Option<tracefab_design::Wiring>,
 }
 
 impl Schema {

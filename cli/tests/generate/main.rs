@@ -1,6 +1,7 @@
 //! `init`, `generate` and their helpers, and the manual's examples, run as a user would.
 
 mod commands;
+mod design;
 mod manual;
 mod wrappers;
 

@@ -56,7 +56,7 @@ fn two_wrong_bits_or_a_stuck_one_never_make_another_command() {
         }
         for stuck in 0..8 {
             let line: Vec<_> = frame.iter().map(|byte| byte | 1 << stuck).collect();
-            assert_eq!(accepted(&line, address_bytes), []);
+            assert!(accepted(&line, address_bytes).is_empty());
         }
     }
 }

@@ -36,6 +36,9 @@ pub fn frequency(item: &Item) -> Result<u64> {
 pub fn read(top: &Table, clock_hz: u64, reader: &mut FieldReader) -> Result<Vec<Domain>> {
     let mut domains = vec![Domain { name: None, hz: clock_hz, context: Vec::new(), counts_cycles: false }];
     reader.ports.add_domain(&domains[0], &top.item.key_span)?;
+    if let Some(design) = top.read("design", |item| item.table(keys::DESIGN))? {
+        reader.connector.domain(&design, 0, &domains[0])?;
+    }
     let common = top.entries_of("context")?;
     let mut contexts = vec![common.clone()];
     for entry in top.entries_of("clocks")? {
@@ -51,6 +54,7 @@ pub fn read(top: &Table, clock_hz: u64, reader: &mut FieldReader) -> Result<Vec<
         let counts_cycles = table.read("cycle_count", Item::flag)?.unwrap_or(false);
         let domain = Domain { name: Some(name.to_owned()), hz, context: Vec::new(), counts_cycles };
         reader.ports.add_domain(&domain, &entry.key_span)?;
+        reader.connector.domain(&table, domains.len(), &domain)?;
         domains.push(domain);
         contexts.push(table.read("context", Item::entries)?.unwrap_or_else(|| common.clone()));
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::design::{TapSignals, signal_list};
 use super::fields::{FieldReader, Place};
 use super::item::{Item, Table};
 use super::link::Connections;
@@ -48,7 +49,9 @@ pub fn read(
     let mut spans = Vec::new();
     for (entry, is_tap) in entries {
         if is_tap {
-            let tap = taps::read(&entry, domains, connections, &mut reader.ports)?;
+            let signals = TapSignals::find(&entry.table_or_value(keys::TAP)?, &reader.connector)?;
+            let tap = taps::read(&entry, domains, connections, &signals, &mut reader.ports)?;
+            signals.connect(&entry, &reader.ports, &mut reader.connector)?;
             spans.extend(tap.spans);
             for event in tap.events {
                 list.push(Declared { event, span: entry.key_span.clone(), id_span: None })?;
@@ -96,7 +99,17 @@ fn event(entry: &Item, domains: &[Domain], connections: &Connections, reader: &m
     let domain = domains::chosen_by(&table, domains)?;
     let kinds =
         [("valid", On::Valid), ("handshake", On::Handshake), ("change", On::Change), ("software", On::Software)];
-    let on = table.read("on", |item| item.choice(&kinds))?.unwrap_or(On::Valid);
+    let listed = table.list_of("signals");
+    let by_default = if listed.is_empty() || table.get("when").is_some() { On::Valid } else { On::Change };
+    let on = table.read("on", |item| item.choice(&kinds))?.unwrap_or(by_default);
+    match (table.get("when"), on) {
+        (Some(when), On::Valid) => reader.connector.condition(&format!("{name}_valid"), when, domain)?,
+        (Some(when), _) => {
+            let suggestion = "remove one; for a handshake, write `when = \"valid && ready\"`";
+            return Err(when.key_mistake("`when` and `on` both say when this event fires", suggestion));
+        }
+        (None, _) => {}
+    }
     let mut strobes = |signals: &[&str]| {
         let strobes = signals.iter().map(|signal| {
             let port = format!("{name}_{signal}");
@@ -116,14 +129,22 @@ fn event(entry: &Item, domains: &[Domain], connections: &Connections, reader: &m
     let place = Place { prefix: name, domain };
     event.context = context(&table.entries_of("context")?, reader, place)?;
     event.fields = reader.read(&table.entries_of("fields")?, place)?;
+    reader.add_signals(&mut event.fields, signal_list(&listed, &reader.connector)?, place)?;
     event.matches = matches(&match_list(&table, connections)?, &event.fields)?;
+    if !listed.is_empty() && connections.control && table.get("match").is_none() {
+        let numbers = event.fields.iter().filter(|field| types::is_number(&field.ty));
+        event.matches = numbers.map(|field| field.name.clone()).collect();
+    }
     event.id = table.read("id", |item| item.integer(0..=limits::EVENT_ID))?.unwrap_or(0);
     event.log_level = table.read("log_level", log_level)?;
     match (on, table.get("on")) {
         (On::Change, Some(item)) if event.fields.is_empty() => {
             return Err(item.mistake("this event has no field that could change", "add `fields`, or remove `on`"));
         }
-        (On::Software, Some(item)) => check_software(&table, item, &event, connections)?,
+        (On::Software, Some(item)) => {
+            check_software(&table, item, &event, connections)?;
+            event.fields.iter().for_each(|field| reader.ports.give_to_firmware(&field.port));
+        }
         _ => {}
     }
     Ok(Declared { event, span: entry.key_span.clone(), id_span: table.get("id").map(Item::span) })
@@ -175,7 +196,7 @@ fn check_software(table: &Table, on: &Item, event: &Event, connections: &Connect
     if connections.cpu_port.is_none() {
         return Err(on.mistake("firmware has no port to write this event to", "add [cpu] with `bus = \"axi4-lite\"`"));
     }
-    table.forbid(&["context"], "a software event")?;
+    table.forbid(&["context", "signals"], "a software event")?;
     if event.domain != 0 {
         table.forbid(&["clock"], "a software event, which is in the main domain")?;
     }
@@ -183,7 +204,7 @@ fn check_software(table: &Table, on: &Item, event: &Event, connections: &Connect
         if !types::is_number(&field.ty) {
             return Err(entry.mistake("a software event's fields are numbers", "declare each number as a field"));
         }
-        entry.table_or_value(keys::FIELD)?.forbid(&["port"], "a software event")?;
+        entry.table_or_value(keys::FIELD)?.forbid(&["port", "signal"], "a software event")?;
     }
     Ok(())
 }

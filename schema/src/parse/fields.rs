@@ -2,6 +2,9 @@
 
 use std::collections::HashSet;
 
+use tracefab_design::{Expression, Reference, Shape};
+
+use super::design::{self, Connector};
 use super::item::{Item, Table};
 use super::ports::{Claim, Ports};
 use super::{Result, types};
@@ -25,6 +28,9 @@ const BASES: &[(&str, u32)] = &[
     ("hexadecimal", 16),
 ];
 
+/// From this width, a field that `signals` makes is shown in base 16.
+const HEXADECIMAL_BITS: u32 = 16;
+
 /// Where a table of fields stands.
 #[derive(Clone, Copy)]
 pub struct Place<'p> {
@@ -36,17 +42,67 @@ pub struct Place<'p> {
 /// Reads fields, and remembers their ports.
 pub struct FieldReader {
     pub ports: Ports,
+    pub connector: Connector,
     enums: Vec<Enumeration>,
     label_bytes: usize,
 }
 
 impl FieldReader {
-    pub fn new(ports: Ports, enums: Vec<Enumeration>) -> Self {
-        Self { ports, enums, label_bytes: 0 }
+    pub fn new(ports: Ports, connector: Connector, enums: Vec<Enumeration>) -> Self {
+        Self { ports, connector, enums, label_bytes: 0 }
     }
 
     pub fn read(&mut self, entries: &[Item], place: Place) -> Result<Vec<Field>> {
         self.members(entries, place, 0)
+    }
+
+    /// Adds a field for each of the design's `signals`, which come with their item and the field's name.
+    pub fn add_signals(
+        &mut self,
+        fields: &mut Vec<Field>,
+        signals: Vec<(Item, String, Reference)>,
+        place: Place,
+    ) -> Result<()> {
+        let mut bits: u32 = fields.iter().map(|field| field.ty.port_bits()).sum();
+        for (item, name, signal) in signals {
+            let mut field = self.field_of(name, &signal, &item, place, 0)?;
+            if let Type::Integer { bits: HEXADECIMAL_BITS.., signed: false, labels: None, base } = &mut field.ty {
+                *base = 16;
+            }
+            bits += field.ty.port_bits();
+            if bits > limits::EVENT_BITS {
+                let cause = format!("with these signals there are more than {} bits in one event", limits::EVENT_BITS);
+                return Err(item.mistake(cause, "name fewer, or split the event"));
+            }
+            if fields.iter().any(|known| known.name == field.name) {
+                let cause = format!("`{}` would make a second field named `{}`", signal.path, field.name);
+                return Err(item.mistake(cause, "give it a name of its own in `fields`"));
+            }
+            fields.push(field);
+        }
+        Ok(())
+    }
+
+    /// A field that is all of `signal`, which `item` names. A structure keeps its members.
+    fn field_of(&mut self, name: String, signal: &Reference, item: &Item, place: Place, depth: usize) -> Result<Field> {
+        let port = format!("{}_{name}", place.prefix);
+        let ty = if is_structure(signal) && depth < limits::NESTING {
+            self.members_of(signal, item, Place { prefix: &port, ..place }, depth)?
+        } else {
+            let ty = design::type_of(&signal.shape, item)?;
+            self.ports
+                .claim(&port, Claim { span: item.span(), domain: place.domain, bits: ty.port_bits(), named: false })?;
+            self.connector.drive(&port, Expression::bits_of(signal), place.domain, item.span())?;
+            ty
+        };
+        Ok(Field { name, port, ty, show: Show::Value })
+    }
+
+    fn members_of(&mut self, structure: &Reference, item: &Item, place: Place, depth: usize) -> Result<Type> {
+        let members = structure.parts().into_iter();
+        let members =
+            members.map(|(name, member)| self.field_of(design::field_name(&name), &member, item, place, depth + 1));
+        members.collect::<Result<_>>().map(Type::Struct)
     }
 
     fn members(&mut self, entries: &[Item], place: Place, depth: usize) -> Result<Vec<Field>> {
@@ -85,19 +141,39 @@ impl FieldReader {
             return Ok(Field { name, port, ty, show: Show::Value });
         }
 
-        let ty = self.leaf_type(&table)?;
+        let stated = table.read("type", types::read)?;
+        let signal = table.get("signal");
+        let source = signal
+            .map(|item| self.connector.expression(item, stated.as_ref().map_or(1, Type::port_bits)))
+            .transpose()?;
+        let whole = source.as_ref().and_then(Expression::as_reference);
+        if let (None, Some(item), Some(whole)) = (&stated, signal, whole.filter(|whole| is_structure(whole))) {
+            table.forbid(&["base", "enum", "show", "length"], "a structure")?;
+            let ty = self.members_of(whole, item, Place { prefix: &port, ..place }, depth)?;
+            return Ok(Field { name, port, ty, show: Show::Value });
+        }
+        let ty = self.leaf_type(&table, stated, signal.zip(source.as_ref()))?;
         let field = Field { name, port, show: show(&table, &ty, depth)?, ty };
         let span = table.get("port").map_or(entry.key_span.clone(), Item::span);
         let claim = Claim { span, domain: place.domain, bits: field.ty.port_bits(), named: given_port.is_some() };
         self.ports.claim(&field.port, claim.clone())?;
-        if let Type::DynamicArray { max_length, .. } = field.ty {
-            self.ports.claim(&field.length_port(), Claim { bits: bits_for(max_length.into()), ..claim })?;
+        if let Some((item, source)) = signal.zip(whole.map(Expression::bits_of).or(source)) {
+            self.connector.drive(&field.port, source, place.domain, item.span())?;
+        }
+        let Type::DynamicArray { max_length, .. } = field.ty else {
+            return table.forbid(&["length"], "this type: it is for a dynamic array").map(|()| field);
+        };
+        let bits = bits_for(max_length.into());
+        self.ports.claim(&field.length_port(), Claim { bits, ..claim })?;
+        if let Some(item) = table.get("length") {
+            let length = self.connector.expression(item, bits)?.at_most(max_length);
+            self.connector.drive(&field.length_port(), length, place.domain, item.span())?;
         }
         Ok(field)
     }
 
     fn structure(&mut self, table: &Table, members: &Item, place: Place, depth: usize) -> Result<Type> {
-        table.forbid(&["base", "enum", "show"], "a structure")?;
+        table.forbid(&["base", "enum", "show", "signal", "length"], "a structure")?;
         table.read("type", |ty| {
             ty.choice(&[("struct", ())]).map_err(|_| ty.mistake("a structure has no `type`", "remove it"))
         })?;
@@ -111,14 +187,24 @@ impl FieldReader {
         Ok(Type::Struct(self.members(&entries, place, depth + 1)?))
     }
 
-    fn leaf_type(&mut self, table: &Table) -> Result<Type> {
-        let mut ty = types::read(table.require("type", "\"u8\"")?)?;
+    /// The type that is `stated`, or else that of the `source`, with what the other keys of `table` add.
+    fn leaf_type(&mut self, table: &Table, stated: Option<Type>, source: Option<(&Item, &Expression)>) -> Result<Type> {
+        let mut ty = match (stated, source) {
+            (Some(stated), None) => stated,
+            (Some(stated), Some((_, source))) => design::checked(stated, source, table.require("type", "")?)?,
+            (None, Some((item, source))) => {
+                self.connector.design(item, "a field with no `type` takes it from the design")?;
+                let untyped = || item.mistake("the type of an expression is not guessed", "add, say, `type = \"u8\"`");
+                design::type_of(&source.shape().ok_or_else(untyped)?, item)?
+            }
+            (None, None) => types::read(table.require("type", "\"u8\"")?)?,
+        };
         let Type::Integer { bits, signed, base, labels } = types::innermost(&mut ty) else {
             table.forbid(&["base", "enum"], "this type: it is for integers such as \"u1\" or \"i16\"")?;
             return Ok(ty);
         };
         *base = table.read("base", |item| item.choice(BASES))?.unwrap_or(10);
-        *labels = table.read("enum", |item| self.enumeration(item, *bits, *signed))?;
+        *labels = table.read("enum", |item| self.enumeration(item, *bits, *signed))?.or(labels.take());
         Ok(ty)
     }
 
@@ -155,6 +241,10 @@ impl FieldReader {
         }
         Ok(found.clone())
     }
+}
+
+fn is_structure(signal: &Reference) -> bool {
+    matches!(signal.shape, Shape::Struct { union: false, .. })
 }
 
 fn show(table: &Table, ty: &Type, depth: usize) -> Result<Show> {

@@ -2,6 +2,7 @@
 
 mod annotations;
 mod buses;
+pub(crate) mod design;
 mod domains;
 mod enums;
 mod events;
@@ -16,12 +17,14 @@ mod types;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
+use std::rc::Rc;
 use std::time::Duration;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use tracefab_language::units;
 
+use self::design::Connector;
 use self::fields::FieldReader;
 use self::item::{Item, Table};
 use self::ports::Ports;
@@ -34,9 +37,23 @@ type Result<T> = std::result::Result<T, Mistake>;
 const DEFAULT_BURST: u32 = 256;
 const DEFAULT_FLUSH: Duration = Duration::from_millis(20);
 
-/// Reads and checks the schema in the file `path`.
+/// Reads and checks the schema in the file `path`, and the design that it names.
 pub fn load(path: impl AsRef<Path>) -> std::result::Result<Layout, Error> {
-    let path = path.as_ref();
+    with_file(path.as_ref(), |text, folder| layout(text, |top| Connector::open(top, Some(folder))))
+}
+
+/// Elaborates the design that the schema in the file `path` names, whatever the rest of the schema says.
+pub fn load_design(path: impl AsRef<Path>) -> std::result::Result<Rc<tracefab_design::Design>, Error> {
+    with_file(path.as_ref(), |text, folder| {
+        with_top(text, |top| {
+            let item = top.require("design", "{ top = \"soc\", files = [\"rtl/*.v\"] }")?;
+            Connector::open(top, Some(folder))?.design(item, "signals are listed from the design")
+        })
+    })
+}
+
+/// What `read_text` makes of the file's text and its folder.
+fn with_file<T>(path: &Path, read_text: impl FnOnce(&str, &Path) -> Result<T>) -> std::result::Result<T, Error> {
     let (mut bytes, file_name) = (Vec::new(), path.to_string_lossy());
     let read = File::open(path).and_then(|file| file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
     check_length(read.map_err(|source| Error::Read { path: path.to_owned(), source })?, &file_name)?;
@@ -45,13 +62,13 @@ pub fn load(path: impl AsRef<Path>) -> std::result::Result<Layout, Error> {
         let mistake = Mistake::new(at..at + unread.len(), "this is not UTF-8", "save the file in that encoding");
         return Err(mistake.locate(&text, &file_name));
     }
-    parse(&text, &file_name)
+    read_text(&text, path.parent().unwrap_or(path)).map_err(|mistake| mistake.locate(&text, &file_name))
 }
 
-/// Checks the schema in `text`. Only messages use `file_name`.
+/// Checks the schema in `text`. Only messages use `file_name`, and a design's files are not read.
 pub fn parse(text: &str, file_name: &str) -> std::result::Result<Layout, Error> {
     check_length(text.len(), file_name)?;
-    layout(text).map_err(|mistake| mistake.locate(text, file_name))
+    layout(text, |top| Connector::open(top, None)).map_err(|mistake| mistake.locate(text, file_name))
 }
 
 fn check_length(bytes: usize, file_name: &str) -> std::result::Result<(), Error> {
@@ -62,13 +79,19 @@ fn check_length(bytes: usize, file_name: &str) -> std::result::Result<(), Error>
     Ok(())
 }
 
-fn layout(text: &str) -> Result<Layout> {
+fn with_top<T>(text: &str, read: impl FnOnce(&Table) -> Result<T>) -> Result<T> {
     let document = DeTable::parse(text).map_err(|error| syntax_mistake(&error, text))?;
     let document = Spanned::new(document.span(), DeValue::Table(document.into_inner()));
-    let top = Item::root(&document).table(keys::TOP)?;
-    Layout::new(schema(&top)?).map_err(|too_small| {
-        let suggestion = format!("set `buffer = \"{} KiB\"`, or leave it out", too_small.needed_bytes.div_ceil(1024));
-        top.get("buffer").unwrap_or(&top.item).mistake(too_small.to_string(), suggestion)
+    read(&Item::root(&document).table(keys::TOP)?)
+}
+
+fn layout(text: &str, open_design: impl FnOnce(&Table) -> Result<Connector>) -> Result<Layout> {
+    with_top(text, |top| {
+        Layout::new(schema(top, open_design(top)?)?).map_err(|too_small| {
+            let kibibytes = too_small.needed_bytes.div_ceil(1024);
+            let suggestion = format!("set `buffer = \"{kibibytes} KiB\"`, or leave it out");
+            top.get("buffer").unwrap_or(&top.item).mistake(too_small.to_string(), suggestion)
+        })
     })
 }
 
@@ -94,7 +117,7 @@ fn syntax_mistake(error: &toml::de::Error, text: &str) -> Mistake {
     Mistake::new(span, format!("this is not TOML: {}", error.message()), suggestion)
 }
 
-fn schema(top: &Table) -> Result<Schema> {
+fn schema(top: &Table, connector: Connector) -> Result<Schema> {
     let name_item = require_at_top(top, "name", "\"soc_trace\"")?;
     let name = module_name(name_item)?;
     let clock_hz = domains::frequency(require_at_top(top, "clock", units::HERTZ.example)?)?;
@@ -102,7 +125,8 @@ fn schema(top: &Table) -> Result<Schema> {
     let recorder_entry = recorder::entry(top)?;
 
     let ports = Ports::new(name, &connections, recorder_entry.is_some());
-    let mut reader = FieldReader::new(ports, top.entries_of("enums")?.iter().map(enums::read).collect::<Result<_>>()?);
+    let enums = top.entries_of("enums")?.iter().map(enums::read).collect::<Result<_>>()?;
+    let mut reader = FieldReader::new(ports, connector, enums);
     let mut domains = domains::read(top, clock_hz, &mut reader)?;
     reader.ports.check_module_name(name_item.span())?;
     let packet_context = domains::packet_context(top, &mut reader)?;
@@ -134,6 +158,7 @@ fn schema(top: &Table) -> Result<Schema> {
         recorder: recorder_entry.map(|entry| recorder::read(entry, &events, &connections, clock_hz)).transpose()?,
         env: annotations::env(top)?,
         spans: annotations::spans(top, &events, spans_of_taps)?,
+        wiring: reader.connector.finish(&reader.ports)?,
         domains,
         events,
         packet_context,

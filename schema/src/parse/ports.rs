@@ -21,6 +21,7 @@ pub struct Claim {
 
 enum Owner {
     Core,
+    Firmware,
     Schema(Claim),
 }
 
@@ -83,6 +84,22 @@ impl Ports {
             return Ok(());
         };
         Err(refuse(cause, suggestion).first_used_at(first.span.clone()))
+    }
+
+    /// The inputs that the schema has asked for, in its order.
+    pub fn claims(&self) -> Vec<(&str, &Claim)> {
+        let claims = self.owners.iter().filter_map(|(name, owner)| match owner {
+            Owner::Schema(claim) => Some((&**name, claim)),
+            Owner::Core | Owner::Firmware => None,
+        });
+        let mut claims: Vec<_> = claims.collect();
+        claims.sort_by_key(|(name, claim)| (claim.span.start, *name));
+        claims
+    }
+
+    /// Notes that `name` carries a field of a software event, and so is no input.
+    pub fn give_to_firmware(&mut self, name: &str) {
+        self.owners.insert(name.to_owned(), Owner::Firmware);
     }
 
     fn is_the_cores(&self, name: &str) -> bool {

@@ -1,8 +1,10 @@
 //! `[taps]`: a standard bus, expanded to ordinary events.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use super::buses::{BUSES, Bus, Channel, ID, Signal, Width};
+use super::design::TapSignals;
 use super::item::{Item, Table};
 use super::link::Connections;
 use super::ports::{Claim, Ports};
@@ -33,14 +35,20 @@ impl Selection {
     }
 }
 
-pub fn read(entry: &Item, domains: &[Domain], connections: &Connections, ports: &mut Ports) -> Result<Tap> {
+pub fn read(
+    entry: &Item,
+    domains: &[Domain],
+    connections: &Connections,
+    found: &TapSignals,
+    ports: &mut Ports,
+) -> Result<Tap> {
     let name = entry.key_as_name()?;
     let table = entry.table_or_value(keys::TAP)?;
     let bus = table.require("bus", "\"axi4-lite\"")?.choice(BUSES)?;
     let domain = domains::chosen_by(&table, domains)?;
     forbid_unused_widths(&table, bus)?;
 
-    let channels = traced_channels(&table, bus)?;
+    let channels = traced_channels(&table, bus, found)?;
     let traced =
         channels.iter().flat_map(|(channel, signals)| signals.iter().map(move |(signal, _)| (*channel, *signal)));
     let matched = Selection::new(&events::match_list(&table, connections)?, "traced signal", &names_of(traced))?;
@@ -60,14 +68,15 @@ pub fn read(entry: &Item, domains: &[Domain], connections: &Connections, ports: 
         }
         events.push(event);
     }
-    let spans = spans(name, bus, &events, signal_type(&table, ID.width)?.is_some());
+    let spans =
+        spans(name, bus, &events, signal_type(&table, ID.width, found.bits("awid").or(found.bits("arid")))?.is_some());
     Ok(Tap { events, spans })
 }
 
 type TracedChannel = (&'static Channel, Vec<(&'static Signal, Type)>);
 
 /// What is left of `bus` after `add` and `omit`.
-fn traced_channels(table: &Table, bus: &'static Bus) -> Result<Vec<TracedChannel>> {
+fn traced_channels(table: &Table, bus: &'static Bus, found: &TapSignals) -> Result<Vec<TracedChannel>> {
     let selection = |key, what, only_optional: bool| {
         let mut known = names_of(all_signals(bus).filter(|(_, signal)| signal.optional || !only_optional));
         let channels = bus.channels.iter().filter(|channel| channel.optional || !only_optional);
@@ -85,7 +94,13 @@ fn traced_channels(table: &Table, bus: &'static Bus) -> Result<Vec<TracedChannel
         let mut signals = Vec::new();
         for signal in channel.signals {
             let is_wanted = !omitted.has(channel, signal) && (!signal.optional || added.has(channel, signal));
-            signals.extend(signal_type(table, signal.width)?.filter(|_| is_wanted).map(|ty| (signal, ty)));
+            let wire = channel.wire(signal);
+            let is_absent = found.lacks(&wire) && !matches!(signal.width, Width::Address | Width::Data);
+            signals.extend(
+                signal_type(table, signal.width, found.bits(&wire))?
+                    .filter(|_| is_wanted && !is_absent)
+                    .map(|ty| (signal, ty)),
+            );
         }
         traced.push((channel, signals));
     }
@@ -118,11 +133,15 @@ fn width_key(width: Width) -> Option<&'static str> {
     }
 }
 
-/// `None` for a signal that this bus does not have.
-fn signal_type(table: &Table, width: Width) -> Result<Option<Type>> {
+/// `None` for a signal that this bus does not have. `found` is its width in the design.
+fn signal_type(table: &Table, width: Width, found: Option<u32>) -> Result<Option<Type>> {
     let unsigned = |bits, base| Type::Integer { bits, signed: false, base, labels: None };
     let item = width_key(width).and_then(|key| table.get(key));
-    let given = |range| item.map(|item| item.count(units::BITS, range)).transpose();
+    let found = found.map(|bits| if matches!(width, Width::Lanes) { bits.saturating_mul(8) } else { bits });
+    let given = |range: RangeInclusive<u32>| match item {
+        Some(item) => item.count(units::BITS, range).map(Some),
+        None => Ok(found.filter(|bits| range.contains(bits))),
+    };
     Ok(match width {
         Width::Flag => Some(Type::Bool),
         Width::Decimal(bits) => Some(unsigned(bits, 10)),

@@ -11,6 +11,7 @@ use std::process::Command;
 use tracefab_tests::project_path;
 
 use super::{Page, Part};
+use crate::design::add_example_design;
 use crate::{Desk, report, succeed};
 
 const PROGRAMS: [&str; 5] = ["tracefab ", "cargo ", "scripts/", "boards/", "examples/"];
@@ -90,6 +91,9 @@ impl Reader {
     fn follow(&mut self, page: &Page) -> Vec<String> {
         let preparations = PREPARATIONS.iter().filter(|(name, _)| *name == page.name);
         preparations.for_each(|(_, command)| _ = self.desk.run(command));
+        if page.blocks("sh").any(|block| block.contains("rtl/*.v")) {
+            add_example_design(&self.desk);
+        }
         let fault =
             |command: &Shown| Some(format!("{}: `{}`: {}", page.name, command.line, self.check(command).err()?));
         commands(page).iter().filter_map(fault).collect()
@@ -106,8 +110,8 @@ impl Reader {
                 self.parse(command)
             }
             "cargo" => check_cargo(command),
-            // The desk stands for the reader's clone.
-            "git" | "cd" => Ok(()),
+            // The desk stands for the reader's clone, with its tools installed.
+            "git" | "cd" | "pip" => Ok(()),
             _ if lacks_input => Ok(()),
             script if QUICK_SCRIPTS.contains(&script) && !(command.is_in_prose && command.words.len() == 1) => {
                 self.run(command)

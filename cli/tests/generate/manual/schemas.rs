@@ -1,5 +1,6 @@
 use super::Page;
 use crate::Desk;
+use crate::design::add_example_design;
 
 #[test]
 fn every_schema_generates() {
@@ -10,7 +11,13 @@ fn every_schema_generates() {
             let link = if block.contains("match = ") && !block.contains("link") { "link = 'uart'\n" } else { "" };
             let event = if block.contains("[events.") || block.contains("[taps") { "" } else { "[events.tick]" };
             let desk = Desk::new();
-            desk.write("trace.toml", format!("{top}{link}{block}{event}"));
+            let is_a_part = page.name == "docs/signals.md" && !block.contains("[design]");
+            let design =
+                if is_a_part { "design = { top = 'soc', files = 'rtl/*.v', clock = 'sys_clk' }\n" } else { "" };
+            if is_a_part || block.contains("[design]") {
+                add_example_design(&desk);
+            }
+            desk.write("trace.toml", format!("{top}{link}{design}{block}{event}"));
             desk.run("tracefab generate trace.toml -o out");
             count += 1;
         }

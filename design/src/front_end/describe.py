@@ -1,0 +1,336 @@
+"""Elaborates a design with slang, and describes its signals. A request and its answer are JSON on the standard streams.
+
+`mod.rs` beside this file has the types of both. tracefab runs this text with `python -c`.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import pyslang
+from pyslang import ast, parsing, syntax
+
+Kind = ast.SymbolKind
+Json = dict[str, Any]
+
+# What other tools let pass, and cells that have no source.
+LENIENCY = [
+    "AllowHierarchicalConst",
+    "RelaxEnumConversions",
+    "AllowUseBeforeDeclare",
+    "RelaxStringConversions",
+    "AllowTopLevelIfacePorts",
+    "AllowMergingAnsiPorts",
+    "IgnoreUnknownModules",
+    "DisableInstanceCaching",
+]
+# What Yosys's own Verilog reader refuses or misreads.
+BEYOND_READ_VERILOG = [
+    "PackageDeclaration",
+    "InterfaceDeclaration",
+    "StructType",
+    "UnionType",
+    "AssignmentPatternExpression",
+    "InsideExpression",
+    "ReturnStatement",
+    "TypeParameterDeclaration",
+    "StreamingConcatenationExpression",
+]
+
+
+def visit(node: Any, handlers: dict[Any, Callable[[Any], Any]]) -> None:
+    node.visit(lookup_table=handlers)
+
+
+def named(expression: Any) -> Any:
+    """The symbol that an expression is, if it is no more than a name."""
+    while expression is not None and expression.kind == ast.ExpressionKind.Conversion:
+        expression = expression.operand
+    is_name = expression is not None and expression.kind in (
+        ast.ExpressionKind.NamedValue,
+        ast.ExpressionKind.HierarchicalValue,
+    )
+    return behind_modport(expression.symbol) if is_name else None
+
+
+def behind_modport(symbol: Any) -> Any:
+    return symbol.internalSymbol if symbol is not None and symbol.kind == Kind.ModportPort else symbol
+
+
+def targets(left: Any) -> list[Any]:
+    """The symbols that an assignment to this expression writes."""
+    if left.kind == ast.ExpressionKind.Concatenation:
+        return [symbol for operand in left.operands for symbol in targets(operand)]
+    symbol = behind_modport(left.getSymbolReference())
+    return [] if symbol is None else [symbol]
+
+
+def value_of(symbol: Any) -> Any:
+    """The value of a parameter or a label, if it is an integer with no X or Z."""
+    value = symbol.value.value if symbol.kind in (Kind.Parameter, Kind.EnumValue) else None
+    return value if isinstance(value, pyslang.SVInt) and not value.hasUnknown else None
+
+
+def decimal(value: Any) -> str:
+    return str(value.toString(pyslang.LiteralBase.Decimal, False))
+
+
+def spelt(name: str) -> str:
+    """A name as Verilog must have it."""
+    return name if name[0] != "$" and name.replace("$", "_").isidentifier() else f"\\{name} "
+
+
+def shape(declared: Any) -> Json:
+    actual = declared.canonicalType
+    if actual.kind in (Kind.PackedArrayType, Kind.FixedSizeUnpackedArrayType):
+        bounds = {"left": actual.range.left, "right": actual.range.right}
+        if actual.isPackedArray and actual.elementType.isScalar:
+            return {"vector": {**bounds, "signed": actual.isSigned}}
+        return {"array": {**bounds, "packed": actual.isPackedArray, "element": shape(actual.elementType)}}
+    if actual.isEnum:
+        values = [(member.name, value_of(member)) for member in actual]
+        labels = [(name, decimal(value)) for name, value in values if value is not None]
+        return {"enum": {"name": declared.name, "base": shape(actual.baseType), "labels": labels}}
+    if actual.isStruct or actual.isPackedUnion:
+        fields = [member for member in actual if member.kind == Kind.Field]
+        members = [
+            {"name": spelt(field.name), "offset": field.bitOffset, "shape": shape(field.type)} for field in fields
+        ]
+        return {"struct": {"packed": actual.isIntegral, "union": actual.isPackedUnion, "members": members}}
+    if actual.isIntegral:
+        return {"vector": {"left": actual.bitWidth - 1, "right": 0, "signed": actual.isSigned}}
+    return {"other": str(actual)}
+
+
+def black_box(instance: Any, driven: set[Any]) -> Json:
+    def port(name: str, connection: Any) -> Json:
+        value = getattr(connection, "expr", None)
+        symbol = None if value is None else behind_modport(value.getSymbolReference())
+        is_open = value is None or value.kind == ast.ExpressionKind.EmptyArgument
+        is_net = symbol is not None and symbol.kind == Kind.Net
+        is_free = symbol is not None and symbol.kind == Kind.Variable and symbol not in driven
+        bits = 0 if value is None else value.type.bitWidth
+        return {"name": spelt(name), "bits": bits, "is_output": None if is_open or is_net else is_free}
+
+    assignment = instance.syntax.parent.parameters
+    named_kind = syntax.SyntaxKind.NamedParamAssignment
+    settings = [entry for entry in assignment.parameters if entry.kind == named_kind] if assignment else []
+    return {
+        "module": spelt(instance.definitionName),
+        "parameters": [spelt(setting.name.valueText) for setting in settings],
+        "ports": [
+            port(name, connection) for name, connection in zip(instance.portNames, instance.portConnections) if name
+        ],
+    }
+
+
+def driven_variables(top: Any) -> set[Any]:
+    driven = set()
+    handlers = {
+        ast.ExpressionKind.Assignment: lambda node: driven.update(targets(node.left)),
+        Kind.Port: lambda port: driven.add(port.internalSymbol if port.direction == ast.ArgumentDirection.In else None),
+        Kind.Variable: lambda variable: driven.add(None if variable.initializer is None else variable),
+    }
+    visit(top, handlers)
+    return driven
+
+
+class Walk:
+    """One pass over the hierarchy."""
+
+    def __init__(self) -> None:
+        self.paths: dict[Any, str] = {}
+        self.signals: list[Any] = []
+        self.constants: dict[str, Json] = {}
+        self.interface_ports: dict[str, Any] = {}
+        self.black_boxes: dict[str, Any] = {}
+        # For a symbol: the one that it copies, the one that clocks it, and the constants that a `case` tests it for.
+        self.copies: dict[Any, Any] = {}
+        self.clocks: dict[Any, Any] = {}
+        self.states: dict[Any, dict[str, str]] = {}
+
+    def scope(self, scope: Any, prefix: str) -> None:
+        for member in scope:
+            kind = member.kind
+            if kind == Kind.Net or kind == Kind.Variable:
+                self.paths[member] = prefix + spelt(member.name)
+                self.signals.append(member)
+                if kind == Kind.Net:
+                    self.copy(member, named(member.initializer))
+            elif kind == Kind.ContinuousAssign and not member.assignment.bad:
+                self.copy(named(member.assignment.left), named(member.assignment.right))
+            elif kind == Kind.ProceduralBlock:
+                self.process(member.body)
+            elif kind == Kind.Parameter or kind == Kind.TransparentMember:
+                self.constant(member, prefix)
+            elif kind == Kind.InterfacePort:
+                self.interface_ports[prefix + spelt(member.name)] = member.connection[0]
+            elif kind == Kind.UninstantiatedDef and member.name:
+                self.black_boxes[prefix + spelt(member.name)] = member
+            elif kind == Kind.GenerateBlock or kind == Kind.GenerateBlockArray:
+                self.block(member, prefix + spelt(member.externalName))
+            elif (kind == Kind.Instance or kind == Kind.InstanceArray) and member.name:
+                self.block(member, prefix + spelt(member.name))
+
+    def block(self, block: Any, path: str) -> None:
+        self.paths[block] = path
+        if block.kind == Kind.Instance:
+            self.connections(block)
+            self.scope(block.body, f"{path}.")
+        elif block.kind == Kind.InstanceArray:
+            for index, element in enumerate(block.elements, block.range.lower):
+                self.block(element, f"{path}[{index}]")
+        elif block.kind == Kind.GenerateBlockArray:
+            for entry in block.entries:
+                self.block(entry, f"{path}[{decimal(entry.arrayIndex)}]")
+        elif block.kind == Kind.GenerateBlock and not block.isUninstantiated:
+            self.scope(block, f"{path}.")
+
+    def constant(self, symbol: Any, prefix: str) -> None:
+        value = value_of(symbol.wrapped if symbol.kind == Kind.TransparentMember else symbol)
+        if value is not None:
+            entry = {"bits": value.bitWidth, "signed": value.isSigned, "value": decimal(value)}
+            self.constants[prefix + symbol.name] = entry
+
+    def connections(self, instance: Any) -> None:
+        for connection in instance.portConnections:
+            port, outside = connection.port, connection.expression
+            if port.kind != Kind.Port or outside is None:
+                continue
+            if outside.kind == ast.ExpressionKind.Assignment:
+                self.copy(named(outside.left), port.internalSymbol)
+            else:
+                self.copy(port.internalSymbol, named(outside))
+
+    def copy(self, target: Any, source: Any) -> None:
+        if target is not None and source is not None:
+            self.copies[target] = source
+
+    def process(self, body: Any) -> None:
+        edges: list[Any] = []
+        tested: list[Any] = []
+
+        def edge(event: Any) -> None:
+            if event.edge in (ast.EdgeKind.PosEdge, ast.EdgeKind.NegEdge):
+                edges.append(named(event.expr))
+
+        def assigned(assignment: Any) -> None:
+            self.clocks.update(dict.fromkeys(targets(assignment.left), edges[0]))
+
+        if body.kind == ast.StatementKind.Timed:
+            visit(body.timing, {ast.TimingControlKind.SignalEvent: edge})
+        if len(edges) > 1:
+            # An asynchronous reset is tested in the block, and the clock is not.
+            visit(body.stmt, {ast.ExpressionKind.NamedValue: lambda name: tested.append(name.symbol)})
+            edges = [edge for edge in edges if edge not in tested]
+        of_registers = {ast.ExpressionKind.Assignment: assigned} if edges else {}
+        visit(body, {ast.StatementKind.Case: self.case, **of_registers})
+
+    def case(self, statement: Any) -> None:
+        subject = named(statement.expr)
+        labels = [named(label) for item in statement.items for label in item.expressions] if subject is not None else []
+        for label in labels:
+            if label is not None and (value := value_of(label)) is not None:
+                self.states.setdefault(subject, {})[label.name] = decimal(value)
+
+    def origin(self, symbol: Any) -> Any:
+        """The symbol that drives this one through ports and plain assignments."""
+        seen = set()
+        while symbol in self.copies and symbol not in seen:
+            seen.add(symbol)
+            symbol = self.copies[symbol]
+        return symbol
+
+    def described(self, top: Any) -> Json:
+        numbers = {symbol: number for number, symbol in enumerate(self.signals)}
+        signals = []
+        for number, symbol in enumerate(self.signals):
+            origin = self.origin(symbol)
+            signals.append(
+                {
+                    "path": self.paths[symbol],
+                    "shape": shape(symbol.type),
+                    "origin": numbers.get(origin, number),
+                    "clock": numbers.get(self.origin(self.clocks.get(origin))),
+                    "states": list(self.states.get(symbol, {}).items()),
+                }
+            )
+        ports = self.interface_ports.items()
+        driven = driven_variables(top) if self.black_boxes else set()
+        return {
+            "signals": signals,
+            "constants": self.constants,
+            "interface_ports": {path: self.paths[target] for path, target in ports if target in self.paths},
+            "black_boxes": {path: black_box(instance, driven) for path, instance in self.black_boxes.items()},
+        }
+
+
+def top_port(compilation: Any, port: Any) -> Json:
+    if port.kind != Kind.Port:
+        return {"name": port.name, "direction": "", "shape": {"other": "an interface"}, "attributes": []}
+    direction = {ast.ArgumentDirection.In: "input", ast.ArgumentDirection.Out: "output"}.get(port.direction, "inout")
+    attributes = [str(attribute.syntax).strip() for attribute in compilation.getAttributes(port)]
+    return {"name": spelt(port.name), "direction": direction, "shape": shape(port.type), "attributes": attributes}
+
+
+def parse(request: Json, version: Any) -> tuple[Any, list[Any]]:
+    """The syntax tree, and its errors."""
+    lexer, preprocessor = parsing.LexerOptions(), parsing.PreprocessorOptions()
+    lexer.languageVersion = preprocessor.languageVersion = version
+    preprocessor.predefines = ["SYNTHESIS", *request["defines"]]
+    preprocessor.additionalIncludePaths = request["include"]
+    tree = syntax.SyntaxTree.fromFiles(request["files"], pyslang.SourceManager(), pyslang.Bag([lexer, preprocessor]))
+    # A top that includes the core's instantiation is read before that file exists.
+    errors = [error for error in tree.diagnostics if error.isError()]
+    return tree, [error for error in errors if not any(str(word).endswith("_inst.vh") for word in error.args)]
+
+
+def first_error(tree: Any, errors: list[Any]) -> str | None:
+    lines = pyslang.DiagnosticEngine.reportAll(tree.sourceManager, errors[:1]).splitlines()
+    return next((line.replace(" error:", "") for line in lines if "error:" in line), None)
+
+
+def describe(request: Json) -> Json:
+    tree, errors = parse(request, pyslang.LanguageVersion.v1800_2023)
+    is_verilog_2005 = bool(errors)
+    if is_verilog_2005:
+        # Older Verilog may have names such as `bit` and `do`.
+        old_tree, old_errors = parse(request, pyslang.LanguageVersion.v1364_2005)
+        if old_errors:
+            return {"unreadable": first_error(tree, errors)}
+        tree = old_tree
+
+    options = ast.CompilationOptions()
+    options.flags = ast.CompilationFlags(sum(ast.CompilationFlags[flag] for flag in LENIENCY))
+    options.defaultTimeScale = pyslang.TimeScale.fromString("1ns/1ps")
+    options.topModules = {request["top"]}
+    options.paramOverrides = [f"{name}={value}" for name, value in request["parameters"]]
+    compilation = ast.Compilation(pyslang.Bag([options]))
+    compilation.addSyntaxTree(tree)
+    tops = compilation.getRoot().topInstances
+    if not tops:
+        return {"no_top": [module.name for module in compilation.getDefinitions()]}
+
+    walk, top = Walk(), tops[0].body
+    walk.scope(top, "")
+    for package in compilation.getPackages():
+        if package.name != "std":
+            for member in package:
+                walk.constant(member, f"{package.name}::")
+    types = (signal.type.canonicalType for signal in walk.signals)
+    beyond = [matrix for matrix in types if matrix.isPackedArray and not matrix.elementType.isScalar]
+    visit(tree.root, {syntax.SyntaxKind[kind]: beyond.append for kind in BEYOND_READ_VERILOG})
+    design = {
+        **walk.described(top),
+        "ports": [top_port(compilation, port) for port in top.portList],
+        "parameters": [parameter.name for parameter in top.parameters if not parameter.isLocalParam],
+        "dialect": "system_verilog" if beyond else "verilog2005" if is_verilog_2005 else "verilog",
+        "error": first_error(tree, [error for error in compilation.getSemanticDiagnostics() if error.isError()]),
+    }
+    return {"design": design}
+
+
+# The tab says that this Python has the front end, whatever follows.
+print("\t", flush=True)
+sys.stdout.write(json.dumps(describe(json.load(sys.stdin.buffer))))

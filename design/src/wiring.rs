@@ -1,0 +1,37 @@
+//! All that the generated top needs to join a design and a core.
+
+use std::collections::BTreeMap;
+
+use crate::{BlackBox, Design, Dialect, Expression, Header, Sources};
+
+/// How a core is connected to a design. The core itself knows nothing of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wiring {
+    /// The design's files.
+    pub sources: Sources,
+    /// The language that they need.
+    pub dialect: Dialect,
+    /// `None` if the top module's ports cannot be repeated, so that no top can be written.
+    pub header: Option<Header>,
+    /// The instances that have no source.
+    pub black_boxes: Vec<BlackBox>,
+    /// What drives each input of the core, by the input's name. Without `rst`, the core is reset at power-up.
+    pub inputs: BTreeMap<String, Expression>,
+    /// What the user should know, though the core can be built.
+    pub warnings: Vec<String>,
+}
+
+impl Wiring {
+    /// With no input driven yet. `design` is `None` where no front end has read the sources.
+    pub fn new(sources: Sources, design: Option<&Design>) -> Self {
+        let by_name = if sources.has_sv_file() { Dialect::SystemVerilog } else { Dialect::Verilog2005 };
+        Self {
+            dialect: design.map_or(by_name, |design| design.dialect),
+            header: design.map_or_else(|| Header::copy(&sources), Header::of),
+            black_boxes: design.iter().flat_map(|design| design.black_boxes.values().cloned()).collect(),
+            sources,
+            inputs: BTreeMap::new(),
+            warnings: Vec::new(),
+        }
+    }
+}
