@@ -2,7 +2,7 @@
 
 use tracefab_schema::layout::bits_for;
 
-use crate::rtl::{Block, Sig, all, any, concat, high, select, xor_all, zeros};
+use crate::rtl::{Block, Sig, all, any, concat, high, low, select, xor_all, zeros};
 
 /// The registers of a pipeline that moves in the cycles with `enable`.
 #[derive(Clone, Copy)]
@@ -82,7 +82,8 @@ impl Stages {
     /// Bit `index` of the constant `table`. One gate holds sixteen bits of it.
     pub fn look_up(self, name: &str, index: Sig, table: Sig) -> (Sig, u32) {
         let sixteens = table.chunks(16).into_iter().enumerate().map(|(at, sixteen)| {
-            self.block.wire(&format!("{name}_table_{at}"), sixteen.shifted_down(index.bits(0..4))).bit(0)
+            let named = sixteen.resize(16).named(&format!("{}S_{at}", name.to_uppercase()));
+            if sixteen.is_all(false) { low() } else { named.part(index, 1) }
         });
         let sixteens = self.hold(&format!("{name}_sixteens"), concat(sixteens));
         let (bit, stages) =

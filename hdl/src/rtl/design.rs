@@ -7,7 +7,7 @@ use super::fabric::Storage;
 use super::interface::{self, Ports};
 use super::netlist::{self, BlockInfo, Clock, Driver, Netlist, Sig, TOP};
 use super::report::{Direction, Port, Verilog};
-use super::{check, estimate, print};
+use super::{check, estimate, hoist, print};
 
 /// A design under construction. A thread builds one at a time.
 #[derive(Debug)]
@@ -84,7 +84,8 @@ impl Design {
 
     /// Checks the design and prints it.
     pub fn finish(self) -> Verilog {
-        let netlist = netlist::with(std::mem::take);
+        let mut netlist = netlist::with(std::mem::take);
+        hoist::name_options(&mut netlist);
         let live = check::live_nets(&netlist);
         check::scopes(&netlist, &live);
         let domains = check::clock_domains(&netlist, &live);

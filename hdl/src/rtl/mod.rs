@@ -45,6 +45,7 @@ mod check;
 mod design;
 mod estimate;
 mod fabric;
+mod hoist;
 mod instance;
 mod interface;
 mod machine;

@@ -69,7 +69,7 @@ pub(super) enum Node {
     /// Arithmetic and comparisons.
     Binary(&'static str, Sig, Sig),
     Mux(Sig, Sig, Sig),
-    /// A net, and the number of one of its equal parts.
+    /// Equal parts side by side, and the number of one of them.
     Part(Sig, Sig),
 }
 
@@ -208,15 +208,23 @@ impl Netlist {
         }
     }
 
+    /// What the outermost operator of `signal` works on.
+    pub fn operands(&self, signal: Sig) -> Vec<Sig> {
+        match *self.node(signal) {
+            Node::Constant(_) | Node::Bits { .. } => Vec::new(),
+            Node::Concat(ref parts) => parts.iter().map(|(part, _)| *part).collect(),
+            Node::Bitwise(_, ref operands) => operands.clone(),
+            Node::Repeat(a) | Node::Not(a) | Node::Reduce(_, a) => vec![a],
+            Node::Binary(_, a, b) | Node::Part(a, b) => vec![a, b],
+            Node::Mux(a, b, c) => vec![a, b, c],
+        }
+    }
+
     /// Calls `visit` with every constant and every piece of a net in `signal`.
     pub fn leaves(&self, signal: Sig, visit: &mut impl FnMut(Sig)) {
         match self.node(signal) {
             Node::Constant(_) | Node::Bits { .. } => visit(signal),
-            Node::Concat(parts) => parts.iter().for_each(|(part, _)| self.leaves(*part, visit)),
-            Node::Bitwise(_, parts) => parts.iter().for_each(|part| self.leaves(*part, visit)),
-            Node::Repeat(a) | Node::Not(a) | Node::Reduce(_, a) => self.leaves(*a, visit),
-            Node::Binary(_, a, b) | Node::Part(a, b) => [a, b].into_iter().for_each(|part| self.leaves(*part, visit)),
-            Node::Mux(a, b, c) => [a, b, c].into_iter().for_each(|part| self.leaves(*part, visit)),
+            _ => self.operands(signal).into_iter().for_each(|operand| self.leaves(operand, visit)),
         }
     }
 

@@ -97,12 +97,17 @@ pub fn one_hot_mux(width: u32, options: impl IntoIterator<Item = (Sig, Sig)>) ->
 /// `options[index]`; any of them if `index` is past the end.
 #[track_caller]
 pub fn select(index: Sig, options: &[Sig]) -> Sig {
-    if let [only] = options {
-        return *only;
+    let (first, count) = (options[0], options.len());
+    assert!(options.iter().all(|option| option.width() == first.width()), "the options differ in width");
+    if options.iter().all(|option| option.is_same(first)) {
+        return first;
     }
-    let bit = (options.len() - 1).ilog2();
-    let (below, above) = options.split_at(1 << bit);
-    index.bit(bit).mux(select(index, above), select(index, below))
+    let top = (count - 1).ilog2();
+    if count > 2 && count.is_power_of_two() && !index.bits(0..top + 1).is_constant() {
+        return make(Node::Part(concat(options.iter().copied()), index.bits(0..top + 1)), first.width());
+    }
+    let (below, above) = options.split_at(1 << top);
+    index.bit(top).mux(select(index, above), select(index, below))
 }
 
 #[track_caller]
@@ -215,7 +220,10 @@ impl Sig {
             Node::Not(value) => !cut(value),
             Node::Bitwise(operator, operands) => bitwise(operator, width, operands.into_iter().map(cut)),
             Node::Mux(condition, then, otherwise) => condition.mux(cut(then), cut(otherwise)),
-            Node::Reduce(..) | Node::Binary(..) | Node::Part(..) => {
+            Node::Part(options, index) => {
+                select(index, &options.chunks(self.width()).into_iter().map(cut).collect::<Vec<_>>())
+            }
+            Node::Reduce(..) | Node::Binary(..) => {
                 panic!("Verilog cannot slice this expression: make it a wire first")
             }
         }
@@ -264,6 +272,11 @@ impl Sig {
     /// Part number `index` of this value's parts of `width` bits; any of them if `index` is past the end.
     #[track_caller]
     pub fn part(self, index: Sig, width: u32) -> Sig {
+        let parts = self.width() / width;
+        if parts > 2 && self.is_constant() && parts * width == self.width() && parts.is_power_of_two() {
+            // A table keeps its name.
+            return make(Node::Part(self, index.bits(0..parts.ilog2())), width);
+        }
         select(index, &self.chunks(width))
     }
 
@@ -369,15 +382,16 @@ impl Sig {
         if self.is_all(false) { self } else { make(Node::Binary(">>", self, amount), self.width()) }
     }
 
-    /// Whether this is at least the constant `value`, as plain gates: faster than a carry chain, and never a lint.
+    /// Whether this is at least the constant `value`.
     pub fn at_least(self, value: u64) -> Sig {
-        if self.width() < 64 && value >> self.width() != 0 {
-            return low();
+        match self.width() {
+            _ if value == 0 => high(),
+            width if width < 64 && value >> width != 0 => low(),
+            // These need no carry chain.
+            _ if value.is_power_of_two() => self.above(value.ilog2()).any(),
+            width if value.count_ones() + value.trailing_zeros() == width => self.above(value.trailing_zeros()).all(),
+            width => !self.less_than(constant(value, width)),
         }
-        let step = |rest: Sig, (index, bit): (usize, Sig)| {
-            if index < 64 && value >> index & 1 == 1 { bit & rest } else { bit | rest }
-        };
-        self.each_bit().enumerate().fold(high(), step)
     }
 
     /// This plus the one bit `step`, as plain gates: for a few bits they beat a carry chain, and merge with other logic.

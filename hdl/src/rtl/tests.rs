@@ -148,5 +148,5 @@ fn states_are_named() {
     for line in ["localparam [0:0]   SEND_STOP = 1'b1;", "case (a)", "if (data[0]) a <= SEND_STOP;"] {
         assert!(text.contains(line), "{line} in {text}");
     }
-    assert!(text.contains("if (data[0]) b_next[SEND_STOP] = 1'b1;\n      else b_next[IDLE] = 1'b1;"), "{text}");
+    assert!(text.contains("if (data[0]) b_next[SEND_STOP] = 1'b1;\n        else b_next[IDLE] = 1'b1;"), "{text}");
 }

@@ -1,5 +1,7 @@
 //! Prints one expression.
 
+use tracefab_schema::layout::bits_for;
+
 use super::names::Names;
 use crate::rtl::netlist::{Clock, Netlist, Node, Sig};
 
@@ -30,11 +32,26 @@ impl Expressions<'_> {
                 operands.iter().map(|operand| self.operand(*operand)).collect::<Vec<_>>().join(&format!(" {operator} "))
             }
             Node::Binary(operator, a, b) => format!("{} {operator} {}", self.operand(*a), self.operand(*b)),
-            Node::Part(whole, index) if width == 1 => format!("{}[{}]", self.text(*whole), self.text(*index)),
-            Node::Part(whole, index) => format!("{}[{} * {width} +: {width}]", self.text(*whole), self.operand(*index)),
+            Node::Part(options, index) => self.part(*options, *index, width),
             Node::Mux(condition, then, otherwise) => {
                 format!("{} ? {} : {}", self.operand(*condition), self.operand(*then), self.operand(*otherwise))
             }
+        }
+    }
+
+    /// An indexed select.
+    fn part(&self, options: Sig, index: Sig, width: u32) -> String {
+        let (name, lsb, all_bits) = match *self.netlist.node(options) {
+            Node::Bits { net, lsb } => (self.names.net(net).to_owned(), lsb, self.netlist.nets[net].width),
+            _ => (self.text(options), 0, self.netlist.width(options)),
+        };
+        // Lint wants the index of a single bit to be just as wide as the vector needs.
+        let index_bits = self.netlist.width(index);
+        match (width, bits_for(u64::from(all_bits - 1)).saturating_sub(index_bits)) {
+            (1, 0) => format!("{name}[{}]", self.text(index)),
+            (1, upper_bits) => format!("{name}[{{{upper_bits}'d{}, {}}}]", lsb >> index_bits, self.text(index)),
+            _ if lsb == 0 => format!("{name}[{} * {width} +: {width}]", self.primary(index)),
+            _ => format!("{name}[{lsb} + {} * {width} +: {width}]", self.primary(index)),
         }
     }
 

@@ -7,6 +7,7 @@ mod names;
 mod scope;
 mod statement;
 mod text;
+mod wrap;
 
 use self::module::Module;
 use self::text::{Text, pin_list};
@@ -25,9 +26,9 @@ pub(super) fn file(
     out.comment(0, &netlist.blocks[TOP].comment);
     out.comment(0, "\nTo instantiate it:\n");
     let name = &netlist.blocks[TOP].name;
-    out.line(0, &format!("//   {name} u_{name} ("));
+    out.raw(&format!("//   {name} u_{name} (\n"));
     let pins: Vec<_> = ports.iter().map(|port| (port.name.as_str(), port.name.clone())).collect();
-    pin_list(&pins).iter().for_each(|pin| out.line(0, &format!("//     {pin}")));
+    pin_list(&pins).iter().for_each(|pin| out.raw(&format!("//     {pin}\n")));
     out.line(0, "//   );");
     out.raw("\n/* verilator lint_save */\n/* verilator lint_off DECLFILENAME */\n");
     out.raw("/* verilator lint_off TIMESCALEMOD */\n`default_nettype none\n");

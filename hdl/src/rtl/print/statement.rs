@@ -10,7 +10,7 @@ use crate::rtl::netlist::{Node, OneHot, Sig};
 pub(super) enum Statement {
     Assign(String),
     If { condition: String, then: Vec<Statement>, otherwise: Vec<Statement> },
-    Case { selector: String, arms: Vec<(String, Vec<Statement>)> },
+    Case { head: String, arms: Vec<(String, Vec<Statement>)> },
 }
 
 /// A register or wire, which takes the value of the first of `arms` whose condition holds.
@@ -64,17 +64,19 @@ impl Statements<'_> {
         let text = |signal| self.expressions.text(signal);
         let enter =
             |state: usize| vec![Statement::Assign(format!("{name}[{}] = 1'b1;", text(machine.states[state].number)))];
-        let states = machine.states.iter().enumerate().map(|(number, state)| {
-            let then = state.exits.iter().rfold(enter(number), |otherwise, &(condition, to)| {
+        let arms = machine.states.iter().enumerate().map(|(number, state)| {
+            let body = state.exits.iter().rfold(enter(number), |otherwise, &(condition, to)| {
                 match self.expressions.netlist.node(condition) {
                     Node::Constant(bits) if bits[0] => enter(to),
                     Node::Constant(_) => otherwise,
                     _ => vec![Statement::If { condition: text(condition), then: enter(to), otherwise }],
                 }
             });
-            Statement::If { condition: text(state.is_current), then, otherwise: Vec::new() }
+            (text(state.is_current), body)
         });
-        [Statement::Assign(format!("{name} = {}'d0;", machine.states.len()))].into_iter().chain(states).collect()
+        let arms = arms.chain([("default".to_owned(), Vec::new())]).collect();
+        let clear = Statement::Assign(format!("{name} = {}'d0;", machine.states.len()));
+        vec![clear, Statement::Case { head: "(* parallel_case *) case (1'b1)".to_owned(), arms }]
     }
 
     /// One `?:` stays as it is. Several become `if` and `else`.
@@ -133,7 +135,7 @@ impl Statements<'_> {
         let later = self.of(&[Target { arms: &target.arms[run.len()..], ..target }]);
         let (mut statements, default) = if is_complete { (Vec::new(), later) } else { (later, Vec::new()) };
         let arms = labels.iter().map(arm).chain([("default".to_owned(), default)]).collect();
-        statements.push(Statement::Case { selector, arms });
+        statements.push(Statement::Case { head: format!("case ({selector})"), arms });
         Some(statements)
     }
 }
@@ -165,16 +167,20 @@ fn is_one_line(statement: &Statement) -> bool {
 /// Prints `statement`, with `lead` before its first line.
 fn print(out: &mut Text, depth: usize, lead: &str, statement: &Statement) {
     match statement {
-        Statement::Assign(text) => out.line(depth, &format!("{lead}{text}")),
+        Statement::Assign(text) => out.headed(depth, lead, text),
         Statement::If { .. } => print_chain(out, depth, lead, statement),
-        Statement::Case { selector, arms } => {
-            out.line(depth, &format!("{lead}case ({selector})"));
+        Statement::Case { head, arms } => {
+            out.line(depth, &format!("{lead}{head}"));
             let width = arms.iter().map(|arm| arm.0.len() + 1).max().unwrap_or(0);
             for (label, body) in arms {
                 let label = format!("{:width$}", format!("{label}:"));
                 match &body[..] {
                     [] => out.line(depth + 1, &format!("{label} ;")),
                     [only] if is_one_line(only) => print(out, depth + 1, &format!("{label} "), only),
+                    [only] => {
+                        out.line(depth + 1, label.trim_end());
+                        print(out, depth + 2, "", only);
+                    }
                     _ => print_block(out, depth + 1, label.trim_end(), body),
                 }
             }

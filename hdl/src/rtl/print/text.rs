@@ -1,6 +1,6 @@
 //! Lays out lines of Verilog: indentation, wrapping, comments and columns.
 
-const COLUMNS: usize = 116;
+use super::wrap::{self, COLUMNS};
 
 pub(super) fn pin_list(pins: &[(&str, String)]) -> Vec<String> {
     let width = pins.iter().map(|pin| pin.0.len()).max().unwrap_or(0);
@@ -28,30 +28,31 @@ impl Text {
         self.0 += &format!("\n{keyword}\n");
     }
 
-    fn wrapped(&mut self, first: &str, later: &str, text: &str) {
-        let mut line = first.to_owned();
-        for word in text.split_inclusive(' ') {
-            if line.len() + word.trim_end().len() > COLUMNS && line.len() > later.len() {
-                self.0 += line.trim_end();
-                self.0 += "\n";
-                later.clone_into(&mut line);
-            }
-            line += word;
-        }
-        self.0 += line.trim_end();
-        self.0 += "\n";
+    pub fn line(&mut self, depth: usize, text: &str) {
+        wrap::lines(text, 2 * depth).iter().for_each(|line| self.0 += &format!("{line}\n"));
     }
 
-    pub fn line(&mut self, depth: usize, text: &str) {
-        let indent = "  ".repeat(depth);
-        let continuation = if text.starts_with("//") { "//       " } else { "    " };
-        self.wrapped(&indent, &format!("{indent}{continuation}"), text);
+    /// `statement` after `head`, or below it if they do not fit on one line.
+    pub fn headed(&mut self, depth: usize, head: &str, statement: &str) {
+        if head.is_empty() || 2 * depth + head.len() + statement.len() <= COLUMNS {
+            self.line(depth, &format!("{head}{statement}"));
+        } else {
+            self.line(depth, head.trim_end());
+            self.line(depth + 1, statement);
+        }
     }
 
     pub fn comment(&mut self, depth: usize, text: &str) {
         let prefix = "  ".repeat(depth) + "// ";
-        if !text.is_empty() {
-            text.split('\n').for_each(|line| self.wrapped(&prefix, &prefix, &printable(line)));
+        for paragraph in text.split('\n').filter(|_| !text.is_empty()).map(printable) {
+            let mut line = prefix.clone();
+            for word in paragraph.split_inclusive(' ') {
+                if line.len() + word.trim_end().len() > COLUMNS && line.len() > prefix.len() {
+                    self.0 += &format!("{}\n", std::mem::replace(&mut line, prefix.clone()).trim_end());
+                }
+                line += word;
+            }
+            self.0 += &format!("{}\n", line.trim_end());
         }
     }
 
