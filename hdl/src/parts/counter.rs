@@ -65,7 +65,7 @@ pub fn accumulator(b: Block, name: &str, width: u32, start: u64, amount: Sig) ->
 /// Makes the small register `value` count each `step`, from 0 to `modulus - 1` and around again.
 pub fn count_around(value: Sig, modulus: u32, step: Sig) -> Sig {
     let wraps = if modulus == 1 << value.width() { low() } else { step & value.is(u64::from(modulus - 1)) };
-    value.otherwise(value.stepped(step).gated(!wraps))
+    value.otherwise(value.stepped(step).masked(!wraps))
 }
 
 /// Steps `level` up, down, or neither if both are asked, with a single adder and no clock enable.

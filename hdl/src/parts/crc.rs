@@ -1,9 +1,14 @@
 //! Appends the CRC-32 trailer to each packet of a stream of any width.
+//!
+//! A byte takes one cycle. A wider word takes one more, and another for each fourfold of 32 bits. Reset abandons the
+//! packet in progress.
 
 use tracefab_schema::layout::{CRC_BITS, bits_for};
 
 use super::stream::Stream;
 use crate::rtl::{Block, Clock, Design, Sig, concat, constant, low, ones, xor_all, zeros};
+
+const ABOUT: &str = "Appends the CRC-32 to each packet, in the last four bytes. Reset abandons the packet in progress.";
 
 /// IEEE 802.3, lowest bit first.
 pub const POLYNOMIAL: u32 = 0xEDB8_8320;
@@ -23,11 +28,13 @@ fn linear(value: Sig, effect: impl Fn(u32) -> u32) -> Sig {
 
 /// `packets`, each followed by zeros and its CRC: 32 bits, or one word if that is wider. Outputs are registers.
 pub fn append(design: &Design, clock: Clock, packets: Stream) -> Stream {
-    let about = "Appends the CRC-32 to each packet, in the last four bytes. Reset abandons the packet in progress.";
-    let b = design.block("crc", clock, about);
+    design.module("crc", clock, ABOUT, ("in", packets), |b, (_, packets)| ("out", body(b, packets))).1
+}
+
+fn body(b: Block, packets: Stream) -> Stream {
     let width = packets.data.width();
     let ready = b.forward("ready", 1);
-    let valid = b.state("valid", 1, 0);
+    let valid = b.state("out_valid", 1, 0);
     let advance = b.wire("advance", ready | !valid);
 
     let in_trailer = b.state("in_trailer", 1, 0).note("The source waits while the CRC goes out");
@@ -37,7 +44,7 @@ pub fn append(design: &Design, clock: Clock, packets: Stream) -> Stream {
 
     let mut word = Word { data: packets.data, is_data: packets.valid & !in_trailer, in_trailer, last: trailer_ends };
     let share = |data: Sig, lsb: u32| linear(data, |bit| advanced(1, width - lsb - bit));
-    let crc = b.state_from("crc", ones(CRC_BITS));
+    let crc = b.state_from("crc", ones(CRC_BITS)).note("Of the packet so far");
     let stepped = if width <= 8 {
         share(b.wire("feedback", word.data ^ crc.bits(0..width)), 0) ^ crc.above(width).resize(CRC_BITS)
     } else {
@@ -48,8 +55,10 @@ pub fn append(design: &Design, clock: Clock, packets: Stream) -> Stream {
         let folded = loop {
             stage += 1;
             word = word.delayed(b, advance, stage);
-            let held =
-                shares.iter().enumerate().map(|(at, share)| b.hold(&format!("share_{stage}_{at}"), advance, *share));
+            let held = shares
+                .iter()
+                .enumerate()
+                .map(|(at, share)| b.hold(&format!("data_share_{stage}_{at}"), advance, *share));
             match held.collect::<Vec<_>>()[..] {
                 [only] => break only,
                 ref held => {
@@ -69,8 +78,8 @@ pub fn append(design: &Design, clock: Clock, packets: Stream) -> Stream {
     let after_zeros = linear(crc, |bit| advanced(1 << bit, width - sent));
     let trailer = concat([zeros(width - sent), !after_zeros.bits(0..sent)]);
     valid.when(advance, word.is_data | word.in_trailer);
-    let data = b.hold("data", advance, word.in_trailer.mux(trailer, word.data));
-    Stream { data, valid, last: b.hold("last", advance, word.last), ready }
+    let data = b.hold("out_data", advance, word.in_trailer.mux(trailer, word.data));
+    Stream { data, valid, last: b.hold("out_last", advance, word.last), ready }
 }
 
 /// High at the last of the trailer's `words`.

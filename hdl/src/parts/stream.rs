@@ -1,4 +1,6 @@
-//! Word streams with a ready/valid handshake, and the blocks that reshape them.
+//! Word streams with a ready/valid handshake, and the circuits that reshape them.
+//!
+//! Each that has registers takes one cycle, and reset drops the words in it.
 
 use tracefab_schema::layout::bits_for;
 
@@ -46,14 +48,14 @@ impl Stream {
     pub fn isolated(self, b: Block) -> Stream {
         let ready = b.forward("ready", 1);
         let word = concat([self.data, self.last]);
-        let valid = b.state("valid", 1, 0);
+        let valid = b.state("valid", 1, 0).note("`word` is on offer");
         let has_room = b.state("has_room", 1, 1).note("The spare register is empty");
         let spare = b.hold("spare", has_room, word).note("The word that arrived as the sink stalled");
         let advance = b.wire("advance", ready | !valid);
 
         valid.when(advance, self.valid | !has_room);
         has_room.otherwise(advance | (has_room & !self.valid));
-        let out = b.hold("word", advance, has_room.mux(word, spare));
+        let out = b.hold("word", advance, has_room.mux(word, spare)).note("The data, and `last` above it");
         self.ready.drive(has_room);
         Stream { data: out.bits(0..self.data.width()), valid, last: out.msb(), ready }
     }
@@ -70,7 +72,7 @@ impl Stream {
         let offered = b.wire("offered", any(chosen(|source| source.valid).map(|(turn, valid)| turn & valid)));
         let last = b.wire("last", one_hot_mux(1, chosen(|source| source.last)));
         let data = b.wire("data", one_hot_mux(sources[0].data.width(), chosen(|source| source.data)));
-        let passed = b.flag("passed", granted & offered & last & ready);
+        let passed = b.flag("passed", granted & offered & last & ready).note("A packet has just ended");
 
         granted.when(granted & offered & last & ready, low()).when(offered & !passed, high());
         turn.when(passed | (!granted & !offered), concat([turn.msb(), turn.bits(0..turn.width() - 1)]));

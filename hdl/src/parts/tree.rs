@@ -97,6 +97,18 @@ impl Stages {
         digits.map(|(digit, stage)| self.delay(&format!("{name}_digit{stage}"), digit, stage)).collect()
     }
 
+    /// The low `width` bits of `value` shifted up by `amount` units of `unit` bits, two bits of `amount` in each stage.
+    pub fn shift_up(self, name: &str, mut value: Sig, amount: Sig, unit: u32, width: u32) -> (Sig, u32) {
+        let digits = self.digits(&format!("{name}_amount"), amount);
+        for (stage, digit) in digits.iter().enumerate() {
+            let distances: Vec<u32> = (0..1 << digit.width()).map(|steps| (steps * unit) << (2 * stage)).collect();
+            let reach = width.min(value.width() + distances[distances.len() - 1]);
+            let options: Vec<_> = distances.iter().map(|bits| concat([zeros(*bits), value]).resize(reach)).collect();
+            value = self.hold(&format!("{name}_{}", stage + 1), select(*digit, &options));
+        }
+        (value.resize(width), digits.len() as u32)
+    }
+
     /// `value` moved up by `amount` units of `unit` bits, two bits of `amount` in each stage. Bits that leave the top
     /// come in at the bottom.
     pub fn rotate(self, name: &str, mut value: Sig, amount: Sig, unit: u32) -> (Sig, u32) {

@@ -8,15 +8,17 @@ use super::lane::Lane;
 use super::pieces::{Part, Piece};
 use super::probes::{Probes, Unpacker};
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Sig, concat, constant, high, low, one_hot_mux, zeros};
+use crate::rtl::{Block, Sig, concat, constant, high, low, one_hot_mux, ports, zeros};
 
 /// Sources of one bit that a single stage selects among.
 const SOURCES_IN_A_STAGE: usize = 8;
 
-/// The data of a row.
-pub struct Row {
-    pub probes: Probes,
-    pub time: Sig,
+ports! {
+    /// The data of a row.
+    pub struct Row {
+        pub probes: Probes,
+        pub time: Sig,
+    }
 }
 
 impl Row {
@@ -31,14 +33,16 @@ impl Row {
     }
 }
 
-/// What a job takes from its row.
-#[derive(Clone, Copy)]
-pub struct Selection {
-    /// One bit for each piece.
-    pub pieces: Sig,
-    /// One bit for each header form; none for a piece that continues an event.
-    pub forms: Sig,
-    pub id: Sig,
+ports! {
+    /// What a job takes from its row.
+    #[derive(Copy)]
+    pub struct Selection {
+        /// One bit for each piece.
+        pub pieces: Sig,
+        /// One bit for each header form; none for a piece that continues an event.
+        pub forms: Sig,
+        pub id: Sig,
+    }
 }
 
 impl Selection {
@@ -51,7 +55,7 @@ impl Selection {
         let id_bits = bits_for(lane.pieces.iter().map(id_of).max().unwrap_or(0).into());
         Self {
             pieces: job.pieces,
-            forms: concat((0..=widest).map(form)).gated(!job.continues_event(lane)),
+            forms: concat((0..=widest).map(form)).masked(!job.continues_event(lane)),
             id: concat((0..id_bits).map(|bit| job.has(lane, |piece| id_of(piece) >> bit & 1 == 1))),
         }
     }

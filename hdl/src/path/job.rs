@@ -6,23 +6,29 @@ use super::pieces::Piece;
 use super::probes::Unpacker;
 use crate::parts::gray;
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Sig, any, concat, one_hot_mux};
+use crate::rtl::{Block, Sig, any, concat, one_hot_mux, ports};
 
-/// The control word of a row, or the same for a *job*: one piece of a row, or none for a marker or a pause.
-#[derive(Clone)]
-pub struct Control {
-    /// One bit for each piece.
-    pub pieces: Sig,
-    /// A loss ends here, so the packet must close first.
-    pub boundary: Sig,
-    /// A heartbeat: the packet should close, even if it is empty.
-    pub tick: Sig,
-    /// The number of the first event's header form.
-    pub form: Sig,
-    /// For each piece, the frame position of its last unit.
-    pub stops: Vec<Sig>,
-    /// Only rows from a further domain have their time here, in Gray code until [`Ahead`] decodes it.
-    pub time: Sig,
+/// Up to this width, plain gates find the lowest set bit sooner than a carry chain.
+const MOST_BITS_WITHOUT_CHAIN: u32 = 8;
+/// Stages from a row's time to its header form: the halves of the gap, the gap, and its comparisons.
+const FORM_LATENCY: u32 = 3;
+
+ports! {
+    /// The control word of a row, or the same for a *job*: one piece of a row, or none for a heartbeat or a pause.
+    pub struct Control {
+        /// One bit for each piece.
+        pub pieces: Sig,
+        /// A loss ends here, so the packet must close first.
+        pub boundary: Sig,
+        /// A heartbeat: the packet should close, even if it is empty.
+        pub tick: Sig,
+        /// The number of the first event's header form.
+        pub form: Sig,
+        /// For each piece, the frame position of its last unit.
+        pub stops: Vec<Sig>,
+        /// The time of a row from a further domain; in Gray code while it is queued.
+        pub time: Sig,
+    }
 }
 
 impl Control {
@@ -109,22 +115,22 @@ impl Ahead {
         let low_gap = stages.hold("low_gap", lower_half(time) - lower_half(previous));
         let high_gap = stages.hold("high_gap", time.above(half) - previous.above(half));
         let borrow = low_gap.msb().resize(high_gap.width());
-        let gap = stages.hold("gap", concat([low_gap.bits(0..half), high_gap - borrow]));
+        let gap = stages.hold("whole_gap", concat([low_gap.bits(0..half), high_gap - borrow]));
         let forms = &lane.layout.event_header.forms;
         let outgrown = forms[..forms.len() - 1].iter().map(|form| gap.above(form.timestamp_bits).any());
-        let outgrown = stages.hold("outgrown", concat(outgrown));
+        let outgrown = stages.hold("outgrown_forms", concat(outgrown));
         self.control.time = time;
-        self.wait(3);
+        self.wait(FORM_LATENCY);
         self.control.form = form_number(&outgrown.each_bit().collect::<Vec<_>>());
     }
 }
 
 /// Only the lowest set bit of `pending`.
-pub fn lowest(b: Block, pending: Sig) -> Sig {
-    let lowest = if pending.width() > 8 {
-        pending & !b.wire("pending_less_one", pending.plus(-1))
+pub fn lowest(b: Block, name: &str, pending: Sig) -> Sig {
+    let lowest = if pending.width() > MOST_BITS_WITHOUT_CHAIN {
+        pending & !b.wire(&format!("{name}_borrowed"), pending.plus(-1))
     } else {
         concat((0..pending.width()).map(|at| pending.bit(at) & !pending.bits(0..at).any()))
     };
-    b.wire("lowest", lowest)
+    b.wire(name, lowest)
 }

@@ -10,6 +10,8 @@ use crate::rtl::{Block, Clock, Design, Sig, constant};
 
 /// Long enough for the discard count to stay put until a resumed packer has copied it.
 const LEAST_QUEUE_DEPTH: u32 = 128;
+/// No more pieces than this can be picked one after another in a cycle. A higher `rate` takes whole rows.
+const MOST_RANKED_PIECES: u32 = 4;
 /// What the slowest ECP5 manages from a block RAM through a multiplexer.
 const FASTEST_DIRECT_READ_HZ: u64 = 100_000_000;
 
@@ -36,17 +38,35 @@ impl<'a> Lane<'a> {
         let stream = &layout.streams[index];
         let pieces = pieces::of_stream(stream, layout.byte_aligned);
         let (header, chunk) = (&layout.event_header, layout.sizing.chunk_bits);
-        let longest_piece = pieces.iter().map(|piece| piece.most_bits).max().unwrap_or(0);
+        let mut lane =
+            Self { design, layout, start, index, stream, pieces, body_start: 0, frame_bits: 0, unit_bits: 1 };
+        let longest_job = lane.longest_piece_bits() + lane.longest_followers_bits();
         // A chunk starts where the header of back-to-back events does, or earlier if the rest still fits in it.
         let busy = stream.records.iter().map(|record| header.bits(busy_form(layout, record))).max().unwrap_or(0);
-        let in_first_chunk = header.max_bits().min(busy.max(chunk.saturating_sub(longest_piece)));
+        let in_first_chunk = header.max_bits().min(busy.max(chunk.saturating_sub(longest_job)));
         let header_room = in_first_chunk + (header.max_bits() - in_first_chunk).next_multiple_of(chunk);
-        let body_start = if chunk == 1 { 0 } else { header_room };
-        let unit_bits = if layout.byte_aligned && chunk > 1 { 8 } else { 1 };
-        let mut lane = Self { design, layout, start, index, stream, pieces, body_start, frame_bits: 0, unit_bits };
-        let longest_run = if layout.sizing.whole_rows { lane.busy_row_bits() } else { 0 };
-        lane.frame_bits = (body_start + longest_piece).max(longest_run);
+        lane.body_start = if chunk == 1 { 0 } else { header_room };
+        lane.unit_bits = if layout.byte_aligned && chunk > 1 { 8 } else { 1 };
+        lane.frame_bits = lane.body_start + longest_job;
         lane
+    }
+
+    /// How many pieces the packer takes in a cycle.
+    pub fn pieces_in_a_job(&self) -> u32 {
+        let (wanted, pieces) = (self.layout.sizing.events_at_once, self.pieces.len().max(1) as u32);
+        if wanted > MOST_RANKED_PIECES { pieces } else { wanted.min(pieces) }
+    }
+
+    pub fn longest_piece_bits(&self) -> u32 {
+        self.pieces.iter().map(|piece| piece.most_bits).max().unwrap_or(0)
+    }
+
+    /// The most that the further pieces of a job can add to its first.
+    fn longest_followers_bits(&self) -> u32 {
+        let mut lengths: Vec<_> =
+            self.pieces.iter().skip(1).map(|it| self.busy_header_bits(it) + it.most_bits).collect();
+        lengths.sort_unstable();
+        lengths.iter().rev().take(self.pieces_in_a_job() as usize - 1).sum()
     }
 
     pub fn domain(&self) -> &'a Domain {

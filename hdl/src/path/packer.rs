@@ -9,7 +9,7 @@ use super::job::Control;
 use super::lane::Lane;
 use super::probes::Probes;
 use super::queue::Queue;
-use crate::rtl::{Block, Clock, Sig, concat, constant};
+use crate::rtl::{Block, Clock, Sig, concat, constant, ports};
 
 pub struct Inputs<'a> {
     pub lane: &'a Lane<'a>,
@@ -27,47 +27,52 @@ pub struct Inputs<'a> {
     pub context: &'a Probes,
 }
 
-pub struct Packer {
-    pub close: Sig,
-    /// An event goes into the packet that is open after this cycle.
-    pub takes_event: Sig,
-    /// A heartbeat has arrived.
-    pub tick: Sig,
-    /// The open packet has no room for another event.
-    pub full: Sig,
-    /// Part of a row has left the queue and would not be in a packet that closed now.
-    pub holds_rows: Sig,
-    /// `discarded` has been added to the total.
-    pub counted: Sig,
-    pub write: Sig,
-    pub write_address: Sig,
-    pub write_data: Sig,
-    /// The closed packet is complete.
-    pub commit: Sig,
-    /// The address of that packet's last word. A serial lane reads it from the packet instead.
-    pub last_word: Option<Sig>,
+ports! {
+    /// What a packer tells the closer, and writes into the buffer.
+    #[derive(Copy)]
+    pub struct Packer {
+        pub close: Sig,
+        /// An event goes into the packet that is open after this cycle.
+        pub takes_event: Sig,
+        /// A heartbeat has arrived.
+        pub tick: Sig,
+        /// The open packet has no room for another event.
+        pub full: Sig,
+        /// Part of a row has left the queue and would not be in a packet that closed now.
+        pub holds_rows: Sig,
+        /// `discarded` has been added to the total.
+        pub counted: Sig,
+        pub write: Sig,
+        pub write_address: Sig,
+        pub write_data: Sig,
+        /// The closed packet is complete.
+        pub commit: Sig,
+        /// The address of that packet's last word. A serial lane reads it from the packet instead.
+        pub last_word: Option<Sig>,
+    }
 }
 
-impl Inputs<'_> {
-    /// A copy of `discarded` in `register`. In a further domain a handshake holds it steady meanwhile.
-    pub fn copy_discarded(&self, register: Sig, when: Sig) -> Sig {
-        register.when(when, self.discarded);
-        if self.lane.is_main() { register } else { register.crossing() }
-    }
+/// Copies `discarded` into `register`. In a further domain a handshake holds it steady meanwhile.
+pub fn copy_discarded(lane: &Lane, register: Sig, when: Sig, discarded: Sig) -> Sig {
+    register.when(when, discarded);
+    if lane.is_main() { register } else { register.crossing() }
+}
 
-    /// The value of a packet field that is constant, or that is sampled from a port at `close`.
-    pub fn plain_field(&self, b: Block, field: &PacketField, close: Sig) -> Option<Sig> {
-        let value = match &field.role {
-            PacketRole::Magic => MAGIC,
-            PacketRole::LayoutId => self.lane.layout.id,
-            PacketRole::StreamId => self.lane.index as u32,
-            PacketRole::User(scalar) => {
-                return Some(extended(scalar, b.hold(&field.name, close, self.context.get(&scalar.probe))));
-            }
-            _ => return None,
-        };
-        Some(constant(value.into(), field.bits))
-    }
+/// The value of a packet field that is constant, or that is sampled from the ports `context` at `close`.
+pub fn plain_field(lane: &Lane, b: Block, context: &Probes, field: &PacketField, close: Sig) -> Option<Sig> {
+    let value = match &field.role {
+        PacketRole::Magic => MAGIC,
+        PacketRole::LayoutId => lane.layout.id,
+        PacketRole::StreamId => lane.index as u32,
+        PacketRole::User(scalar) => {
+            return Some(extended(
+                scalar,
+                b.hold(&format!("packet_{}", field.name), close, context.get(&scalar.probe)),
+            ));
+        }
+        _ => return None,
+    };
+    Some(constant(value.into(), field.bits))
 }
 
 /// A packet field's bytes as they are stored, the first lowest.

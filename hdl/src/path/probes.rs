@@ -4,10 +4,17 @@ use std::collections::BTreeMap;
 
 use tracefab_schema::layout::Probe;
 
-use crate::rtl::{Block, Sig, concat};
+use crate::rtl::{Block, Boundary, Ports, Sig, concat};
 
-#[derive(Clone, Default)]
+/// A signal for each port, by its name.
+#[derive(Clone, Debug, Default)]
 pub struct Probes(BTreeMap<String, Sig>);
+
+impl Ports for Probes {
+    fn cross(self, boundary: &Boundary) -> Self {
+        self.map("", |name, value| value.cross(&boundary.field(name, "")))
+    }
+}
 
 impl Probes {
     pub fn insert(&mut self, port: &str, value: Sig) {

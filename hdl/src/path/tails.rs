@@ -62,7 +62,7 @@ pub fn measure(lane: &Lane, b: Block, sampled: &Probes) -> (Tails, Probes, u32) 
             }
         };
         let units = held.get(&source).chunks(source.bits / tail.most);
-        cleared.set(&source, concat(units.into_iter().zip(in_use.each_bit()).map(|(unit, used)| unit.gated(used))));
+        cleared.set(&source, concat(units.into_iter().zip(in_use.each_bit()).map(|(unit, used)| unit.masked(used))));
         let ends_after = concat([high(), in_use]) & !concat([in_use, low()]);
         let ends_after = b.flop(&name("ends_after"), ends_after).note("One bit for each possible length");
         let stops = ends_after.each_bit().zip((0..).map(|units| lane.stop(piece, units)));

@@ -27,5 +27,5 @@ fn serial_core() {
     let design = generate(&two_events("kind = 'uart'\nbaud = 25000000\ncontrol = false")).verilog;
     let core = Proof { design, properties: include_str!("serial_core.sv"), parameters: vec![] };
     core.holds_for(64);
-    core.catches(tie("packer", "offset", "index"), "no_collided_bit_is_used");
+    core.catches(tie("packer", "write_offset", "index"), "no_collided_bit_is_used");
 }

@@ -7,11 +7,11 @@ module proof (input a_valid, b_valid);
   (* hierconn *) wire \dut.timebase_reset , \dut.packer_close , \dut.closer_can_close , \dut.u_closer.closing ,
     \dut.packer_commit , \dut.u_queue.fetch , \dut.u_queue.available ,
     \dut.u_packer.scratch.collides , \dut.u_packer.running ;
-  (* hierconn *) wire [2:0] \dut.u_packer.source ;
+  (* hierconn *) wire [2:0] \dut.u_packer.read_place ;
   wire is_running = !rst && !\dut.timebase_reset ;
 
   // A step that uses the scratch memory's bits names a place other than 0.
-  wire recalls = \dut.u_packer.running && \dut.u_packer.source != 0;
+  wire recalls = \dut.u_packer.running && \dut.u_packer.read_place != 0;
 
   always @* if (is_running) begin
     closes_when_allowed: assert (!\dut.packer_close || \dut.closer_can_close );

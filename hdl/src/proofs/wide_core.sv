@@ -10,9 +10,9 @@ module proof #(parameter SLOTS = 4, ADDRESS_BITS = 1) (input a_valid, b_valid, m
   (* hierconn *) wire \dut.timebase_reset , \dut.packer_close , \dut.closer_can_close , \dut.u_closer.closing ,
     \dut.fields_commit , \dut.fields_write , \dut.u_queue.fetched , \dut.u_queue.next_row ;
   (* hierconn *) wire [SLOT_BITS-1:0] \dut.u_buffer.open_slot ;
-  (* hierconn *) wire [SLOT_BITS+ADDRESS_BITS-1:0] \dut.fields_write_address ;
+  (* hierconn *) wire [SLOT_BITS+ADDRESS_BITS-1:0] \dut.fields_address ;
   wire is_running = !rst && !\dut.timebase_reset , closing = \dut.u_closer.closing ;
-  wire [SLOT_BITS-1:0] slots_ahead = (\dut.fields_write_address >> ADDRESS_BITS) - \dut.u_buffer.open_slot ;
+  wire [SLOT_BITS-1:0] slots_ahead = (\dut.fields_address >> ADDRESS_BITS) - \dut.u_buffer.open_slot ;
 
   reg [3:0] fetched_ahead = 0;
   always @(posedge clk) if (is_running) fetched_ahead <= fetched_ahead + \dut.u_queue.fetched - \dut.u_queue.next_row ;

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use tracefab_schema::layout::bits_for;
 
 use super::block::{Block, net};
-use super::netlist::{Driver, Node, OneHot, OneHotState, Sig};
+use super::netlist::{self, Driver, Node, OneHot, OneHotState, Sig};
 use super::signal::{any, constant, high, make};
 
 /// A state register. The variants of `S` name its states: `SendStop` becomes `SEND_STOP`.
@@ -58,11 +58,12 @@ impl<S: Copy + Debug + PartialEq> Machine<S> {
     #[track_caller]
     pub fn go(&self, from: S, condition: Sig, to: S) -> &Self {
         let (source, target) = (self.number(from), self.number(to));
+        let is_possible = !condition.is_all(false) && !self.is_already_taken(source, condition);
         match self.one_hot_next {
             None => self.register.when(self.is(from) & condition, self.codes[target]),
             Some(next) => next.edit_net(|net| {
                 if let Driver::NextState(machine) = &mut net.driver {
-                    machine.states[source].exits.push((condition, target));
+                    machine.states[source].exits.extend(is_possible.then_some((condition, target)));
                 }
             }),
         };
@@ -74,6 +75,19 @@ impl<S: Copy + Debug + PartialEq> Machine<S> {
     pub fn note(self, comment: &str) -> Self {
         self.register.note(comment);
         self
+    }
+
+    /// Whether a one-hot state has an earlier exit that is taken whenever `condition` holds.
+    fn is_already_taken(&self, state: usize, condition: Sig) -> bool {
+        let terms = |all: Sig| if let Node::Bitwise("&", terms) = all.node() { terms } else { vec![all] };
+        let earlier: Vec<_> = netlist::with(|netlist| {
+            match self.one_hot_next.and_then(|next| netlist.whole_net(next)).map(|net| &netlist.nets[net].driver) {
+                Some(Driver::NextState(machine)) => machine.states[state].exits.iter().map(|exit| exit.0).collect(),
+                _ => Vec::new(),
+            }
+        });
+        let own = terms(condition);
+        earlier.into_iter().any(|exit| exit.is_all(true) || terms(exit).iter().all(|term| own.contains(term)))
     }
 
     #[track_caller]
@@ -89,14 +103,15 @@ fn bit(register: Sig, number: Sig) -> Sig {
 fn codes<S: Debug>(states: &[S]) -> Vec<Sig> {
     assert!(states.len() >= 2, "a machine has at least two states");
     let bits = bits_for(states.len() as u64 - 1);
-    states.iter().zip(0..).map(|(state, code)| constant(code, bits).named(&capitals(&format!("{state:?}")))).collect()
+    states.iter().zip(0..).map(|(state, code)| constant(code, bits).named(&snake_case(state).to_uppercase())).collect()
 }
 
-fn capitals(name: &str) -> String {
-    let mut capitals = String::new();
-    for letter in name.chars().filter(char::is_ascii_alphanumeric) {
-        capitals.extend((letter.is_ascii_uppercase() && !capitals.is_empty()).then_some('_'));
-        capitals.push(letter.to_ascii_uppercase());
+/// The name of an enum's variant in the style of a net: `send_stop` for `SendStop`.
+pub fn snake_case(variant: impl Debug) -> String {
+    let mut name = String::new();
+    for letter in format!("{variant:?}").chars().filter(char::is_ascii_alphanumeric) {
+        name.extend((letter.is_ascii_uppercase() && !name.is_empty()).then_some('_'));
+        name.push(letter.to_ascii_lowercase());
     }
-    capitals
+    name
 }

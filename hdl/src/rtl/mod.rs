@@ -61,7 +61,7 @@ pub use block::Block;
 pub use design::Design;
 pub use instance::Instance;
 pub use interface::{Boundary, Ports};
-pub use machine::Machine;
+pub use machine::{Machine, snake_case};
 pub use memory::Memory;
 pub use netlist::{Clock, Sig};
 pub use report::{Crossing, Direction, Port, RegisterPath, Resources, Verilog};

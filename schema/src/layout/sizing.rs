@@ -19,8 +19,8 @@ const SERIAL_CYCLES_AROUND_EVENT: f64 = 30.0;
 pub struct Sizing {
     /// Bits that the packer takes in a cycle: 1, or the buffer's word.
     pub chunk_bits: u32,
-    /// Whether the packer takes all the events of a cycle at once.
-    pub whole_rows: bool,
+    /// Events of one cycle that the packer takes together: `rate`, rounded up.
+    pub events_at_once: u32,
     /// Bits that the link takes at a time: the stream's width, or a byte.
     pub link_bits: u32,
     /// The buffer holds this many packets, the open one included.
@@ -64,7 +64,7 @@ impl Layout {
         let main_hz = self.schema.clock_hz() as f64;
         let packed = self.streams.iter().zip(&self.schema.domains).map(|(stream, domain)| {
             let events = stream.records.len() as f64;
-            let at_once = if self.sizing.whole_rows { events } else { 1.0 };
+            let at_once = events.min(self.sizing.events_at_once.into());
             let per_cycle = at_once.min(f64::from(self.sizing.chunk_bits) / (record_bits + pause));
             f64::min(per_cycle * main_hz, events * domain.hz as f64)
         });
@@ -86,7 +86,7 @@ pub(super) fn choose(
     let longest_busy = records(streams).map(|(stream, record)| back_to_back(stream, record)).max().unwrap_or(8);
     let most_events = streams.iter().map(|stream| stream.records.len()).max().unwrap_or(1);
     let rate = schema.rate.map(|rate| rate.min(most_events as f64));
-    let whole_rows = rate.is_some_and(|rate| rate > 1.0);
+    let events_at_once = rate.map_or(1, |rate| rate.ceil().max(1.0) as u32);
     let link_bits = link_word_bits(schema);
 
     // A record wastes part of its first and last chunk, and the packet's fields need idle cycles to be written.
@@ -103,7 +103,7 @@ pub(super) fn choose(
 
     let longest_job = streams.iter().map(|stream| {
         let lengths = stream.records.iter().map(|record| padded(header.max_bits() + stream.body_bits(record)));
-        if whole_rows { lengths.sum() } else { lengths.max().unwrap_or(0) }
+        if events_at_once > 1 { lengths.sum() } else { lengths.max().unwrap_or(0) }
     });
     let longest_job = longest_job.max().unwrap_or(0);
     let in_flight = if chunk_bits == 1 { SERIAL_RESERVE_BITS } else { CHUNKS_IN_FLIGHT * chunk_bits.min(longest_job) };
@@ -123,7 +123,8 @@ pub(super) fn choose(
     let share = |slots: u32| 1 << (buffer_bits / slots).ilog2();
     let slot_bits = share(wanted_slots).min(LONGEST_USUAL_PACKET_BITS).max(roomy_slot.min(share(least_slots)));
 
-    let sizing = Sizing { chunk_bits, whole_rows, link_bits, slots: buffer_bits / slot_bits, slot_bits, reserve_bits };
+    let sizing =
+        Sizing { chunk_bits, events_at_once, link_bits, slots: buffer_bits / slot_bits, slot_bits, reserve_bits };
     Ok((sizing, PacketLayout::new(schema, word_bits, slot_bits)))
 }
 

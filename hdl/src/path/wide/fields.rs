@@ -1,36 +1,68 @@
 //! A packet's fields, a word at a time, written in cycles in which the events leave the buffer alone.
+//!
+//! An event word passes in one cycle. Reset clears the packet counters, and abandons the fields being written.
 
 use tracefab_schema::layout::{PacketRole, bits_for};
 
 use super::gearbox::Words;
 use crate::parts::counter::accumulator;
-use crate::path::packer::{Inputs, stored};
-use crate::rtl::{Sig, concat, high, low, select, zeros};
+use crate::path::lane::Lane;
+use crate::path::packer::{self, copy_discarded, plain_field, stored};
+use crate::path::probes::Probes;
+use crate::rtl::{Block, Sig, concat, constant, high, low, ports, select, zeros};
 
-/// The buffer's write port.
-pub struct Port {
-    pub write: Sig,
-    pub address: Sig,
-    pub data: Sig,
-    pub commit: Sig,
+const ABOUT: &str = "Writes a closed packet's header and context ahead of its events, in cycles in which no event word \
+                     is stored. A packet begins when the one before it ended. Reset clears its counters.";
+
+ports! {
+    struct Inputs {
+        words: Words,
+        row_time: Sig,
+        /// A packet ends at `row_time`.
+        is_end_time: Sig,
+        /// That packet ended a loss.
+        closed_loss: Sig,
+        /// All events lost by then.
+        discarded: Sig,
+        context: Probes,
+        /// That packet's place in the buffer.
+        slot: Sig,
+    }
+
+    /// The buffer's write port.
+    pub struct Port {
+        /// Stores a word in the buffer.
+        pub write: Sig,
+        /// The slot, and the word in it.
+        pub address: Sig,
+        /// A word of events or fields.
+        pub data: Sig,
+        /// The closed packet is complete.
+        pub commit: Sig,
+    }
 }
 
-/// `time` is the closed packet's end in the cycle with `time_is_ready`, which comes before `words.sealed`.
-pub fn build(inputs: &Inputs, words: &Words, time: Sig, time_is_ready: Sig) -> Port {
-    let (lane, packet) = (inputs.lane, &inputs.lane.layout.packet);
-    let about = "Writes a closed packet's header and context ahead of its events, in cycles in which no event word is \
-                 stored. A packet begins when the one before it ended. Reset clears its counters.";
-    let b = lane.block("fields", inputs.clock, about);
-    let commit = b.forward("commit", 1);
-    let end = b.state("end_time", time.width(), lane.start.first_begin()).when(time_is_ready, time);
-    let begin = b.hold("begin_time", time_is_ready, end);
-    let sequence = accumulator(b, "sequence", packet.field(&PacketRole::Sequence).bits, lane.start.sequence, commit);
-    let discarded = b.state("discarded", inputs.discarded.width(), lane.start.discarded);
-    inputs.copy_discarded(discarded, words.sealed & inputs.closer.closed_loss);
+/// `row_time` is the closed packet's end in the cycle with `is_end_time`, which comes before `words.sealed`.
+pub fn build(inputs: &packer::Inputs, words: &Words, row_time: Sig, is_end_time: Sig) -> Port {
+    let packer::Inputs { lane, clock, closer, discarded, context, slot, .. } = *inputs;
+    let (closed_loss, context) = (closer.closed_loss, context.clone());
+    let packet = Inputs { words: *words, row_time, is_end_time, closed_loss, discarded, context, slot };
+    lane.design.module(&lane.domain().prefixed("fields"), clock, ABOUT, packet, |b, it| body(lane, b, &it))
+}
+
+fn body(lane: &Lane, b: Block, inputs: &Inputs) -> Port {
+    let (packet, Inputs { words, row_time, is_end_time, .. }) = (&lane.layout.packet, inputs);
+    let commit = b.state("commit", 1, 0);
+    let end = b.state("end_time", row_time.width(), lane.start.first_begin()).when(*is_end_time, *row_time);
+    let begin = b.hold("begin_time", *is_end_time, end);
+    let sequence_bits = packet.field(&PacketRole::Sequence).bits;
+    let sequence = accumulator(b, "packet_number", sequence_bits, lane.start.sequence, commit);
+    let discarded = b.state("events_discarded", inputs.discarded.width(), lane.start.discarded);
+    copy_discarded(lane, discarded, words.sealed & inputs.closed_loss, inputs.discarded);
 
     let mut bytes = Vec::new();
     for field in packet.fields() {
-        let value = inputs.plain_field(b, field, time_is_ready).unwrap_or(match field.role {
+        let value = plain_field(lane, b, &inputs.context, field, *is_end_time).unwrap_or(match field.role {
             PacketRole::PacketSize => words.packet_size,
             PacketRole::ContentSize => words.content_size,
             PacketRole::Begin => begin,
@@ -43,21 +75,22 @@ pub fn build(inputs: &Inputs, words: &Words, time: Sig, time_is_ready: Sig) -> P
     }
     let fields = b.wire("fields", concat(bytes)).chunks(packet.word_bits);
 
-    let step = b.wire("step", !words.write);
-    let (choosing, index) = (b.state("choosing", 1, 0), b.reg("index", bits_for(fields.len() as u64 - 1)));
-    let at_last = b.wire("at_last", index.is(fields.len() as u64 - 1));
+    let step = b.wire("step", !words.write).note("The buffer is free for a word of fields");
+    let choosing = b.state("choosing", 1, 0).note("Words of fields are left");
+    let index = b.reg("field_word", bits_for(fields.len() as u64 - 1)).note("The next of them");
+    let at_last = index.equals(constant(fields.len() as u64 - 1, index.width()).named("LAST_FIELD_WORD"));
     choosing.when(words.sealed, high()).when(step & at_last, low());
     index.when(!choosing, zeros(index.width())).when(step, index.plus(1));
-    let chosen = b.hold_flag("chosen", step, choosing);
+    let chosen = b.hold_flag("has_chosen", step, choosing);
     let chosen_word = b.hold("chosen_word", step, select(index, &fields));
     let chosen_index = b.hold("chosen_index", step, index);
-    commit.drive(b.flag("last_written", step & chosen & !choosing));
+    commit.otherwise(step & chosen & !choosing);
 
     let address = concat([chosen_index.resize(words.last_word.width()), inputs.slot]);
     Port {
         write: b.flag("write", words.write | chosen),
-        address: b.flop("write_address", step.mux(address, words.address)),
-        data: b.flop("write_data", step.mux(chosen_word, words.data)),
+        address: b.flop("address", step.mux(address, words.address)),
+        data: b.flop("data", step.mux(chosen_word, words.data)),
         commit,
     }
 }

@@ -66,10 +66,11 @@ impl Statements<'_> {
             |state: usize| vec![Statement::Assign(format!("{name}[{}] = 1'b1;", text(machine.states[state].number)))];
         let arms = machine.states.iter().enumerate().map(|(number, state)| {
             let body = state.exits.iter().rfold(enter(number), |otherwise, &(condition, to)| {
-                match self.expressions.netlist.node(condition) {
-                    Node::Constant(bits) if bits[0] => enter(to),
-                    Node::Constant(_) => otherwise,
-                    _ => vec![Statement::If { condition: text(condition), then: enter(to), otherwise }],
+                let then = enter(to);
+                if self.expressions.is_always(condition) {
+                    then
+                } else {
+                    vec![Statement::If { condition: text(condition), then, otherwise }]
                 }
             });
             (text(state.is_current), body)
