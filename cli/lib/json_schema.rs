@@ -1,6 +1,7 @@
 //! The JSON Schema for editors. It knows keys and shapes; meanings and limits are the parser's to check.
 
 use serde_json::{Map, Value, json};
+use tracefab_schema::model::JtagPort;
 
 use tracefab_schema::model::Family;
 use tracefab_schema::model::LOG_LEVELS;
@@ -70,7 +71,8 @@ fn link() -> Value {
         ("kind", link_kind(), "AXI4-Stream (the default), a UART, JTAG, or reads on the CPU port."),
         ("width", quantity(8), "A stream's width in bits: a power of two from 8 to 512."),
         ("baud", quantity(115_200), "A UART's rate: at most a quarter of `clock`."),
-        ("port", word(&["pins", "ecp5", "7-series"]), "JTAG through the core's own TAP, `JTAGG` or `BSCANE2`."),
+        ("port", word(&JtagPort::NAMED.map(|port| port.0)), "JTAG through the core's own TAP, or the device's."),
+        ("user", quantity(1), "The device's JTAG user register, as its vendor numbers them."),
         ("control", flag(), "Host control and self-description; on by default, except for a stream."),
     ];
     table(&[], entries)

@@ -24,7 +24,7 @@ pub const TOP: &[&str] = &[
     "spans",
 ];
 pub const DESIGN: &[&str] = &["top", "files", "include", "defines", "parameters", "clock", "reset"];
-pub const LINK: &[&str] = &["kind", "width", "baud", "port", "control"];
+pub const LINK: &[&str] = &["kind", "width", "baud", "port", "user", "control"];
 pub const CPU: &[&str] = &["bus", "control"];
 pub const RECORDER: &[&str] = &["armed", "rearm", "after", "trigger", "pin", "nth", "timeout"];
 pub const CLOCK: &[&str] = &["frequency", "cycle_count", "context", "clock", "reset"];

@@ -1,27 +1,21 @@
-//! Host control: checking commands, holding settings and replying. The protocol is [`tracefab_schema::control`].
+//! Host control: the settings that commands write. The protocol is [`tracefab_schema::control`].
 
-pub mod check;
-pub mod reply;
 pub mod settings;
 
 use tracefab_schema::control::RegisterMap;
 use tracefab_schema::layout::bits_for;
 
-use crate::rtl::Sig;
+use crate::rtl::{Sig, ports};
 
-/// Bits from the host: `value` counts in each cycle with `valid`.
-#[derive(Clone, Copy)]
-pub struct Bits {
-    pub valid: Sig,
-    pub value: Sig,
-}
-
-/// A command that passed its check. `valid` is high for one cycle; `word` holds in that cycle and the next.
-#[derive(Clone, Copy)]
-pub struct Write {
-    pub valid: Sig,
-    /// The data byte, then the address.
-    pub word: Sig,
+ports! {
+    /// A command that passed its check.
+    #[derive(Copy)]
+    pub struct Write {
+        /// High for one cycle
+        pub valid: Sig,
+        /// The data byte, then the address; it holds in that cycle and the next
+        pub word: Sig,
+    }
 }
 
 impl Write {

@@ -20,7 +20,7 @@ pub fn empty_word(data_bits: u32) -> Sig {
 
 /// Words of `bytes`. `taken` frees a closed word.
 pub fn gather(b: Block, bytes: Stream, data_bits: u32, taken: Sig) -> Gathered {
-    let open = b.state("open", 1, 1);
+    let open = b.state("open", 1, 1).note("The word takes bytes");
     let word = b.state_from("word", empty_word(data_bits)).note("Bytes shift in from the top, behind a marker bit");
     let closes = b.wire("closes", open & bytes.valid & (bytes.last | word.bit(8)));
     word.when(taken, empty_word(data_bits)).when(open & bytes.valid, concat([word.above(8), bytes.data]));

@@ -1,6 +1,6 @@
 //! The format of a data-register scan.
 //!
-//! A scan is a row of *slots*, then a tail of zeros. On TDI, a slot is a one, then 33 bits of command frames, or zeros.
+//! A scan is a few zeros, a row of *slots*, then a tail of zeros. On TDI, a slot is a one, then 33 bits of command frames, or zeros.
 //! The core answers each with a slot on TDO: a one, a zero for each unused data bit, a one, then up to four bytes.
 //! It sends only what a slot asks for, and the tail flushes the last answer through the other devices of the chain, so
 //! no byte is lost between scans and neither side needs to know the chain's length.
@@ -9,6 +9,8 @@
 
 pub const SLOT_DATA_BITS: usize = 32;
 pub const SLOT_BITS: usize = SLOT_DATA_BITS + 2;
+/// Some primitives do not show which cycle of a scan is its first.
+pub const LEAD_BITS: usize = 2;
 /// Allows for 56 other devices in the chain, and the core's own delay.
 pub const TAIL_BITS: usize = 64;
 
@@ -37,10 +39,10 @@ impl Scan {
     /// A scan of at least `slots` slots that carries the command `frames`, which may be empty.
     pub fn new(slots: usize, frames: &[u8]) -> Self {
         let slots = slots.max((8 * frames.len()).div_ceil(SLOT_BITS - 1)).max(1);
-        let mut tdi = vec![0; (slots * SLOT_BITS + TAIL_BITS).div_ceil(8)];
+        let mut tdi = vec![0; (LEAD_BITS + slots * SLOT_BITS + TAIL_BITS).div_ceil(8)];
         for slot in 0..slots {
             let bits = bits_at(frames, slot * (SLOT_BITS - 1), SLOT_BITS - 1) << 1 | 1;
-            let at = slot * SLOT_BITS;
+            let at = LEAD_BITS + slot * SLOT_BITS;
             tdi[at / 8..].iter_mut().zip((bits << (at % 8)).to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
         }
         Self { slots, tdi }
@@ -58,7 +60,7 @@ impl Scan {
 
     /// Appends the link's bytes in `tdo`, the bits shifted out, to `data`; on an error, those before the fault.
     pub fn read(&self, tdo: &[u8], data: &mut Vec<u8>) -> Result<(), NoAnswer> {
-        let start = (0..TAIL_BITS).find(|at| bits_at(tdo, *at, 1) == 1).ok_or(NoAnswer)?;
+        let start = (0..LEAD_BITS + TAIL_BITS).find(|at| bits_at(tdo, *at, 1) == 1).ok_or(NoAnswer)?;
         // A line stuck high would otherwise read as full slots.
         if tdo.len() != self.tdi.len() || tdo.iter().all(|byte| *byte == 0xFF) {
             return Err(NoAnswer);

@@ -16,24 +16,79 @@ pub enum JtagPort {
     Pins,
     /// An ECP5's `JTAGG`.
     Ecp5,
+    /// Ports for one register of a `JTAGG` that the design has.
+    SharedEcp5,
+    /// A Lattice Nexus device's `JTAG`.
+    Nexus,
     /// `BSCANE2` in a 7-series device.
     Series7,
+    /// `BSCANE2` in an UltraScale or UltraScale+ device.
+    UltraScale,
+    /// `BSCANE2` in a Zynq-7000.
+    Zynq,
+    /// `BSCANE2` in a Zynq UltraScale+.
+    ZynqMp,
+    /// `GW_JTAG`.
+    Gowin,
+    /// `cyclonev_jtag` or one of its kin.
+    Intel(IntelFamily),
+}
+
+/// The families of Intel that differ in the name of their JTAG primitive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntelFamily {
+    /// Cyclone IV E.
+    CycloneIvE,
+    /// Cyclone IV GX.
+    CycloneIvGx,
+    /// Cyclone V.
+    CycloneV,
+    /// Cyclone 10 LP.
+    Cyclone10Lp,
+    /// MAX 10.
+    Max10,
 }
 
 impl JtagPort {
+    /// Each port, by its name in a schema.
+    pub const NAMED: [(&str, Self); 14] = [
+        ("pins", Self::Pins),
+        ("ecp5", Self::Ecp5),
+        ("ecp5-shared", Self::SharedEcp5),
+        ("nexus", Self::Nexus),
+        ("7-series", Self::Series7),
+        ("ultrascale", Self::UltraScale),
+        ("zynq", Self::Zynq),
+        ("zynqmp", Self::ZynqMp),
+        ("gowin", Self::Gowin),
+        ("cyclone-iv-e", Self::Intel(IntelFamily::CycloneIvE)),
+        ("cyclone-iv-gx", Self::Intel(IntelFamily::CycloneIvGx)),
+        ("cyclone-v", Self::Intel(IntelFamily::CycloneV)),
+        ("cyclone-10-lp", Self::Intel(IntelFamily::Cyclone10Lp)),
+        ("max-10", Self::Intel(IntelFamily::Max10)),
+    ];
+
     /// The TAP that a host sees.
     pub fn tap(self) -> Tap {
         match self {
-            JtagPort::Pins => Tap::Own,
-            JtagPort::Ecp5 => Tap::Ecp5,
-            JtagPort::Series7 => Tap::Amd,
+            Self::Pins => Tap::Own,
+            Self::Ecp5 | Self::SharedEcp5 => Tap::Ecp5,
+            Self::Nexus => Tap::Nexus,
+            Self::Series7 | Self::UltraScale | Self::Zynq => Tap::Amd,
+            Self::ZynqMp => Tap::ZynqMp,
+            Self::Gowin => Tap::Gowin,
+            Self::Intel(_) => Tap::Intel,
         }
     }
 
     pub(super) fn pins(self) -> &'static [&'static str] {
         match self {
-            JtagPort::Pins => &["jtag_tck", "jtag_tms", "jtag_tdi", "jtag_tdo"],
-            JtagPort::Ecp5 | JtagPort::Series7 => &[],
+            Self::Pins | Self::Nexus | Self::Gowin => &["jtag_tck", "jtag_tms", "jtag_tdi", "jtag_tdo"],
+            Self::SharedEcp5 => &["jtagg_tck", "jtagg_tdi", "jtagg_shift", "jtagg_ce", "jtagg_tdo"],
+            Self::Intel(_) => {
+                &["altera_reserved_tck", "altera_reserved_tms", "altera_reserved_tdi", "altera_reserved_tdo"]
+            }
+            Self::Ecp5 | Self::Series7 | Self::UltraScale | Self::Zynq | Self::ZynqMp => &[],
         }
     }
 }

@@ -4,7 +4,7 @@
 
 mod jtag;
 
-pub use jtag::{JtagPort, Tap, UnusableTap, cautious_tck_hz};
+pub use jtag::{IntelFamily, JtagPort, Tap, UnusableTap, cautious_tck_hz};
 
 /// The share of a long JTAG scan that is data.
 const JTAG_DATA_SHARE: f64 = 0.93;

@@ -27,13 +27,21 @@ impl Connections {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Stream,
     Uart,
     Jtag,
     Cpu,
 }
+
+/// Each kind: its name in a schema, its name in a message, and the keys that only some kinds take.
+const KINDS: [(&str, Kind, &str, &[&str]); 4] = [
+    ("stream", Kind::Stream, "a stream link", &["width"]),
+    ("uart", Kind::Uart, "a UART", &["baud"]),
+    ("jtag", Kind::Jtag, "a JTAG link", &["port", "user"]),
+    ("cpu", Kind::Cpu, "a link that the CPU reads", &[]),
+];
 
 pub fn read(top: &Table, clock_hz: u64) -> Result<Connections> {
     let link_table = top.read("link", |item| item.table_or_value(keys::LINK))?;
@@ -67,40 +75,53 @@ pub fn read(top: &Table, clock_hz: u64) -> Result<Connections> {
 }
 
 fn link(table: &Table, clock_hz: u64, cpu_port: Option<BusProtocol>) -> Result<Link> {
-    let kinds = [("stream", Kind::Stream), ("uart", Kind::Uart), ("jtag", Kind::Jtag), ("cpu", Kind::Cpu)];
-    match table.read("kind", |item| item.choice(&kinds))?.unwrap_or(Kind::Stream) {
-        Kind::Stream => {
-            if let Some((item, kind)) = table.get("baud").zip(Some("uart")).or(table.get("port").zip(Some("jtag"))) {
-                let cause = format!("`{}` does not apply to a stream link", item.key);
-                return Err(item.key_mistake(cause, format!("set `kind = \"{kind}\"`, or remove it")));
-            }
-            Ok(Link::Stream { width: table.read("width", stream_width)?.unwrap_or(8) })
-        }
-        Kind::Uart => {
-            table.forbid(&["width", "port"], "a UART")?;
-            Ok(Link::Uart { baud: baud(table, clock_hz)? })
-        }
-        Kind::Jtag => {
-            table.forbid(&["width", "baud"], "a JTAG link")?;
-            use JtagPort::*;
-            let ports = [
-                ("pins", Pins),
-                ("ecp5", Ecp5),
-                ("7-series", Series7),
-                ("series7", Series7),
-                ("JTAGG", Ecp5),
-                ("BSCANE2", Series7),
-            ];
-            let port = table.read("port", |item| item.choice(&ports))?.unwrap_or(Pins);
-            Ok(Link::Jtag { port, user: port.tap().usual_user() })
-        }
+    let kind = table.read("kind", |item| item.choice(&KINDS.map(|(name, kind, ..)| (name, kind))))?;
+    let kind = kind.unwrap_or(Kind::Stream);
+    refuse_foreign_keys(table, kind)?;
+    match kind {
+        Kind::Stream => Ok(Link::Stream { width: table.read("width", stream_width)?.unwrap_or(8) }),
+        Kind::Uart => Ok(Link::Uart { baud: baud(table, clock_hz)? }),
+        Kind::Jtag => jtag(table),
         Kind::Cpu => {
-            table.forbid(&["width", "baud", "port"], "a link that the CPU reads")?;
             let kind = table.get("kind").unwrap_or(&table.item);
             let no_port = || kind.mistake("there is no CPU port to read from", "add [cpu] with `bus = \"axi4-lite\"`");
             cpu_port.map(|_| Link::Cpu).ok_or_else(no_port)
         }
     }
+}
+
+fn refuse_foreign_keys(table: &Table, kind: Kind) -> Result<()> {
+    let (.., what, own) = KINDS.into_iter().find(|entry| entry.1 == kind).expect("every kind is listed");
+    for (name, .., keys) in KINDS {
+        if let Some(item) = keys.iter().filter(|key| !own.contains(key)).find_map(|key| table.get(key)) {
+            let cause = format!("`{}` does not apply to {what}", item.key);
+            return Err(item.key_mistake(cause, format!("set `kind = \"{name}\"`, or remove it")));
+        }
+    }
+    Ok(())
+}
+
+fn jtag(table: &Table) -> Result<Link> {
+    use JtagPort::*;
+    let other_names = [
+        ("series7", Series7),
+        ("JTAGG", Ecp5),
+        ("BSCANE2", Series7),
+        ("ultrascale+", UltraScale),
+        ("zynq-7000", Zynq),
+        ("zynq-ultrascale+", ZynqMp),
+    ];
+    let port = table.read("port", |item| {
+        if item.choice(&[("intel", ()), ("altera", ())]).is_ok() {
+            let families = JtagPort::NAMED.iter().filter(|(_, port)| matches!(port, Intel(_)));
+            let names: Vec<_> = families.map(|(name, _)| format!("\"{name}\"")).collect();
+            return Err(item.mistake("each family of Intel has its own port", format!("use {}", names.join(", "))));
+        }
+        item.choice(&[&JtagPort::NAMED[..], &other_names].concat())
+    })?;
+    let port = port.unwrap_or(Pins);
+    let user = table.read("user", |item| item.integer(port.tap().users()))?;
+    Ok(Link::Jtag { port, user: user.unwrap_or(port.tap().usual_user()) })
 }
 
 fn stream_width(item: &Item) -> Result<u32> {

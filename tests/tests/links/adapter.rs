@@ -18,12 +18,43 @@ pub struct Chain {
     pub near_tdo: usize,
 }
 
+/// The IDCODE of a real device with this port, and the Verilog that joins the core's ports to the chain.
+fn device(port: JtagPort, user: u32) -> (u32, String) {
+    let pads = |prefix| {
+        format!(
+            "wire {prefix}_tck = tck, {prefix}_tms = tms, {prefix}_tdi = device_tdi; wire {prefix}_tdo;
+             assign device_tdo = {prefix}_tdo;"
+        )
+    };
+    // The design's own register always reads as ones.
+    let shared = format!(
+        "wire jtagg_tck, jtagg_tdi, jtagg_shift, jtagg_ce, jtagg_tdo;
+         JTAGG designs (.JTCK(jtagg_tck), .JTDI(jtagg_tdi), .JSHIFT(jtagg_shift), .JCE{user}(jtagg_ce),
+           .JTDO{user}(jtagg_tdo), .JTDO{}(1'b1));",
+        user % 2 + 1
+    );
+    match port {
+        JtagPort::Pins => (0, pads("jtag")),
+        JtagPort::Ecp5 => (0x4111_3043, String::new()),
+        JtagPort::SharedEcp5 => (0x8111_2043, shared),
+        JtagPort::Nexus => (0x110F_1043, pads("jtag")),
+        JtagPort::Series7 => (0x0362_D093, String::new()),
+        JtagPort::UltraScale => (0x04A6_2093, String::new()),
+        JtagPort::Zynq => (0x2372_7093, String::new()),
+        JtagPort::ZynqMp => (0x1471_0093, String::new()),
+        JtagPort::Gowin => (0x0000_081B, pads("jtag")),
+        JtagPort::Intel(_) => (0x02D0_20DD, pads("altera_reserved")),
+    }
+}
+
 pub struct Adapter {
     pub device: Device,
     pub tap: Tap,
     /// The one that selects the core.
     pub instruction: u32,
-    chain: Chain,
+    /// The instruction lengths of the other TAPs on each side.
+    near_tdi: Vec<usize>,
+    near_tdo: Vec<usize>,
     pub tck_period: Time,
     /// Every so many TCK cycles, TCK stops for a while, high and low in turn.
     pub stalls_every: Option<usize>,
@@ -36,29 +67,34 @@ impl Adapter {
     /// The core has just left reset, and TCK has never moved.
     pub fn new(layout: Layout, chain: Chain) -> Self {
         let Link::Jtag { port, user } = layout.schema.link else { panic!("the link is not JTAG") };
-        let (at, length) = (chain.near_tdi, chain.near_tdi + 1 + chain.near_tdo);
+        let (idcode, pins) = device(port, user);
+        let others = |count| vec![OTHER_TAP; count];
+        // A Zynq's ARM debug port is nearer TDI than its logic, and a ZynqMP's is nearer TDO.
+        let arm = |family| Vec::from_iter((port == family).then_some((4, 0x4BA0_0477)));
+        let near_tdi = [others(chain.near_tdi), arm(JtagPort::Zynq)].concat();
+        let near_tdo = [arm(JtagPort::ZynqMp), others(chain.near_tdo)].concat();
+        let (at, length) = (near_tdi.len(), near_tdi.len() + 1 + near_tdo.len());
         let mut body = format!(
             "wire [{length}:0] chain; wire device_tdo; wire device_tdi = chain[{at}];
-             assign {{chain[0], chain[{at} + 1], tdo}} = {{tdi, device_tdo, chain[{length}]}};\n"
+             assign {{chain[0], chain[{at} + 1], tdo}} = {{tdi, device_tdo, chain[{length}]}};\n{pins}\n"
         );
-        for at in (0..length).filter(|other| *other != at) {
-            let pins = format!(".tck(tck), .tms(tms), .tdi(chain[{at}]), .tdo(chain[{at} + 1]), .user_tdo(1'b1)");
-            body += &format!("tap_model #(.IR_BITS({}), .IDCODE({})) other_{at} ({pins});\n", OTHER_TAP.0, OTHER_TAP.1);
-        }
-        if port == JtagPort::Pins {
-            body += "wire jtag_tck = tck, jtag_tms = tms, jtag_tdi = device_tdi; wire jtag_tdo; assign device_tdo = jtag_tdo;";
+        for (at, (bits, idcode)) in (0..).zip(&near_tdi).chain((at + 1..).zip(&near_tdo)) {
+            let pins = format!(".tck(tck), .tms(tms), .tdi(chain[{at}]), .tdo(chain[{at} + 1]), .is_user(1'b0)");
+            body += &format!("tap_model #(.IR_BITS({bits}), .IDCODE({idcode})) other_{at} ({pins});\n");
         }
         let pins =
             Pins { inputs: ["tck", "tms", "tdi"].map(|pin| (pin.into(), 1)).into(), outputs: vec![("tdo".into(), 1)] };
-        let device =
-            Device::on_board(layout, pins, &body, &[include_str!("models/tap.v"), include_str!("models/vendors.v")]);
+        let vendors = format!("`define IDCODE 32'd{idcode}\n{}", include_str!("models/vendors.v"));
+        let device = Device::on_board(layout, pins, &body, &[include_str!("models/tap.v"), &vendors]);
+        let [near_tdi, near_tdo] = [near_tdi, near_tdo].map(|taps| taps.iter().map(|tap| tap.0).collect());
         let tck_period = device.sim.period * 13 / 10;
         let (tap, instruction) = (port.tap(), port.tap().instruction(user).unwrap());
         Self {
             device,
             tap,
             instruction,
-            chain,
+            near_tdi,
+            near_tdo,
             tck_period,
             stalls_every: None,
             pauses_every: None,
@@ -109,9 +145,9 @@ impl Adapter {
     /// Gives the core's device `instruction`, and the others BYPASS.
     pub fn select(&mut self, instruction: u32) {
         let own: Vec<_> = (0..self.tap.instruction_bits()).map(|bit| instruction >> bit & 1 == 1).collect();
-        let bypass = |devices| vec![true; devices * OTHER_TAP.0];
+        let bypass = |taps: &[usize]| vec![true; taps.iter().sum()];
         self.walk(&[1, 1, 0, 0]);
-        self.shift(&[bypass(self.chain.near_tdo), own, bypass(self.chain.near_tdi)].concat());
+        self.shift(&[bypass(&self.near_tdo), own, bypass(&self.near_tdi)].concat());
     }
 
     pub fn attach(&mut self) {
@@ -123,9 +159,9 @@ impl Adapter {
     pub fn scan_data(&mut self, tdi: &[u8]) -> Vec<u8> {
         let own: Vec<_> = tdi.iter().flat_map(|byte| (0..8).map(move |bit| byte >> bit & 1 == 1)).collect();
         self.walk(&[1, 0, 0]);
-        let tdo = self.shift(&[vec![false; self.chain.near_tdo], own, vec![false; self.chain.near_tdi]].concat());
+        let tdo = self.shift(&[vec![false; self.near_tdo.len()], own, vec![false; self.near_tdi.len()]].concat());
         let byte = |bits: &[bool]| bits.iter().rfold(0, |byte, bit| byte << 1 | u8::from(*bit));
-        tdo[self.chain.near_tdo..].chunks(8).take(tdi.len()).map(byte).collect()
+        tdo[self.near_tdo.len()..].chunks(8).take(tdi.len()).map(byte).collect()
     }
 
     /// Returns how many bytes the scan brought.

@@ -3,16 +3,36 @@
 use tracefab_schema::Layout;
 use tracefab_schema::control::jtag::{IDCODE, NoAnswer, Scan};
 use tracefab_schema::control::{Command, Pulse, describe_frames};
+use tracefab_schema::link::{Tap, UnusableTap};
 
 use crate::adapter::{Adapter, Chain};
 use crate::device::{CYCLES_TO_CLOSE_A_PACKET, Received, events, seen, small_core};
 use crate::noise;
 
-pub const PORTS: [&str; 3] = ["pins", "ecp5", "7-series"];
+/// One port of each kind of logic, with a user register.
+const PORTS: [&str; 6] = ["pins 1", "ecp5 1", "7-series 4", "gowin 1", "gowin 2", "cyclone-v 0"];
+/// The same with every other family, and the remaining user registers.
+pub const ALL_PORTS: [&str; 14] = [
+    "pins 1",
+    "ecp5 1",
+    "ecp5 2",
+    "ecp5-shared 2",
+    "nexus 1",
+    "nexus 2",
+    "7-series 4",
+    "ultrascale 1",
+    "zynq 2",
+    "zynqmp 3",
+    "gowin 1",
+    "gowin 2",
+    "cyclone-v 0",
+    "max-10 1",
+];
 pub const LONG_CHAIN: Chain = Chain { near_tdi: 2, near_tdo: 3 };
 
 pub fn jtag_core(port: &str) -> Layout {
-    small_core("50 MHz", &format!("[link]\nkind = 'jtag'\nport = '{port}'"))
+    let (port, user) = port.split_once(' ').unwrap();
+    small_core("50 MHz", &format!("[link]\nkind = 'jtag'\nport = '{port}'\nuser = {user}"))
 }
 
 fn attached(port: &str, chain: Chain) -> Adapter {
@@ -53,6 +73,8 @@ fn tck_may_have_any_rate_and_stop_or_pause_anywhere() {
             (cycle * 101 / 100, Some(29), Some(34)),
             (cycle * 43 / 10, None, None),
         ] {
+            // Gowin's primitive shows a resumed shift as a new scan. OpenOCD never pauses one.
+            let pauses_every = pauses_every.filter(|_| !port.starts_with("gowin"));
             (adapter.tck_period, adapter.stalls_every, adapter.pauses_every) = (tck_period, stalls_every, pauses_every);
             adapter.device.reset(1);
             adapter.received.clear();
@@ -63,7 +85,7 @@ fn tck_may_have_any_rate_and_stop_or_pause_anywhere() {
 
 #[test]
 fn commands_cross_back_to_back_and_none_is_repeated_by_a_reset() {
-    let mut adapter = attached("pins", Chain::default());
+    let mut adapter = attached("pins 1", Chain::default());
     adapter.tck_period = adapter.device.sim.period / 8;
     let count_after = |adapter: &mut Adapter, writes: usize| {
         let commands = [vec![Command { address: 3, data: 0 }; writes], vec![Command::STATUS]].concat();
@@ -80,7 +102,7 @@ fn commands_cross_back_to_back_and_none_is_repeated_by_a_reset() {
 
 #[test]
 fn nine_bits_in_ten_are_data_under_a_backlog() {
-    let mut adapter = attached("ecp5", LONG_CHAIN);
+    let mut adapter = attached("ecp5 1", LONG_CHAIN);
     let fired = adapter.device.plan_writes(180, 90);
     adapter.device.sim.run_cycles(180 * 90 + 100);
     adapter.poll(&Scan::new(1, &adapter.device.frames(&[Pulse::Flush.command()]))).unwrap();
@@ -111,7 +133,15 @@ fn scans_under_other_instructions_take_nothing() {
 
 #[test]
 fn the_own_tap_wakes_up_with_its_idcode() {
-    let mut adapter = Adapter::new(jtag_core("pins"), Chain::default());
+    let mut adapter = Adapter::new(jtag_core("pins 1"), Chain::default());
     adapter.reset_taps();
     assert_eq!(adapter.scan_data(&[0xAB, 0, 0, 0, 0]), [&IDCODE.to_le_bytes()[..], &[0xAB]].concat());
+}
+
+#[test]
+fn devices_that_cannot_be_driven_are_named() {
+    for (idcode, name) in [(0x14B3_1093, "XCVU9P"), (0x036B_3093, "XC7V2000T"), (0x2400_1093, "Spartan-6")] {
+        assert_eq!(Tap::of_idcode(idcode), Err(UnusableTap::Unsupported(name)));
+    }
+    assert_eq!(Tap::of_idcode(0x4BA0_0477), Err(UnusableTap::Unknown));
 }

@@ -13,7 +13,7 @@ use tracefab_tests::run;
 use crate::adapter::{Adapter, OTHER_TAP};
 use crate::device::{Received, events, seen};
 use crate::icarus::Icarus;
-use crate::jtag::{LONG_CHAIN, PORTS, jtag_core};
+use crate::jtag::{ALL_PORTS, LONG_CHAIN, jtag_core};
 
 /// Plays OpenOCD's `remote_bitbang` protocol on the chain's pins until OpenOCD leaves.
 fn serve(listener: &TcpListener, sim: &mut Icarus) {
@@ -38,7 +38,7 @@ fn serve(listener: &TcpListener, sim: &mut Icarus) {
 
 #[test]
 fn openocd_finds_each_port_and_loses_no_byte_between_scans() {
-    for port in PORTS {
+    for port in ALL_PORTS {
         let mut adapter = Adapter::new(jtag_core(port), LONG_CHAIN);
         let fired = [vec![seen(0, "mode", &[0])], adapter.device.plan_writes(12, 3)].concat();
         adapter.device.sim.run_cycles(900);

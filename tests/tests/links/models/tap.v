@@ -1,20 +1,21 @@
-// An IEEE 1149.1 TAP with IDCODE and BYPASS, and one instruction whose register is outside it.
+// An IEEE 1149.1 TAP with IDCODE and BYPASS, and instructions whose registers are outside it.
 module tap_model #(
   parameter integer IR_BITS = 4,
-  parameter [31:0] IDCODE = 32'h0000_0001,
-  parameter [IR_BITS-1:0] USER = 2
+  parameter [31:0] IDCODE = 32'h0000_0001
 ) (
-  input  wire tck, tms, tdi, user_tdo,
+  input  wire tck, tms, tdi, is_user, user_tdo,
   output reg  tdo,
-  output wire is_user, captures, shifts
+  output reg  [IR_BITS-1:0] ir = ~0,
+  output wire captures, shifts, updates, idles
 );
   localparam RESET = 0, IDLE = 1, SELECT = 2, CAPTURE = 3, SHIFT = 4, EXIT1 = 5, PAUSE = 6, EXIT2 = 7, UPDATE = 8;
   reg [3:0] state = RESET;
   reg in_ir = 1'b0, is_idcode = 1'b1, bypass;
-  reg [IR_BITS-1:0] ir = ~0, ir_shift;
+  reg [IR_BITS-1:0] ir_shift;
   reg [31:0] idcode;
 
-  assign is_user = ir == USER;
+  assign updates = state == UPDATE && !in_ir;
+  assign idles = state == IDLE;
   assign captures = state == CAPTURE && !in_ir;
   assign shifts = state == SHIFT && !in_ir;
 
