@@ -104,7 +104,7 @@ impl Description {
     }
 
     pub(crate) fn is_compressed(&self) -> bool {
-        self.metadata.env.contains_key("tracefab_compression")
+        self.metadata.is_compressed
     }
 
     pub(crate) fn firmware_has_control(&self) -> bool {

@@ -32,6 +32,8 @@ fn top() -> Value {
         ("rate", quantity(1), "Events per clock that the buffer must take; by default, enough to fill the link."),
         ("buffer", quantity("4 KiB"), "Packed trace held on chip for each clock domain."),
         ("flush", quantity("20 ms"), "The longest wait before a partly filled packet is closed: 1 us to 60 s."),
+        ("compress", flag(), "Compresses events in the core, without loss."),
+        ("compress_table", quantity(2048), "Entries in the compressor's table of guesses: a power of two."),
         ("recorder", or_short(recorder(), flag()), "Adds the flight recorder and its trigger."),
         ("design", design(), "The design whose signals the schema names."),
         ("link", or_short(link(), link_kind()), "How the trace leaves the chip."),

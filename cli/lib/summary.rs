@@ -48,6 +48,13 @@ impl Display for Bundle {
                 many => grouped(many as u64),
             },
             capacity.bits_per_event
-        )
+        )?;
+        if self.layout.compression.is_some() {
+            writeln!(
+                f,
+                "        if the compressor can guess nothing; `tracefab estimate` says what it gains on a trace"
+            )?;
+        }
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ mod capture;
 mod check;
 mod completions;
 mod decode;
+mod estimate;
 mod generate;
 mod init;
 mod json_schema;
@@ -48,6 +49,7 @@ enum Command {
     View(view::Args),
     Stats(stats::Args),
     Check(check::Args),
+    Estimate(estimate::Args),
     Completions(completions::Args),
     JsonSchema(json_schema::Args),
 }
@@ -63,6 +65,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::View(args) => view::run(args),
         Command::Stats(args) => stats::run(args),
         Command::Check(args) => check::run(args),
+        Command::Estimate(args) => estimate::run(args),
         Command::Completions(args) => completions::run(args),
         Command::JsonSchema(args) => json_schema::run(args),
     }

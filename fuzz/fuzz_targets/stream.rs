@@ -7,14 +7,15 @@ use tracefab_decoder::Metadata;
 
 const CORE: &str = include_str!("../../host-decoder/tests/data/core.tsdl");
 
-static METADATA: LazyLock<[Arc<Metadata>; 6]> = LazyLock::new(|| {
-    let texts: [&str; 6] = [
+static METADATA: LazyLock<[Arc<Metadata>; 7]> = LazyLock::new(|| {
+    let texts: [&str; 7] = [
         CORE,
         &format!("{CORE} env {{ tracefab_crc = \"crc32\"; tracefab_layout = 0; }};"),
         &CORE.replace("size = 48", "size = 9").replace("u32 magic;", ""),
         &CORE.replace("size = 48", "size = 64").replace("= le", "= be").replace("size = 16; map", "size = 64; map"),
         include_str!("../../host-decoder/tests/data/everything.tsdl"),
         include_str!("../../host-decoder/tests/data/everything.ctf2"),
+        include_str!("../seeds/tsdl/compressed.tsdl"),
     ];
     texts.map(|text| Metadata::parse(text).expect("it is valid").into())
 });

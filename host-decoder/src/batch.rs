@@ -36,6 +36,8 @@ pub(crate) struct Bucket {
     events: Vec<(u64, u32)>,
     /// If their layout is fixed, where the words of all the events start and end. Otherwise `0..0`.
     rows: Range<usize>,
+    /// The words of events that came compressed, until the batch is complete.
+    expanded: Words,
 }
 
 #[derive(Clone, Copy)]
@@ -110,9 +112,11 @@ impl<'t> Batch<'t> {
         // With many classes, room kept in every bucket would add up.
         let room = Self::KEPT_BUCKET_ROOM / self.buckets.len().max(1);
         for class in self.present.drain(..) {
-            let events = &mut self.buckets[class as usize].events;
+            let Bucket { events, expanded, .. } = &mut self.buckets[class as usize];
             events.clear();
             events.shrink_to(room.max(64));
+            expanded.clear();
+            expanded.shrink_to(room.max(64));
         }
     }
 
@@ -138,6 +142,24 @@ impl<'t> Batch<'t> {
         self.push(record, 0, first_word, self.words.len() - first_word)
     }
 
+    /// Adds events of one class at `times`. The caller must append `words` for each to the list that is returned.
+    #[inline(always)]
+    pub(crate) fn push_expanded(&mut self, class: usize, packet: u32, times: &[u64], words: usize) -> &mut Words {
+        let Bucket { events, expanded, .. } = &mut self.buckets[class];
+        if events.is_empty() {
+            self.present.push(class as u32);
+        }
+        let (first_record, first_word, words) = (self.records.len() as u32, expanded.len() as u32, words as u32);
+        events.extend((first_record..first_record + times.len() as u32).map(|record| (0, record)));
+        self.records.extend(times.iter().enumerate().map(|(row, &cycles)| Record {
+            first_word: first_word + row as u32 * words,
+            words,
+            ..Record::new(cycles, class, packet)
+        }));
+        self.weight += times.len() * (Self::EVENT_WEIGHT + words as usize);
+        expanded
+    }
+
     #[inline(always)]
     fn push(&mut self, record: Record, body: u64, first_word: usize, words: usize) -> usize {
         let events = &mut self.buckets[record.class as usize].events;
@@ -154,8 +176,13 @@ impl<'t> Batch<'t> {
         let is_one_file = self.packets.windows(2).all(|pair| Arc::ptr_eq(&pair[0].source, &pair[1].source));
         for &class in &self.present {
             let (bucket, class) = (&mut self.buckets[class as usize], &self.trace.classes[class as usize]);
-            let Body::Fixed(run) = &class.metadata.plan.streams[class.stream].bodies[class.event] else { continue };
-            let first = self.words.len();
+            let (plan, first) = (&class.metadata.plan.streams[class.stream], self.words.len());
+            if plan.compressed.is_some() {
+                self.words.extend_from_slice(&bucket.expanded);
+                bucket.rows = first..self.words.len();
+                continue;
+            }
+            let Body::Fixed(run) = &plan.bodies[class.event] else { continue };
             if is_one_file {
                 run.read_rows(&self.packets[0].source, bucket.events.iter().map(|&(body, _)| body), &mut self.words);
             } else {

@@ -149,6 +149,15 @@ pub enum Fault {
         limits::EVENT_BYTES >> 20
     )]
     TooLarge,
+    /// A compressed packet claims more than [`limits::COMPRESSED_EVENTS`].
+    #[error("a compressed packet claims more events than any core sends in one")]
+    TooManyEvents,
+    /// A compressed event is before the one that it follows, or after its packet's end.
+    #[error("a compressed event is outside its packet's times")]
+    OutsidePacket,
+    /// A compressed event is said to be as guessed, where nothing came before to guess from.
+    #[error("a compressed event repeats one that its packet does not have")]
+    NoGuess,
     /// The packet's content is compressed with the named scheme.
     #[error("the packet is compressed ({0}), which is not supported")]
     Compressed(&'static str),

@@ -37,6 +37,7 @@
 #![deny(missing_docs)]
 
 mod batch;
+mod compressed;
 mod discover;
 mod error;
 pub mod limits;
@@ -53,6 +54,7 @@ mod trace;
 mod value;
 
 pub use batch::{Batch, Event, Group, Item, Packet};
+pub use compressed::{CompressionEstimate, EstimateOptions};
 pub use error::{Error, Fault, MetadataError};
 pub use live::{EventPlace, PacketDecoder};
 pub use metadata::Metadata;

@@ -17,3 +17,15 @@ pub const EVENT_BYTES: usize = 8 << 20;
 
 /// The largest alignment, in bits.
 pub const ALIGNMENT: u64 = 1 << 31;
+
+/// Events in one compressed packet. A core stops at about half as many.
+pub const COMPRESSED_EVENTS: u64 = 1 << 21;
+
+/// Columns of a compressed event.
+pub const COMPRESSED_COLUMNS: usize = 64;
+
+/// Event classes of a compressed stream.
+pub const COMPRESSED_CLASSES: usize = 1 << 14;
+
+/// Entries in the table of guesses of a compressed stream.
+pub const COMPRESSION_TABLE: std::ops::RangeInclusive<u32> = 16..=8192;

@@ -7,7 +7,7 @@ use crate::ordering::{OnPanic, Results, Turns, lock};
 use crate::reader::Merge;
 use crate::stream::events::EventCursor;
 use crate::stream::packets::{PacketStream, Step};
-use crate::{Batch, Error, Notice, Trace};
+use crate::{Batch, Error, Metadata, Notice, Trace};
 
 /// The weight of a batch of an ordered read: enough that taking turns costs little, small enough to stay in cache.
 const ORDERED_BATCH: usize = 1 << 15;
@@ -117,7 +117,9 @@ impl Trace {
     }
 
     fn on_all_cores<R: Send>(&self, work: impl Fn() -> R + Sync) -> Vec<R> {
-        let worthwhile = usize::try_from(self.size / JOB_BYTES).unwrap_or(MAX_THREADS).min(MAX_THREADS);
+        let density = self.segments.iter().map(|segment| density(&segment.metadata)).max().unwrap_or(1);
+        let worthwhile =
+            usize::try_from(self.size.saturating_mul(density) / JOB_BYTES).unwrap_or(MAX_THREADS).min(MAX_THREADS);
         if worthwhile < 2 {
             return vec![work()];
         }
@@ -129,6 +131,11 @@ impl Trace {
             results
         })
     }
+}
+
+/// Roughly how much more work a byte is than one of plain events.
+fn density(metadata: &Metadata) -> u64 {
+    if metadata.is_compressed { 16 } else { 1 }
 }
 
 /// Cuts the streams into runs of packets that can be decoded independently.
@@ -160,7 +167,7 @@ impl<'t> Jobs<'t> {
         let (mut steps, mut bytes) = (VecDeque::new(), 0);
         while packets.advance(&mut steps)? {
             if let Some(Step::Packet(packet)) = steps.back() {
-                bytes += packet.length as u64;
+                bytes += packet.length as u64 * density(&trace.streams[stream].metadata);
             }
             if bytes >= JOB_BYTES || steps.len() >= JOB_STEPS {
                 self.current = Some(packets);

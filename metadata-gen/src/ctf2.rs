@@ -13,7 +13,7 @@ const RECORD_SEPARATOR: char = '\x1e';
 /// The JSON text sequence that describes `layout`.
 pub fn ctf2(layout: &Layout) -> String {
     let writer = Writer { layout, order: layout.schema.byte_order };
-    let mut fragments = vec![json!({"type": "preamble", "version": 2}), writer.trace(), writer.clock()];
+    let mut fragments = vec![writer.preamble(), writer.trace(), writer.clock()];
     for (stream_id, stream) in layout.streams.iter().enumerate() {
         fragments.push(writer.stream(stream_id, &stream.context));
         fragments.extend(stream.records.iter().map(|record| writer.event(stream_id, record)));
@@ -29,6 +29,15 @@ struct Writer<'l> {
 }
 
 impl Writer<'_> {
+    /// A reader must refuse a trace with an extension that it does not know.
+    fn preamble(&self) -> Value {
+        let mut preamble = json!({"type": "preamble", "version": 2});
+        if self.layout.compression.is_some() {
+            preamble["extensions"] = json!({"tracefab": {"compression": 1}});
+        }
+        preamble
+    }
+
     fn trace(&self) -> Value {
         let entries = env::entries(self.layout).into_iter().map(|(name, value)| match value {
             EnvValue::Integer(integer) => (name, json!(integer)),
@@ -58,8 +67,10 @@ impl Writer<'_> {
             "id": id,
             "default-clock-class-id": CLOCK,
             "packet-context-field-class": self.packet_fields(&self.layout.packet.context),
-            "event-record-header-field-class": self.event_header(),
         });
+        if self.layout.compression.is_none() {
+            stream["event-record-header-field-class"] = self.event_header();
+        }
         if !context.is_empty() {
             stream["event-record-common-context-field-class"] = self.members(context);
         }

@@ -28,6 +28,9 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
         let words = [&span.begin, &span.end].into_iter().chain(&span.key);
         add_list(&format!("span_{}", span.name), words.cloned().collect());
     }
+    if let Some(compression) = &layout.compression {
+        entries.push(entry("compression_table", EnvValue::Integer(1 << compression.table_bits)));
+    }
     if schema.control {
         entries.extend(RegisterMap::new(layout).env());
     } else if schema.recorder.is_some() {

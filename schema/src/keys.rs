@@ -10,6 +10,8 @@ pub const TOP: &[&str] = &[
     "rate",
     "buffer",
     "flush",
+    "compress",
+    "compress_table",
     "recorder",
     "design",
     "link",

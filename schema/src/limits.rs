@@ -31,6 +31,10 @@ pub const BURST_BITS: u64 = 1 << 30;
 pub const RATE: f64 = 64.0;
 /// Events in one clock domain when `rate` is above 1, since all events of a cycle are then packed at once.
 pub const EVENTS_PACKED_AT_ONCE: usize = 64;
+/// With `compress`: the columns of one clock domain's events, and their bits.
+pub const COMPRESSED_COLUMNS: usize = 64;
+pub const COMPRESSED_BITS: u32 = 1536;
+pub const COMPRESS_TABLE: RangeInclusive<u32> = 16..=8192;
 pub const BUFFER_BYTES: RangeInclusive<u32> = 64..=16 << 20;
 pub const FLUSH_NANOSECONDS: RangeInclusive<u64> = 1_000..=60_000_000_000;
 pub const SLOWEST_BAUD: u32 = 300;

@@ -6,6 +6,9 @@ pub use crate::family::Family;
 use crate::link::LinkNeeds;
 pub use crate::link::{JtagPort, Link};
 
+/// [`Schema::flush`] unless the schema gives one.
+pub const DEFAULT_FLUSH: Duration = Duration::from_millis(20);
+
 /// A checked schema.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schema {
@@ -24,6 +27,7 @@ pub struct Schema {
     /// Packed trace held on chip for each stream; `None` is 4 KiB, or more if the events need it.
     pub buffer_bytes: Option<u32>,
     pub flush: Duration,
+    pub compress: Option<Compress>,
     pub link: Link,
     /// Whether a host or a CPU can change settings at run time.
     pub control: bool,
@@ -50,6 +54,13 @@ impl Schema {
     pub fn link_needs(&self) -> LinkNeeds {
         self.link.needs(self.clock_hz())
     }
+}
+
+/// What `compress = true` may come with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Compress {
+    /// Entries in the table of guesses, a power of two; `None` is fitted to the events.
+    pub table: Option<u32>,
 }
 
 /// A clock domain.

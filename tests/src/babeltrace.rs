@@ -33,6 +33,17 @@ impl Babeltrace {
         }
     }
 
+    /// Panics unless it prints no event of a compressed trace, and names the reason.
+    pub fn assert_refuses(self, trace: &Path) {
+        let output = self.command().arg(trace).output().expect("run scripts/install-tools");
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        assert!(!output.status.success() && output.stdout.is_empty(), "{self:?} reads a compressed trace");
+        assert!(
+            complaint.contains("compressed_by_tracefab") || complaint.contains("extension"),
+            "{self:?}: {complaint}"
+        );
+    }
+
     /// Reads a trace whose strings and labels have no quotes. Panics on any warning but of discarded events.
     pub fn read(self, trace: &Path) -> Reading {
         let output = crate::run(self.command().args(["--clock-cycles", "--no-delta", "--color=never"]).arg(trace));

@@ -1,6 +1,7 @@
 //! What tracefab's end-to-end tests share: random schemas, a core under audit, and readers to compare.
 
 pub mod babeltrace;
+pub mod habits;
 pub mod packets;
 pub mod readers;
 pub mod rig;

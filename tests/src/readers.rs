@@ -54,6 +54,10 @@ impl<'a> Expected<'a> {
         for (dialect, metadata) in dialects(self.layout) {
             fs::write(folder.path().join("metadata"), metadata).expect("room for the metadata");
             for reader in Babeltrace::available().iter().filter(|r| dialect == "TSDL" || **r == Babeltrace::V2_1) {
+                if self.layout.compression.is_some() {
+                    reader.assert_refuses(folder.path());
+                    continue;
+                }
                 let mut reading = reader.read(folder.path());
                 if *reader == Babeltrace::V2_0 {
                     reading.events.iter_mut().for_each(FlatEvent::doubt_strings);

@@ -75,6 +75,24 @@ pub fn schema(
     )
 }
 
+/// As [`schema`], with `compress`: strings and dynamic arrays become fixed arrays, and tables are small or large.
+pub fn compressed_schema(
+    links: impl Strategy<Value = String>,
+    further_clocks: RangeInclusive<usize>,
+) -> impl Strategy<Value = SchemaText> {
+    let table = weighted(0.7, select(&[16, 32, 64, 512, 8192][..]));
+    let buffer = weighted(0.7, select(&[2, 3, 4, 8][..]));
+    (schema(links, further_clocks), table, buffer).prop_filter_map("too wide", |(plain, table, buffer)| {
+        let is_kept = |line: &&str| !["header =", "rate =", "buffer ="].iter().any(|key| line.starts_with(key));
+        let kept = plain.0.lines().filter(is_kept).collect::<Vec<_>>().join("\n");
+        let table = table.map(|entries| format!("compress_table = {entries}\n")).unwrap_or_default();
+        let text = format!("compress = true\n{table}{}\n", kept.replace("..", "").replace("string", "u8"));
+        tracefab_schema::parse(&text, "schema.toml").ok()?;
+        let buffer = buffer.map(|halves| format!("buffer = {}\n", halves * least_buffer(&text) / 2));
+        Some(SchemaText(buffer.unwrap_or_default() + &text))
+    })
+}
+
 pub fn stream_link() -> impl Strategy<Value = String> {
     (3..=9).prop_map(|power| format!("width = {}", 1 << power))
 }

@@ -1,4 +1,4 @@
-//! Ten thousand seeded faults on a link: no wrong event, no undamaged packet lost, and Babeltrace opens every result.
+//! Ten thousand seeded faults on a link: no wrong event, no undamaged packet lost, and Babeltrace opens every plain result.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -19,6 +19,7 @@ fn layouts() -> Vec<Layout> {
         format!("byte_order = \"be\"\nheader = \"type1\"{SMALL_PACKETS}"),
         format!("{SMALL_PACKETS}{two_clocks}"),
         format!("link.width = 64{}", SMALL_PACKETS.replace("512", "2048")),
+        format!("compress = true{}{two_clocks}", SMALL_PACKETS.replace("512", "4096")),
     ];
     schemas.iter().map(|schema| layout(schema)).collect()
 }
@@ -26,7 +27,9 @@ fn layouts() -> Vec<Layout> {
 /// Runs `trial` on `traces` seeded runs, and checks that its folder holds exactly the packets it returns.
 fn trials(traces: u64, datagrams: bool, trial: impl Fn(&[Packet], &mut Rng, &mut Recording) -> Vec<Packet>) {
     let layouts = layouts();
-    let runs: Vec<_> = (0..4 * layouts.len()).map(|run| run_of(&layouts[run / 4], run as u64, 600, 40)).collect();
+    let events = |layout: &Layout| if layout.compression.is_some() { 1500 } else { 600 };
+    let run = |run: usize| run_of(&layouts[run / 4], run as u64, events(&layouts[run / 4]), 40);
+    let runs: Vec<_> = (0..4 * layouts.len()).map(run).collect();
     for seed in 0..traces {
         let mut rng = Rng::with_seed(seed);
         let run = rng.usize(..runs.len());
@@ -36,11 +39,11 @@ fn trials(traces: u64, datagrams: bool, trial: impl Fn(&[Packet], &mut Rng, &mut
         let mut recording = Recording::create(folder.path(), description, options).unwrap();
         println!("seed {seed}");
         let intact = trial(&runs[run], &mut rng, &mut recording);
-        check(folder.path(), &intact, recording.finish().unwrap(), seed);
+        check(&layouts[run / 4], folder.path(), &intact, recording.finish().unwrap(), seed);
     }
 }
 
-fn check(folder: &Path, intact: &[Packet], tally: Tally, seed: u64) {
+fn check(layout: &Layout, folder: &Path, intact: &[Packet], tally: Tally, seed: u64) {
     let captured = Captured::read(folder);
     captured.assert_events(&events_of(intact));
     assert_eq!((tally.packets, tally.resets), (intact.len() as u64, 0));
@@ -57,7 +60,10 @@ fn check(folder: &Path, intact: &[Packet], tally: Tally, seed: u64) {
     // Starting 2.1 takes much longer.
     let readers =
         Babeltrace::available().iter().filter(|reader| **reader == Babeltrace::V2_0 || seed.is_multiple_of(20));
-    readers.for_each(|reader| captured.assert_agrees_with(*reader, folder));
+    readers.for_each(|reader| match layout.compression {
+        Some(_) => reader.assert_refuses(folder),
+        None => captured.assert_agrees_with(*reader, folder),
+    });
 }
 
 fn damage(stream: &mut Vec<u8>, run: &[Packet], rng: &mut Rng) {

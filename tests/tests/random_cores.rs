@@ -5,8 +5,9 @@ use proptest::prelude::*;
 use tracefab_schema::Layout;
 use tracefab_sim::host::{BackPressure, Host};
 use tracefab_sim::{Reset, flush_cycles};
+use tracefab_tests::habits::{self, Cues};
 use tracefab_tests::rig::Rig;
-use tracefab_tests::schemas::{any_link, polled_link, schema, stream_link, uart_link};
+use tracefab_tests::schemas::{any_link, compressed_schema, polled_link, schema, stream_link, uart_link};
 use tracefab_tests::{seeded, traffic};
 
 fn domains(layout: &Layout) -> std::ops::Range<usize> {
@@ -18,6 +19,9 @@ fn exercise(layout: &Layout, seed: u64) {
     let rng = &mut Rng::with_seed(seed);
     let rig = &mut Rig::new(layout, seed);
     mixed_traffic_is_accounted_for(rig, rng);
+    if layout.compression.is_some() {
+        (0..6).for_each(|_| programs_are_accounted_for(rig, rng));
+    }
     rig.assert_readable();
     reset_in_mid_packet(rig, rng);
     burst_is_kept(rig, rng);
@@ -35,6 +39,18 @@ fn mixed_traffic_is_accounted_for(rig: &mut Rig, rng: &mut Rng) {
         let schedule = traffic::mixed(rig.layout, domain, rng);
         rig.play(domain, rng.u64(..), schedule);
     }
+    play_out(rig, rng);
+}
+
+fn programs_are_accounted_for(rig: &mut Rig, rng: &mut Rng) {
+    for domain in domains(rig.layout) {
+        let cues = habits::program(rig.layout, domain, rng, 1500, 12);
+        rig.bench.play(domain, Box::new(Cues::new(rig.layout, domain, cues)));
+    }
+    play_out(rig, rng);
+}
+
+fn play_out(rig: &mut Rig, rng: &mut Rng) {
     while rig.bench.is_playing() {
         rig.set_back_pressure(traffic::back_pressure(rng));
         rig.run(rng.u64(1..1500));
@@ -160,6 +176,11 @@ proptest! {
 
 proptest! {
     #![proptest_config(seeded(3))]
+
+    #[test]
+    fn compressed(schema in compressed_schema(any_link(), 0..=1), seed in any::<u64>().no_shrink()) {
+        exercise(&schema.layout(), seed);
+    }
 
     #[test]
     fn on_a_polled_link(schema in schema(polled_link(), 0..=0), seed in any::<u64>().no_shrink()) {

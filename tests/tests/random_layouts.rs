@@ -5,9 +5,10 @@ use proptest::prelude::*;
 use tracefab_schema::Layout;
 use tracefab_sim::reference::{Outcome, encode_trace};
 use tracefab_sim::stimulus::Random;
-use tracefab_sim::{Probes, replay};
+use tracefab_sim::{Fired, Probes, replay};
+use tracefab_tests::habits::{self, Cues};
 use tracefab_tests::readers::Expected;
-use tracefab_tests::schemas::{any_link, schema};
+use tracefab_tests::schemas::{any_link, compressed_schema, schema};
 use tracefab_tests::seeded;
 
 /// `count` events in each domain, with gaps either side of every timestamp width, and the streams that hold them.
@@ -24,7 +25,11 @@ fn encode(layout: &Layout, seed: u64, count: usize) -> (Expected<'_>, Vec<Vec<u8
         let schedule: Vec<_> = (0..if records > 0 { count } else { 0 }).map(next).collect();
         replay(layout, domain, &mut Random::new(layout, domain, seed, schedule).awkward())
     };
-    let domains: Vec<_> = (0..layout.streams.len()).map(fire).collect();
+    streams_of(layout, (0..layout.streams.len()).map(fire).collect())
+}
+
+/// The streams that hold the events of each of `domains`.
+fn streams_of(layout: &Layout, domains: Vec<Vec<Fired>>) -> (Expected<'_>, Vec<Vec<u8>>) {
     let main_probes = domains[0].first().map_or_else(|| Probes::new(layout, 0), |event| event.probes.clone());
     let streams = domains.iter().map(|events| encode_trace(layout, events, &main_probes).concat()).collect();
     let recorded = domains.into_iter().flatten().map(|event| Outcome { timestamp: Some(event.time), event });
@@ -50,5 +55,22 @@ proptest! {
         let layout = schema.layout();
         let (expected, streams) = encode(&layout, seed, 60);
         expected.assert_read_from(&streams);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn our_decoder_reads_compressed_programs(schema in compressed_schema(any_link(), 0..=2), seed in any::<u64>().no_shrink()) {
+        let (layout, rng) = (&schema.layout(), &mut Rng::with_seed(seed));
+        let fire = |domain| {
+            let cues = habits::program(layout, domain, rng, 300, 22);
+            replay(layout, domain, &mut Cues::new(layout, domain, cues))
+        };
+        let programs = streams_of(layout, (0..layout.streams.len()).map(fire).collect());
+        for (expected, streams) in [programs, encode(layout, seed, 12)] {
+            expected.assert_decoded_from(&streams);
+        }
     }
 }

@@ -3,5 +3,6 @@
 pub mod counter;
 pub mod crc;
 pub mod gray;
+pub mod join;
 pub mod stream;
 pub mod tree;

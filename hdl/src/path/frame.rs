@@ -76,7 +76,7 @@ impl Selection {
 
 /// `value` with its first bit on the wire lowest.
 pub fn in_wire_order(lane: &Lane, value: Sig) -> Sig {
-    if lane.layout.schema.byte_order == ByteOrder::Big { value.reversed() } else { value }
+    if lane.layout.event_order() == ByteOrder::Big { value.reversed() } else { value }
 }
 
 /// Bits in wire order as bytes in memory, or back: in a big-endian trace, the first bit of a byte is its highest.

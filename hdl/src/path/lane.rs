@@ -92,6 +92,11 @@ impl<'a> Lane<'a> {
             && (33..=96).contains::<u32>(&row_bits)
     }
 
+    /// `name`, with the domain's in front unless that is the main one.
+    pub fn name(&self, name: &str) -> String {
+        self.domain().prefixed(name)
+    }
+
     pub fn block(&self, name: &str, clock: Clock, comment: &str) -> Block {
         self.design.block(&self.domain().prefixed(name), clock, comment)
     }

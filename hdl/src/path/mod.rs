@@ -7,6 +7,7 @@
 pub(crate) mod admission;
 pub(crate) mod buffer;
 pub(crate) mod closer;
+mod compressed;
 pub(crate) mod crossing;
 mod frame;
 mod job;
@@ -106,7 +107,11 @@ pub fn build(lane: &Lane, clock: Clock, ports: Probes, shared: &Shared) -> Path 
     let (control, row, slot, discarded) = (&control, &row, buffer.open_slot, loss.discarded);
     let inputs =
         packer::Inputs { lane, clock: main, queue: &queue, control, row, closer: &closer, slot, discarded, context };
-    let packer = if lane.is_serial() { serial::build(&inputs) } else { wide::build(&inputs) };
+    let packer = match lane.layout.compression {
+        Some(_) => compressed::build(&inputs),
+        None if lane.is_serial() => serial::build(&inputs),
+        None => wide::build(&inputs),
+    };
     resume.drive(loss.resume);
     counted.drive(if lane.is_main() { packer.counted } else { loss.set_aside });
 

@@ -50,6 +50,8 @@ pub struct TraceClass {
     pub packet_header: Option<FieldType>,
     /// The stream classes, by ascending ID.
     pub streams: Vec<StreamClass>,
+    /// Whether packets hold the tokens of a tracefab core with `compress`, in place of event headers and fields.
+    pub is_compressed: bool,
     /// CTF 2 attributes.
     pub attributes: Attributes,
 }

@@ -14,6 +14,7 @@ use links::{Choices, Links};
 pub(crate) use machine::{Machine, advance_clock};
 pub(crate) use run::Run;
 
+use crate::compressed::Format;
 use crate::metadata::{ByteOrder, Dialect, FieldType, Role, StreamClass, TraceClass};
 
 /// Decoded values, as [`Event::words`](crate::Event::words) gives them.
@@ -44,6 +45,8 @@ pub(crate) struct StreamPlan {
     pub bodies: Vec<Body>,
     /// Whether a packet's times depend on the events of the packet before.
     pub chained: bool,
+    /// What stands in for `event_header`, `table` and `bodies` in a compressed trace.
+    pub compressed: Option<Format>,
 }
 
 /// Everything of an event after its header.
@@ -167,9 +170,13 @@ impl Plan {
             ByteOrder::Big => crate::PACKET_MAGIC.to_be_bytes(),
         });
         let mut table_room = header::TOTAL_ENTRIES;
+        let stream = |stream| {
+            let compressed = trace.is_compressed.then(|| compressed_format(trace, stream)).transpose()?;
+            Ok(StreamPlan { compressed, ..StreamPlan::compile(stream, &compiler, &mut table_room) })
+        };
         Ok(Self {
             packet_header: compiler.packet_scope(&trace.packet_header),
-            streams: trace.streams.iter().map(|s| StreamPlan::compile(s, &compiler, &mut table_room)).collect(),
+            streams: trace.streams.iter().map(stream).collect::<Result<_, String>>()?,
             magic,
             crc: declares_crc(trace)?,
             layout: declared_layout(trace)?,
@@ -190,6 +197,7 @@ impl StreamPlan {
             table: HeaderTable::build(stream, &bodies, compiler, table_room),
             bodies,
             chained: stream.clock.is_some() && role_size(&stream.packet_context, Role::Timestamp) < WIDE_TIMESTAMP,
+            compressed: None,
         }
     }
 }
@@ -225,11 +233,26 @@ fn check_ids(trace: &TraceClass) -> Result<(), String> {
         if let Some(pair) = stream.events.windows(2).find(|pair| pair[0].id == pair[1].id) {
             return Err(format!("two events of stream {} have the ID {}", stream.id, pair[0].id));
         }
-        if is_tsdl && stream.events.len() > 1 && role_size(&stream.event_header, Role::EventId) == 0 {
+        if is_tsdl
+            && !trace.is_compressed
+            && stream.events.len() > 1
+            && role_size(&stream.event_header, Role::EventId) == 0
+        {
             return Err(format!("stream {} has several events, but its event header has no `id` field", stream.id));
         }
     }
     Ok(())
+}
+
+fn compressed_format(trace: &TraceClass, stream: &StreamClass) -> Result<Format, String> {
+    if [Role::Timestamp, Role::EndTimestamp]
+        .iter()
+        .any(|role| role_size(&stream.packet_context, *role) < WIDE_TIMESTAMP)
+    {
+        return Err(format!("compressed packets need both timestamps, of {WIDE_TIMESTAMP} bits or more"));
+    }
+    let entries = trace.env_integer("tracefab_compression_table").and_then(|entries| entries.try_into().ok());
+    Format::new(stream, |_| entries.unwrap_or(0))
 }
 
 fn declares_crc(trace: &TraceClass) -> Result<bool, String> {

@@ -8,6 +8,7 @@ use super::packets::{PacketStream, Step};
 use super::sequence::mask;
 use super::source::Wake;
 use crate::batch::{PacketEntry, Record};
+use crate::compressed::{self, Pause, Wanted};
 use crate::metadata::{Clock, Role};
 use crate::plan::{Body, Header, HeaderTable, Machine, Register, StreamPlan, Words, advance_clock};
 use crate::{Batch, Error, Fault, NoticeKind, PacketInfo, Stream, Timestamp, Trace, Window};
@@ -45,6 +46,8 @@ pub(crate) struct EventCursor<'t> {
     /// Where more steps come from.
     packets: Option<PacketStream<'t>>,
     current: Option<Current>,
+    /// Made for the first packet of a compressed stream.
+    expansion: Option<Box<compressed::Cursor<'t>>>,
     /// The clock's value; apart from the machine's so that a header can be read ahead.
     cycles: u64,
     last_event: u64,
@@ -72,6 +75,7 @@ impl<'t> EventCursor<'t> {
             steps,
             packets,
             current: None,
+            expansion: None,
             cycles: 0,
             last_event: 0,
             next_time: i64::MIN,
@@ -96,6 +100,7 @@ impl<'t> EventCursor<'t> {
                 let is_timed = self.clock.is_some() && (until.is_some() || self.window != Window::default());
                 let limit = until.unwrap_or(i64::MAX);
                 let stop = match (self.plan.table.is_big_endian, is_timed) {
+                    _ if self.expansion.is_some() => self.expand(batch, weight, is_timed, limit),
                     (false, false) => self.decode::<false, false>(batch, weight, limit),
                     (false, true) => self.decode::<false, true>(batch, weight, limit),
                     (true, false) => self.decode::<true, false>(batch, weight, limit),
@@ -150,6 +155,9 @@ impl<'t> EventCursor<'t> {
             self.cycles = info.begin.unwrap_or(0);
         } else if let Some(begin) = info.begin {
             self.cycles = advance_clock(self.cycles, begin, mask(info.widths.begin)).max(begin);
+        }
+        if let Some(format) = &self.plan.compressed {
+            self.expansion.get_or_insert_with(|| Box::new(compressed::Cursor::new(format))).start_packet(info);
         }
         let end = info.content_bits.unwrap_or(u64::MAX).min(packet.length as u64 * 8);
         let position = header.map_or(end, |header| header.header_bits);
@@ -206,6 +214,27 @@ impl<'t> EventCursor<'t> {
         batch.packets.push(PacketEntry { source: source.clone(), offset: *offset, stream, info: *info, context });
         current.entry = Some((batch.serial, batch.packets.len() as u32 - 1));
         batch.packets.len() as u32 - 1
+    }
+
+    /// What [`decode`](Self::decode) does, for a compressed packet.
+    fn expand(&mut self, batch: &mut Batch, full: usize, is_timed: bool, until: i64) -> Stop {
+        let (Some(current), Some(cursor)) = (&mut self.current, &mut self.expansion) else { return Stop::End };
+        if current.entry.is_none() && current.position >= current.end {
+            return Stop::End;
+        }
+        let packet = Self::entry(current, &self.context, self.stream_index, batch);
+        let (first_class, clock, window) = (self.stream.first_class, self.clock.filter(|_| is_timed), self.window);
+        let (data, mut content) = (&current.packet.source[current.packet.offset..], current.position..current.end);
+        let pause = cursor.fill(data, &mut content, &Wanted { first_class, packet, full, clock, window, until }, batch);
+        (current.position, self.cycles) = (content.start, cursor.time);
+        match pause {
+            Pause::Full => Stop::Full,
+            Pause::Later(time) => {
+                self.next_time = time;
+                Stop::Later
+            }
+            Pause::End(fault) => fault.map_or(Stop::End, Stop::Fault),
+        }
     }
 
     /// The loop over events. `BIG` is the header table's byte order; `TIMED` says whether times limit what is wanted.

@@ -11,6 +11,9 @@ use self::text::{block, field_name, quoted};
 use self::types::{Integer, Types};
 use crate::{CLOCK, env, packet_field_align, packet_field_name, selectors};
 
+/// The header of compressed events. It is never defined, so other readers refuse the trace and print this name.
+const COMPRESSED: &str = "struct compressed_by_tracefab__convert_it_with_tracefab_decode_format_ctf";
+
 /// The TSDL text that describes `layout`.
 pub fn tsdl(layout: &Layout) -> String {
     let mut writer = Writer { layout, types: Types::default() };
@@ -56,10 +59,11 @@ impl<'l> Writer<'l> {
         let layout = self.layout;
         let is_one_of_many = layout.streams.len() > 1;
         let packet_context = (self.packet_fields(&layout.packet.context), "");
-        let event_header = (self.event_header(), alignment(layout.byte_aligned));
+        let event_header = layout.compression.is_none().then(|| (self.event_header(), alignment(layout.byte_aligned)));
+        let event_header = event_header.map(|header| ("event.header", header));
         let mut sections = Vec::new();
         let mut shared = Vec::new();
-        for (scope, (members, align)) in [("packet.context", packet_context), ("event.header", event_header)] {
+        for (scope, (members, align)) in [("packet.context", packet_context)].into_iter().chain(event_header) {
             if is_one_of_many {
                 let name = format!("struct {}", scope.replace('.', "_"));
                 sections.push(format!("{}{align};", block(&name, members)));
@@ -68,6 +72,7 @@ impl<'l> Writer<'l> {
                 shared.push(format!("{}{align};", block(&format!("{scope} := struct"), members)));
             }
         }
+        shared.extend(layout.compression.is_some().then(|| format!("event.header := {COMPRESSED};")));
         for (id, (stream, domain)) in layout.streams.iter().zip(&layout.schema.domains).enumerate() {
             let mut lines = Vec::from_iter(is_one_of_many.then(|| format!("id = {id}; /* {} */", domain.clock_port())));
             lines.extend(shared.iter().cloned());

@@ -1,5 +1,6 @@
 //! The event header: an ID that doubles as the selector of a timestamp width.
 
+use super::compression::GAP_BITS;
 use super::{Stream, bits_for, packet, sizing};
 use crate::model::{HeaderKind, Schema};
 
@@ -29,10 +30,20 @@ pub struct HeaderForm {
 impl EventHeader {
     pub(super) fn new(schema: &Schema, streams: &[Stream], byte_aligned: bool) -> Self {
         match schema.header {
+            _ if schema.compress.is_some() => Self::unsent(schema),
             HeaderKind::Type1 => Self::standard(5, 27),
             HeaderKind::Type2 => Self::standard(16, 32),
             HeaderKind::Dense => Self::dense(schema, streams, byte_aligned),
         }
+    }
+
+    /// Compressed events have no header. These two forms tell the core which gaps are too long for a token.
+    fn unsent(schema: &Schema) -> Self {
+        let direct_ids = schema.events.iter().map(|event| event.id + 1).max().unwrap_or(1);
+        let form =
+            |name, escape, timestamp_bits| HeaderForm { name, escape, id_bits: 0, padding_bits: 0, timestamp_bits };
+        let forms = vec![form("compact", None, GAP_BITS), form("full", Some(direct_ids), packet::time_bits(schema))];
+        Self { id_bits: bits_for(direct_ids.into()), direct_ids, forms }
     }
 
     /// CTF 1.8 section 6.1, byte-packed: the extended form's 32-bit ID starts on a byte.

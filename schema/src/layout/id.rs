@@ -30,6 +30,7 @@ impl Layout {
             let escape = form.escape.map_or("direct".to_owned(), |escape| escape.to_string());
             lines.push(format!("form {escape} {} {} {}", form.padding_bits, form.id_bits, form.timestamp_bits));
         }
+        lines.extend(self.compression.iter().map(|compression| format!("compress {}", 1 << compression.table_bits)));
         for (stream, domain) in self.streams.iter().zip(&schema.domains) {
             let domain_name = name(domain.name.as_deref().unwrap_or_default());
             lines.push(format!("stream {domain_name} {} {}", domain.hz, members(&stream.context)));

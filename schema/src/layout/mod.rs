@@ -1,17 +1,19 @@
 //! The one owner of IDs, widths and offsets: hardware, metadata and reference encoder all follow a [`Layout`].
 
+pub mod compression;
 mod event_header;
 mod id;
 mod packet;
 mod sizing;
 mod wire;
 
+use compression::Compression;
 pub use event_header::{EventHeader, HeaderForm};
 pub use packet::{CRC_BITS, MAGIC, PacketField, PacketLayout, PacketRole};
 pub use sizing::{BufferTooSmall, Capacity, Sizing};
 pub use wire::{CYCLE_PORT, Member, Probe, Scalar, ScalarKind, Wire};
 
-use crate::model::{Event, Firing, HeaderKind, Schema};
+use crate::model::{ByteOrder, Event, Firing, HeaderKind, Schema};
 
 /// The version of the packets' framing, of the control protocol and of the metadata's `tracefab_` entries.
 pub const FORMAT: u32 = 2;
@@ -29,6 +31,8 @@ pub struct Layout {
     pub event_header: EventHeader,
     pub packet: PacketLayout,
     pub sizing: Sizing,
+    /// With `compress`, tokens take the place of event headers and fields.
+    pub compression: Option<Compression>,
 }
 
 /// The events of one clock domain.
@@ -69,11 +73,20 @@ impl Layout {
         let byte_aligned =
             schema.header != HeaderKind::Dense || domain_fields.chain(event_fields).any(|f| wire::has_string(&f.ty));
         let streams: Vec<_> = (0..schema.domains.len()).map(|domain| stream(&schema, domain, byte_aligned)).collect();
+        let compression = Compression::new(&schema);
         let event_header = EventHeader::new(&schema, &streams, byte_aligned);
-        let (sizing, packet) = sizing::choose(&schema, &streams, &event_header, byte_aligned)?;
-        let mut layout = Self { schema, id: 0, byte_aligned, streams, event_header, packet, sizing };
+        let (sizing, packet) = match &compression {
+            Some(compression) => compression.sizing(&schema)?,
+            None => sizing::choose(&schema, &streams, &event_header, byte_aligned)?,
+        };
+        let mut layout = Self { schema, id: 0, byte_aligned, streams, event_header, packet, sizing, compression };
         layout.id = id::of(&layout);
         Ok(layout)
+    }
+
+    /// The order of the bits of a packet's events. Tokens start at the lowest bit of a byte in every trace.
+    pub fn event_order(&self) -> ByteOrder {
+        if self.compression.is_some() { ByteOrder::Little } else { self.schema.byte_order }
     }
 
     /// The schema's entry for `record`.

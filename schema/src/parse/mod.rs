@@ -2,6 +2,7 @@
 
 mod annotations;
 mod buses;
+mod compress;
 pub(crate) mod design;
 mod domains;
 mod enums;
@@ -29,13 +30,12 @@ use self::fields::FieldReader;
 use self::item::{Item, Table};
 use self::ports::Ports;
 use crate::error::{Error, Mistake};
-use crate::model::{ByteOrder, Domain, Event, Family, HeaderKind, Schema};
+use crate::model::{ByteOrder, DEFAULT_FLUSH, Domain, Event, Family, HeaderKind, Schema};
 use crate::{Layout, is_reserved_word, keys, limits};
 
 type Result<T> = std::result::Result<T, Mistake>;
 
 const DEFAULT_BURST: u32 = 256;
-const DEFAULT_FLUSH: Duration = Duration::from_millis(20);
 
 /// Reads and checks the schema in the file `path`, and the design that it names.
 pub fn load(path: impl AsRef<Path>) -> std::result::Result<Layout, Error> {
@@ -87,7 +87,7 @@ fn with_top<T>(text: &str, read: impl FnOnce(&Table) -> Result<T>) -> Result<T> 
 
 fn layout(text: &str, open_design: impl FnOnce(&Table) -> Result<Connector>) -> Result<Layout> {
     with_top(text, |top| {
-        Layout::new(schema(top, open_design(top)?)?).map_err(|too_small| {
+        Layout::new(compress::apply(top, schema(top, open_design(top)?)?)?).map_err(|too_small| {
             let kibibytes = too_small.needed_bytes.div_ceil(1024);
             let suggestion = format!("set `buffer = \"{kibibytes} KiB\"`, or leave it out");
             top.get("buffer").unwrap_or(&top.item).mistake(too_small.to_string(), suggestion)
@@ -152,6 +152,7 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
         rate: top.read("rate", |item| rate(item, &events))?,
         buffer_bytes: top.read("buffer", buffer_bytes)?,
         flush: top.read("flush", flush)?.unwrap_or(DEFAULT_FLUSH),
+        compress: None,
         link: connections.link,
         control: connections.control,
         cpu_port: connections.cpu_port,

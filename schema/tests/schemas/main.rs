@@ -1,5 +1,6 @@
 //! Schemas through the public parser: what they mean, however they are typed, and how mistakes are told.
 
+mod compression;
 mod layout_id;
 mod limits;
 mod meaning;

@@ -9,6 +9,7 @@ use tracefab_schema::Layout;
 
 use super::PacketInfo;
 use super::encoder::{Packet, swap_bit_order};
+use super::witness::Witness;
 use crate::{Fired, Probes};
 
 /// Main cycles by which a further domain's timestamp may be off.
@@ -41,6 +42,7 @@ pub struct Audit<'a> {
     layout: &'a Layout,
     streams: Vec<Stream>,
     time_at_edge_0: u64,
+    witness: Option<Witness>,
 }
 
 #[derive(Clone)]
@@ -59,7 +61,7 @@ impl<'a> Audit<'a> {
     /// For a core whose counters were set forward to those of `first`.
     pub fn starting_from(layout: &'a Layout, first: PacketInfo, time_at_edge_0: u64) -> Self {
         let stream = Stream { pending: VecDeque::new(), next: first, last_timestamp: first.begin };
-        Self { layout, streams: vec![stream; layout.streams.len()], time_at_edge_0 }
+        Self { layout, streams: vec![stream; layout.streams.len()], time_at_edge_0, witness: Witness::new(layout) }
     }
 
     pub fn expect(&mut self, events: impl IntoIterator<Item = Fired>) {
@@ -99,7 +101,8 @@ impl<'a> Audit<'a> {
             )));
         }
         let Some(bytes) = bytes.get(..info.packet_bits as usize / 8) else { return Ok(None) };
-        let outcomes = self.streams[info.stream].check(layout, &info, bytes, main_probes).map_err(mismatch)?;
+        let times = self.witness.as_ref().map(|witness| witness.times(bytes)).transpose().map_err(mismatch)?;
+        let outcomes = self.streams[info.stream].check(layout, &info, bytes, times, main_probes).map_err(mismatch)?;
         Ok(Some((info, outcomes)))
     }
 }
@@ -110,6 +113,7 @@ impl Stream {
         layout: &Layout,
         info: &PacketInfo,
         bytes: &[u8],
+        times: Option<Vec<u64>>,
         main: &Probes,
     ) -> Result<Vec<Outcome>, String> {
         if (info.begin, info.sequence) != (self.next.begin, self.next.sequence) || info.end < info.begin {
@@ -121,10 +125,14 @@ impl Stream {
         }
 
         let sent = BitVec::<u8>::from_vec(swap_bit_order(bytes.to_vec(), layout.schema.byte_order));
-        let mut packet = Packet::new(layout);
-        while (packet.bits.len() as u64) < info.content_bits {
+        let mut packet = Packet::new(layout, info.stream, info.begin);
+        let mut times = times.map(VecDeque::from);
+        while times.as_ref().map_or((packet.bits.len() as u64) < info.content_bits, |times| !times.is_empty()) {
             let event = self.pending.pop_front().ok_or("the packet has more events than fired")?;
-            let timestamp = self.find_timestamp(&mut packet, &event, &sent)?;
+            let timestamp = match times.as_mut().and_then(VecDeque::pop_front) {
+                Some(time) => self.check_timestamp(&mut packet, &event, time)?,
+                None => self.find_timestamp(&mut packet, &event, &sent)?,
+            };
             if !(info.begin..=info.end).contains(&timestamp) {
                 return Err(format!("an event at {timestamp} is outside the packet's times"));
             }
@@ -152,6 +160,15 @@ impl Stream {
             Ok(Outcome { event, timestamp: None })
         };
         self.pending.drain(..count as usize).map(discard).collect()
+    }
+
+    /// Appends `event` to `packet` with the `time` that the decoder found, if that is allowed.
+    fn check_timestamp(&self, packet: &mut Packet, event: &Fired, time: u64) -> Result<u64, String> {
+        if time.abs_diff(event.time) > tolerance(event) {
+            return Err(format!("expected {event:?}, and the packet has an event at {time}"));
+        }
+        packet.push_event(event, time, time.wrapping_sub(self.last_timestamp));
+        Ok(time)
     }
 
     /// Appends `event` to `packet` with the allowed timestamp that gives the bits in `sent`.

@@ -2,10 +2,12 @@
 
 use bitvec::prelude::*;
 use tracefab_schema::Layout;
+use tracefab_schema::layout::compression::PACKET_EVENTS_LOG;
 use tracefab_schema::layout::{CRC_BITS, CYCLE_PORT, MAGIC, Member, PacketRole, Probe, Scalar, Wire};
 use tracefab_schema::model::ByteOrder;
 
 use super::PacketInfo;
+use super::compressor::Compressor;
 use crate::{Fired, Probes};
 
 /// The packets, each as full as a slot allows, of the events of one domain. User fields in the packet context come
@@ -13,15 +15,18 @@ use crate::{Fired, Probes};
 pub fn encode_trace(layout: &Layout, events: &[Fired], main_probes: &Probes) -> Vec<Vec<u8>> {
     let full = (layout.sizing.slot_bits - layout.sizing.reserve_bits) as usize;
     let (mut packets, mut info, mut last_time) = (Vec::new(), PacketInfo::default(), 0);
-    let mut packet = Packet::new(layout);
+    let stream = events.first().map_or(0, |event| event.domain);
+    let (mut packet, mut count) = (Packet::new(layout, stream, 0), 0);
     for (index, event) in events.iter().enumerate() {
         packet.push_event(event, event.time, event.time - last_time);
         last_time = event.time;
         let next = events.get(index + 1);
-        if packet.bits.len() > full || next.is_none() {
-            info = PacketInfo { stream: event.domain, begin: info.end, end: next.unwrap_or(event).time, ..info };
-            packets.push(std::mem::replace(&mut packet, Packet::new(layout)).finish(&info, main_probes));
-            info.sequence += 1;
+        count += 1;
+        if packet.bit_count() > full || count >> PACKET_EVENTS_LOG != 0 || next.is_none() {
+            info = PacketInfo { stream, begin: info.end, end: next.unwrap_or(event).time, ..info };
+            packets
+                .push(std::mem::replace(&mut packet, Packet::new(layout, stream, info.end)).finish(&info, main_probes));
+            (info.sequence, count) = (info.sequence + 1, 0);
         }
     }
     packets
@@ -29,7 +34,7 @@ pub fn encode_trace(layout: &Layout, events: &[Fired], main_probes: &Probes) -> 
 
 /// A packet with no events, whose user fields are zero.
 pub fn empty_packet(layout: &Layout, info: &PacketInfo) -> Vec<u8> {
-    Packet::new(layout).finish(info, &Probes::new(layout, 0))
+    Packet::new(layout, info.stream, info.begin).finish(info, &Probes::new(layout, 0))
 }
 
 /// A packet being filled.
@@ -38,15 +43,25 @@ pub(super) struct Packet<'a> {
     /// In the order in which CTF lays them out: from the lowest bit of each byte in a little-endian trace, from the
     /// highest in a big-endian one.
     pub bits: BitVec<u8>,
+    /// In a compressed packet, it has the events until the end.
+    compressor: Option<Compressor<'a>>,
 }
 
 impl<'a> Packet<'a> {
-    pub fn new(layout: &'a Layout) -> Self {
-        Self { layout, bits: BitVec::repeat(false, layout.packet.events_offset_bits() as usize) }
+    pub fn new(layout: &'a Layout, stream: usize, begin: u64) -> Self {
+        let bits = BitVec::repeat(false, layout.packet.events_offset_bits() as usize);
+        Self { layout, bits, compressor: Compressor::new(layout, stream, begin) }
+    }
+
+    fn bit_count(&self) -> usize {
+        self.bits.len() + self.compressor.as_ref().map_or(0, Compressor::bit_count)
     }
 
     /// `gap` is the time since the stream's previous event.
     pub fn push_event(&mut self, event: &Fired, time: u64, gap: u64) {
+        if let Some(compressor) = &mut self.compressor {
+            return compressor.push_event(event, time, gap);
+        }
         let layout = self.layout;
         let (header, stream) = (&layout.event_header, &layout.streams[event.domain]);
         let record = &stream.records[event.record];
@@ -64,10 +79,11 @@ impl<'a> Packet<'a> {
     /// Adds the fields, but for the sizes in `info`, and the trailer.
     pub fn finish(mut self, info: &PacketInfo, main_probes: &Probes) -> Vec<u8> {
         let layout = self.layout;
+        self.bits.extend(self.compressor.take().map(Compressor::finish).unwrap_or_default());
         let content_bits = self.bits.len() as u32;
         let packet_bits = layout.packet.packet_bits(content_bits);
         self.bits.resize((packet_bits - CRC_BITS) as usize, false);
-        let mut bytes = swap_bit_order(self.bits.into_vec(), layout.schema.byte_order);
+        let mut bytes = swap_bit_order(self.bits.into_vec(), layout.event_order());
         for field in layout.packet.fields() {
             let value = match &field.role {
                 PacketRole::Magic => MAGIC.into(),

@@ -2,8 +2,10 @@
 //! sharing no code with the hardware or the decoder.
 
 mod audit;
+mod compressor;
 mod encoder;
 mod packet;
+mod witness;
 
 pub use audit::{Audit, Mismatch, Outcome};
 pub use encoder::{empty_packet, encode_trace};

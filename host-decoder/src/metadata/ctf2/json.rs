@@ -70,6 +70,12 @@ impl Object {
         Ok(Identity { namespace: self.text("namespace")?, name: self.text("name")?, uid: self.text("uid")? })
     }
 
+    /// Whether the object has this extension with this `value`, which [`Object::finish`] then lets pass.
+    pub fn take_extension(&mut self, namespace: &str, name: &str, value: &Value) -> bool {
+        let extensions = self.0.get_mut("extensions").and_then(|all| all.get_mut(namespace)?.as_object_mut());
+        extensions.filter(|known| known.get(name) == Some(value)).is_some_and(|known| known.remove(name).is_some())
+    }
+
     /// Refuses extensions and unknown properties, and returns the attributes.
     pub fn finish(mut self) -> Parsed<Attributes> {
         let attributes = self.map("attributes")?.map(Arc::new);

@@ -111,6 +111,7 @@ impl Parser {
             return Err(format!("the version is {version}, not 2"));
         }
         self.trace.uuid = object.take("uuid", "an array of 16 bytes", |uuid| serde_json::from_value(uuid).ok())?;
+        self.trace.is_compressed = object.take_extension("tracefab", "compression", &Value::from(1));
         object.finish().map(drop)
     }
 

@@ -7,6 +7,9 @@ use super::lexer::Token;
 use super::parser::{Expression, Parsed, Parser};
 use crate::metadata::{Encoding, FieldType, Kind, Length, Location, Member, Scope, VariantOption, check_alignment};
 
+/// The event header of a tracefab core with `compress`. It is never defined, so that other readers refuse the trace.
+const COMPRESSED: &str = "struct compressed_by_tracefab__convert_it_with_tracefab_decode_format_ctf";
+
 /// Words that combine into the name of a type, as in `unsigned long`.
 const C_WORDS: [&str; 13] = [
     "const",
@@ -139,6 +142,10 @@ impl<'a> Parser<'a> {
     }
 
     pub fn lookup(&mut self, name: &str) -> Parsed<FieldType> {
+        if name == COMPRESSED {
+            self.trace.is_compressed = true;
+            return Ok(FieldType::structure(Vec::new(), 1));
+        }
         let find = |name: &str| self.aliases.iter().rev().find_map(|scope| scope.get(name));
         let unqualified = || name.split(' ').filter(|&word| word != "const").collect::<Vec<_>>().join(" ");
         let ty = find(name).or_else(|| find(&unqualified())).ok_or_else(|| format!("unknown type `{name}`"))?;

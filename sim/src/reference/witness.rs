@@ -1,0 +1,30 @@
+//! Asks the decoder what only the core can choose in a compressed packet.
+//!
+//! Tokens cannot be compared an event at a time, since a run's comes after its events. So the decoder says how many
+//! events there are and when, and the encoder then has to arrive at the same bits from the events that fired.
+
+use tracefab_decoder::{Metadata, PacketDecoder, Trace};
+use tracefab_schema::Layout;
+
+/// Reads the packets of one compressed layout.
+pub(super) struct Witness(Trace);
+
+impl Witness {
+    /// `None` unless the layout is compressed.
+    pub fn new(layout: &Layout) -> Option<Self> {
+        layout.compression.as_ref()?;
+        let metadata = Metadata::parse(tracefab_metadata_gen::tsdl(layout)).expect("our own metadata is valid");
+        Some(Self(Trace::from_bytes(metadata, []).expect("there are no files to fail")))
+    }
+
+    /// The time of each event in `packet`.
+    pub fn times(&self, packet: &[u8]) -> Result<Vec<u64>, String> {
+        let (mut times, mut damage) = (Vec::new(), None);
+        let decoded = PacketDecoder::new(&self.0, "packet").decode(packet, |batch| {
+            times.extend(batch.events().map(|event| event.cycles()));
+            damage = damage.take().or(batch.notices().find(|notice| notice.is_damage()).map(ToString::to_string));
+        });
+        decoded.map_err(|fault| fault.to_string())?;
+        damage.map_or(Ok(times), Err)
+    }
+}

@@ -1,0 +1,89 @@
+//! Measures what compressed cores send, in simulation, with every packet compared with the reference encoder's.
+//! `scripts/bench-compress` runs it.
+//!
+//! With no arguments it plays made-up traffic. With `SCHEMA LOG [FOLDER]` it plays a log through the schema's first
+//! event, and leaves the trace in the folder. Each line of a log is a cycle and then the fields, in hexadecimal.
+
+use std::path::Path;
+use std::{env, fs};
+
+use fastrand::Rng;
+use tracefab_schema::Layout;
+use tracefab_tests::habits::{Cue, Cues, dma_bursts};
+use tracefab_tests::layout;
+use tracefab_tests::rig::Rig;
+
+fn main() {
+    match &env::args().skip(1).collect::<Vec<_>>()[..] {
+        [] => made_up_traffic(),
+        [schema, log, folder @ ..] => {
+            let name = Path::new(log).file_stem().unwrap_or_default().to_string_lossy();
+            compare(&name, &read(schema), &cues_of(&read(log)), folder.first().map(Path::new));
+        }
+        [_] => panic!("give a schema and a log, or nothing"),
+    }
+}
+
+fn made_up_traffic() {
+    let schema = |fields: &str| {
+        format!(
+            "name = \"bench\"\nclock = \"100 MHz\"\nrate = 1\ncompress = true\nlink.width = 128\nevents.e.fields = {{ {fields} }}"
+        )
+    };
+    for beats in [8, 16, 64] {
+        compare(
+            &format!("DMA, bursts of {beats}"),
+            &schema("addr = \"u32\""),
+            &dma_bursts(1, 200_000 / beats, beats),
+            None,
+        );
+    }
+    for fields in ["a = \"u8\"", "a = \"u32\"", "we = \"u1\", a = \"u32\", b = \"u32\"", "a = \"u8[8]\""] {
+        for most_gap in [1, 8, 1000] {
+            let (mut rng, mut cycle) = (Rng::with_seed(1), 0);
+            let cue = |_| {
+                cycle += rng.u64(1..=most_gap);
+                Cue { cycle, record: 0, values: vec![rng.u64(..), rng.u64(..), rng.u64(..)] }
+            };
+            let cues: Vec<_> = (0..10_000).map(cue).collect();
+            compare(&format!("Random `{fields}`, gaps of 1 to {most_gap}"), &schema(fields), &cues, None);
+        }
+    }
+}
+
+/// Prints a row of the table: the events, and the bits for each without `compress` and with it.
+fn compare(name: &str, schema: &str, cues: &[Cue], folder: Option<&Path>) {
+    // A plain core needs a wider link to lose nothing.
+    let mut plain = layout(&schema.replace("compress = true", "")).schema;
+    plain.link = layout("name = \"wide\"\nclock = 1e8\nlink.width = 128\nevents.e = {}").schema.link;
+    let plain = Layout::new(plain).expect("the buffer is the default");
+    let [plain, compressed] =
+        [(&plain, None), (&layout(schema), folder)].map(|(it, folder)| bits_per_event(it, cues, folder));
+    println!("| {name} | {} | {plain:.1} | {compressed:.2} | {:.2} |", cues.len(), plain / compressed);
+}
+
+fn bits_per_event(layout: &Layout, cues: &[Cue], folder: Option<&Path>) -> f64 {
+    let mut rig = Rig::new(layout, 1);
+    rig.bench.play(0, Box::new(Cues::new(layout, 0, Vec::from(cues))));
+    rig.drain();
+    assert_eq!((rig.sent.outcomes.len(), rig.sent.discarded()), (cues.len(), 0), "events fired, and lost");
+    rig.expected().assert_decoded_from(&rig.sent.streams);
+    if let Some(folder) = folder {
+        fs::create_dir_all(folder).expect("a folder for the trace");
+        fs::write(folder.join("metadata"), tracefab_metadata_gen::tsdl(layout)).expect("room for the metadata");
+        fs::write(folder.join("stream_0"), &rig.sent.link).expect("room for the stream");
+    }
+    8.0 * rig.sent.link.len() as f64 / cues.len() as f64
+}
+
+fn cues_of(log: &str) -> Vec<Cue> {
+    let cue = |line: &str| {
+        let mut numbers = line.split_whitespace().map(|it| u64::from_str_radix(it, 16).expect("a hexadecimal number"));
+        Some(Cue { cycle: numbers.next()?, record: 0, values: numbers.collect() })
+    };
+    log.lines().filter_map(cue).collect()
+}
+
+fn read(path: &str) -> String {
+    fs::read_to_string(path).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
