@@ -3,6 +3,7 @@
 mod builds;
 mod finding;
 mod mistakes;
+mod python;
 
 use std::fs;
 use std::path::Path;

@@ -1,0 +1,47 @@
+"""A trace core for a LiteX design's own signals."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from migen import FSM, Signal
+from migen.fhdl.bitcontainer import value_bits_sign
+
+from ._schema import Language, Probe, Schema, TracefabError
+
+
+def trace(
+    platform: Any,
+    events: Mapping[str, Any],
+    *,
+    clock: float | str,
+    name: str = "soc_trace",
+    domain: str = "sys",
+    folder: str | Path = "build/tracefab",
+    **keys: Any,
+) -> Any:
+    """Generates a core for `events` into `folder`, and returns it as a module whose inputs are connected.
+
+    Each entry of `events` is an `Event`, a Wishbone or AXI interface to tap, or signals to record when they change.
+    `clock` is the frequency of `domain`, and `keys` are further keys of a schema, such as `link` and `recorder`.
+    """
+    schema = Schema(Language("litex", probe, name_of), events, {"name": name, "clock": clock, **keys})
+    core = schema.generate(Path(folder))(platform, domain=domain)
+    core.comb += schema.connections(core)
+    return core
+
+
+def probe(value: Any) -> Probe:
+    if not isinstance(value, FSM):
+        return Probe(value, *value_bits_sign(value))
+    # A state machine has no register until it is finalized.
+    value.finalize()
+    return Probe(value.state, len(value.state), False, {str(state): code for state, code in value.encoding.items()})
+
+
+def name_of(value: Any) -> str:
+    if isinstance(value, FSM):
+        return "state"
+    if not isinstance(value, Signal):
+        raise TracefabError("an expression has no name: give the fields as a dictionary")
+    return str(value.name_override or value.backtrace[-1][0] or "value")
