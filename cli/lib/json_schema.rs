@@ -173,6 +173,7 @@ fn span() -> Value {
         ("begin", text(), "The event that begins it."),
         ("end", text(), "The event that ends it."),
         ("key", text(), "A field of both that pairs them, such as an AXI ID."),
+        ("nested", flag(), "Whether an end closes the newest begin, as with calls, and not the oldest."),
     ];
     table(&["begin", "end"], entries)
 }

@@ -13,7 +13,8 @@ const EXAMPLES: &str = "Examples:
   tracefab check run --count 'irq >= 1' --forbid 'fsm.state == trap'
   tracefab check run --count '(irq.line == 3) == 2' --max-span read=200ns
 
-The exit status is 3 if anything was lost or damaged, or an expectation is broken.";
+The exit status is 3 if anything was lost or damaged, if an expectation is broken, or if the trace could have missed a
+breach of one.";
 
 /// Fail if a trace has a loss or damage, or breaks an expectation
 #[derive(clap::Args)]
@@ -28,6 +29,9 @@ pub struct Args {
     /// Expect a span never to take longer than a time or a number of cycles, such as `read=2us` or `read=40cycles`
     #[arg(long = "max-span", value_name = "SPAN=LIMIT")]
     limits: Vec<MaxSpan>,
+    /// Judge only the time that the trace covers, instead of failing on a loss or another gap
+    #[arg(long)]
+    allow_gaps: bool,
     /// Give the times of offending events in clock cycles instead of seconds
     #[arg(long)]
     clock_cycles: bool,
@@ -35,11 +39,14 @@ pub struct Args {
     input: Input,
 }
 
-pub fn run(Args { counts, forbidden, limits, clock_cycles, input }: Args) -> anyhow::Result<Status> {
+pub fn run(Args { counts, forbidden, limits, allow_gaps, clock_cycles, input }: Args) -> anyhow::Result<Status> {
     let trace = input.open()?;
     let catalog = input.catalog(&trace)?;
     let selection = input.selection(&catalog)?;
-    let check = Check::new(&selection, &[counts, forbidden].concat(), &limits)?;
+    let mut check = Check::new(&selection, &[counts, forbidden].concat(), &limits)?;
+    if allow_gaps {
+        check.allow_gaps();
+    }
     let clock = if clock_cycles { ClockStyle::Cycles } else { ClockStyle::Seconds };
     let text = TextFormat::new(&trace, &TextOptions { clock, ..TextOptions::default() });
     let mut messages = Messages::new(&trace, &text, |notice| !notice.is_loss() && !notice.is_damage());

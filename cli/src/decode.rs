@@ -9,7 +9,7 @@ use tracefab_decoder::{Stream, Trace};
 use tracefab_export::text::{ClockStyle, TextFormat, TextOptions};
 use tracefab_export::{Format, Selection, export, print};
 
-use crate::reading::{Input, Messages};
+use crate::reading::{Input, Messages, is_from_a_core, warn_of_gaps};
 use crate::status::Status;
 
 const EXAMPLES: &str = "Examples:
@@ -114,10 +114,12 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     if args.is_for_terminal() {
         messages.hide_progress();
     }
-    // Plain text needs no catalog, which spares a short window of a long trace the search for its end.
-    let catalog =
-        (format.is_some() || args.input.asks_about_events()).then(|| args.input.catalog(&trace)).transpose()?;
-    let selection: Option<Selection> = catalog.as_ref().map(|catalog| args.input.selection(catalog)).transpose()?;
+    // Plain text of another tracer needs no catalog, which spares a short window of a long trace the search for its end.
+    let selects = format.is_some() || args.input.asks_about_events();
+    let catalog = (selects || is_from_a_core(&trace)).then(|| args.input.catalog(&trace)).transpose()?;
+    let selection: Option<Selection> =
+        catalog.as_ref().filter(|_| selects).map(|it| args.input.selection(it)).transpose()?;
+    catalog.iter().for_each(warn_of_gaps);
     let mut out: Box<dyn Write + Send> = match &args.output {
         Some(path) if path != Path::new("-") => Box::new(create(path, &trace)?),
         _ => Box::new(io::stdout()),

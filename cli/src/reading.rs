@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use tracefab_decoder::{Notice, Trace, Window};
-use tracefab_export::text::{TextFormat, TimeBound};
-use tracefab_export::{Catalog, Condition, Selection, Span, Watcher};
+use tracefab_export::text::{TextFormat, TimeBound, printable};
+use tracefab_export::{Catalog, Condition, Order, Reason, Selection, Span, Watcher, not_covered};
 
 use crate::status::Status;
 
@@ -36,6 +36,12 @@ pub struct Input {
     /// Declare a span from one event to another, besides those of the schema; KEY is a field that pairs them
     #[arg(long = "span", value_name = "NAME=BEGIN,END[,KEY]", help_heading = "Selection")]
     spans: Vec<Span>,
+    /// As --span, but an end closes the newest begin, as with calls
+    #[arg(long = "nested-span", value_name = "NAME=BEGIN,END[,KEY]", help_heading = "Selection")]
+    nested_spans: Vec<Span>,
+    /// As --span, and an end is sure to close the oldest begin even if the events are named like calls
+    #[arg(long = "queued-span", value_name = "NAME=BEGIN,END[,KEY]", help_heading = "Selection")]
+    queued_spans: Vec<Span>,
 }
 
 impl Input {
@@ -53,12 +59,18 @@ impl Input {
     }
 
     pub fn asks_about_events(&self) -> bool {
-        !self.events.is_empty() || !self.conditions.is_empty() || !self.spans.is_empty()
+        !self.events.is_empty() || !self.conditions.is_empty() || self.spans().next().is_some()
+    }
+
+    fn spans(&self) -> impl Iterator<Item = Span> {
+        let lists =
+            [(&self.spans, None), (&self.nested_spans, Some(Order::Nested)), (&self.queued_spans, Some(Order::Queued))];
+        lists.into_iter().flat_map(|(spans, order)| spans.iter().map(move |span| Span { order, ..span.clone() }))
     }
 
     pub fn catalog<'t>(&self, trace: &'t Trace) -> anyhow::Result<Catalog<'t>> {
         let mut catalog = Catalog::new(trace)?;
-        self.spans.iter().try_for_each(|span| catalog.declare_span(span.clone()))?;
+        self.spans().try_for_each(|span| catalog.declare_span(span))?;
         Ok(catalog)
     }
 
@@ -69,10 +81,21 @@ impl Input {
     }
 }
 
+pub fn is_from_a_core(trace: &Trace) -> bool {
+    trace.segments().iter().any(|segment| segment.metadata.env.contains_key("tracefab_layout"))
+}
+
+/// For a command whose output does not say what the trace would not have shown.
+pub fn warn_of_gaps(catalog: &Catalog) {
+    for gap in not_covered(catalog).iter().filter(|gap| gap.reason != Reason::RotatedAway) {
+        // A closed standard error is no reason to stop.
+        let _ = writeln!(io::stderr(), "warning: not covered: {}", printable(&gap.to_string()));
+    }
+}
+
 /// Warns of the two likely reasons for seeing no events at all.
 fn explain_emptiness(trace: &Trace, window: Window) -> anyhow::Result<()> {
-    let is_from_a_core = trace.segments().iter().any(|segment| segment.metadata.env.contains_key("tracefab_layout"));
-    if is_from_a_core && trace.streams().is_empty() {
+    if is_from_a_core(trace) && trace.streams().is_empty() {
         eprintln!("warning: the trace has no packets; a core sends one when it is full, or after its `flush` time");
     } else if let Some(end) = window.end
         && let Some(start) = trace.start_time()?.filter(|&start| end < start)

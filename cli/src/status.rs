@@ -7,7 +7,7 @@ pub const HELP: &str = "Exit status:
   0  done
   1  could not do the job
   2  wrong usage
-  3  finished, but damaged data was skipped (for `check`: any loss or broken expectation too)";
+  3  finished, but damaged data was skipped (for `check`: any loss, and an expectation that is broken or not settled)";
 
 /// How a command that ran to its end went. An `Err` is status 1, and clap's usage errors are status 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

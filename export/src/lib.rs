@@ -29,18 +29,22 @@
 
 mod catalog;
 pub mod check;
+mod coverage;
 mod error;
 mod escape;
 pub mod excerpt;
 mod formats;
+mod loss;
 mod read;
 mod select;
 pub mod stats;
 pub mod text;
 mod timeline;
 
-pub use catalog::{Catalog, Span};
+pub use catalog::{Catalog, Duration, Order, Span};
+pub use coverage::{NotCovered, Reason, not_covered};
 pub use error::{Error, QueryError};
 pub use formats::{Format, export, outline, print, write_vcd};
-pub use read::{Losses, Watcher};
+pub use loss::Losses;
+pub use read::Watcher;
 pub use select::{Condition, Hit, Matcher, Selection};

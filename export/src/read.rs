@@ -1,10 +1,13 @@
 //! Reads a trace in time order for an export or a question.
 
-use std::fmt;
+use std::borrow::Cow;
+use std::collections::HashSet;
 
-use tracefab_decoder::{Batch, Event, Item, Notice, NoticeKind, Trace};
+use tracefab_decoder::{Batch, Event, Item, Notice, NoticeKind, Trace, Window};
 
-use crate::{Catalog, Error, Selection};
+use crate::coverage::{Coverage, Gap};
+use crate::loss::{Loss, Upset};
+use crate::{Catalog, Error};
 
 /// Is told how a read is going.
 pub trait Watcher: Send {
@@ -15,99 +18,6 @@ pub trait Watcher: Send {
     fn advance(&mut self, _bytes: u64) {}
 }
 
-/// How much a trace lacks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
-pub struct Losses {
-    /// The places at which something is missing.
-    pub gaps: u64,
-    /// Events that the tracer had to discard.
-    pub lost_events: u64,
-    /// Packets that are missing from their sequence.
-    pub lost_packets: u64,
-    /// Bytes that were skipped as damaged.
-    pub lost_bytes: u64,
-}
-
-impl Losses {
-    pub(crate) fn add(&mut self, gap: Gap) {
-        let total = match gap.unit {
-            LostUnit::Events => &mut self.lost_events,
-            LostUnit::Packets => &mut self.lost_packets,
-            LostUnit::Bytes => &mut self.lost_bytes,
-        };
-        *total = total.saturating_add(gap.count);
-        self.gaps += 1;
-    }
-}
-
-impl fmt::Display for Losses {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { gaps, lost_events, lost_packets, lost_bytes } = *self;
-        if gaps == 0 {
-            return write!(f, "nothing lost");
-        }
-        let parts =
-            [(lost_events, "event", "discarded"), (lost_packets, "packet", "missing"), (lost_bytes, "byte", "damaged")];
-        for (count, noun, fate) in parts.into_iter().filter(|(count, ..)| *count > 0) {
-            write!(f, "{} {fate}, ", counted(count, noun))?;
-        }
-        write!(f, "in {}", counted(gaps, "gap"))
-    }
-}
-
-/// Such as `1 gap` or `2 gaps`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// A stretch of a stream in which events were lost.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Gap {
-    /// `None` for a damaged file that belongs to no stream.
-    pub stream: Option<usize>,
-    pub begin: Option<u64>,
-    pub end: Option<u64>,
-    pub unit: LostUnit,
-    pub count: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum LostUnit {
-    Events,
-    Packets,
-    Bytes,
-}
-
-impl LostUnit {
-    pub const ALL: [Self; 3] = [Self::Events, Self::Packets, Self::Bytes];
-
-    /// What every output calls a count of these.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Events => "lost_events",
-            Self::Packets => "lost_packets",
-            Self::Bytes => "lost_bytes",
-        }
-    }
-}
-
-impl Gap {
-    /// The name of the event that stands for a gap.
-    pub const NAME: &str = "tracefab:loss";
-
-    pub fn of(catalog: &Catalog, notice: &Notice) -> Option<Self> {
-        let (unit, count) = match notice.kind {
-            NoticeKind::DiscardedEvents(count) => (LostUnit::Events, count),
-            NoticeKind::MissingPackets(count) => (LostUnit::Packets, count),
-            NoticeKind::Damage { skipped, .. } => (LostUnit::Bytes, skipped),
-            _ => return None,
-        };
-        let [begin, end] = [notice.begin, notice.end]
-            .map(|time| Some(catalog.time.tick(notice.stream?, time?.cycles).max(catalog.time.start)));
-        Some(Self { stream: notice.stream, begin, end, unit, count })
-    }
-}
-
 /// An event with what every sink wants to know of it.
 #[derive(Clone, Copy)]
 pub(crate) struct Sample<'a> {
@@ -115,56 +25,187 @@ pub(crate) struct Sample<'a> {
     pub kind: usize,
     /// Its time; in a trace without a clock, the number of events before it.
     pub tick: u64,
+    /// Whether it meets the selection's conditions.
     pub selected: bool,
+    /// Whether it comes before the window, and is read only for the states and spans that it leaves.
+    pub is_early: bool,
 }
 
 /// Takes every event and gap of a trace in order.
 pub(crate) trait Sink: Send {
     fn event(&mut self, sample: Sample) -> Result<(), Error>;
 
-    fn gap(&mut self, gap: Gap, notice: &Notice) -> Result<(), Error>;
+    fn upset(&mut self, upset: Upset, notice: &Notice) -> Result<(), Error>;
 
-    /// The clock of `stream` went back, as after a reset.
-    fn step_back(&mut self, _stream: Option<usize>) {}
+    /// Comes to one of [`Coverage::surveyed_losses`].
+    fn gap(&mut self, _gap: &Gap) -> Result<(), Error> {
+        Ok(())
+    }
 
     /// Sees each batch before its items.
     fn batch(&mut self, _batch: &Batch) {}
 }
 
-pub(crate) fn feed(selection: &Selection, watcher: &mut dyn Watcher, sink: &mut impl Sink) -> Result<(), Error> {
-    let catalog = selection.catalog;
-    let mut count = 0;
-    let take = |_: &mut (), batch: &Batch| {
-        sink.batch(batch);
-        batch.items().try_for_each(|item| match item {
-            Item::Event(event) => {
-                let tick = if catalog.time.is_timed { catalog.time.tick_of(event) } else { count };
-                count += 1;
-                sink.event(Sample { event, kind: catalog.kind_of(event), tick, selected: selection.contains(event) })
-            }
-            Item::Notice(Notice { kind: NoticeKind::ClockSteppedBack, stream, .. }) => {
-                sink.step_back(*stream);
-                Ok(())
-            }
-            Item::Notice(notice) => Gap::of(catalog, notice).map_or(Ok(()), |gap| sink.gap(gap, notice)),
-        })
-    };
-    in_batches(catalog, watcher, || (), |_, _| {}, take)
+/// One pass over a trace.
+pub(crate) struct Reading<'c> {
+    pub catalog: &'c Catalog<'c>,
+    /// As it is known before the pass.
+    pub coverage: Coverage<'c>,
+    /// The catalog's trace, with a window that may begin earlier.
+    pub trace: Cow<'c, Trace>,
+    /// If it does, where the catalog's begins.
+    early_before: Option<i64>,
 }
 
-/// [`Trace::map_ordered`](tracefab_decoder::Trace::map_ordered), keeping `watcher` informed.
-pub(crate) fn in_batches<S>(
-    catalog: &Catalog,
-    watcher: &mut dyn Watcher,
-    init: impl Fn() -> S + Sync,
-    map: impl Fn(&mut S, &Batch) + Sync,
-    mut sink: impl FnMut(&mut S, &Batch) -> Result<(), Error> + Send,
-) -> Result<(), Error> {
-    let mut odometer = Odometer::new(catalog.trace);
-    catalog.trace.map_ordered(init, map, |state, batch| {
-        odometer.report(batch, watcher);
-        sink(state, batch)
-    })
+impl<'c> Reading<'c> {
+    pub fn new(catalog: &'c Catalog<'c>) -> Self {
+        Self { catalog, coverage: Coverage::survey(catalog), trace: Cow::Borrowed(catalog.trace), early_before: None }
+    }
+
+    /// Begins early enough to know, where the window begins, the events of `states`; or at the very start, if what
+    /// is followed `needs_all`, as open spans do.
+    pub fn looking_back(catalog: &'c Catalog<'c>, states: &[usize], needs_all: bool) -> Result<Self, Error> {
+        let mut reading = Self::new(catalog);
+        let window = catalog.trace.window();
+        if let Some(begin) = window.begin.filter(|_| needs_all || !states.is_empty()) {
+            let earlier = if needs_all { None } else { reading.last_seen(states, begin)? };
+            reading.trace.to_mut().set_window(Window { begin: earlier, ..window });
+            reading.early_before = Some(begin);
+        }
+        Ok(reading)
+    }
+
+    /// A time from which every one of `states` is seen before `begin`; `None` if that takes most of the trace.
+    fn last_seen(&mut self, states: &[usize], begin: i64) -> Result<Option<i64>, Error> {
+        let (catalog, coverage) = (self.catalog, &self.coverage);
+        let (mut wanted, mut earliest) = (HashSet::new(), begin);
+        for (index, track) in coverage.tracks.iter().enumerate() {
+            if let Some((first, _)) = track.time.filter(|time| (time.0..=time.1).contains(&coverage.window.0)) {
+                wanted.extend(states.iter().filter(|&&kind| track.carries_any(&[kind])).map(|&kind| (index, kind)));
+                earliest = earliest.min(catalog.time.nanoseconds(first));
+            }
+        }
+        for share in [4096, 256, 16] {
+            let from = begin - begin.saturating_sub(earliest) / share;
+            self.trace.to_mut().set_window(Window { begin: Some(from), end: Some(begin.saturating_sub(1)) });
+            let note = |seen: &mut HashSet<_>, batch: &Batch| {
+                let Some(first) = batch.events().next() else { return };
+                let track = coverage.track_of(first.packet().stream_index());
+                seen.extend(
+                    batch.groups().map(|it| (track, catalog.subjects[catalog.kind_of_class(it.class_index())])),
+                );
+            };
+            self.trace.fold(HashSet::new, note, |_| {})?.iter().flatten().for_each(|seen| _ = wanted.remove(seen));
+            if wanted.is_empty() {
+                return Ok(Some(from));
+            }
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    pub fn is_early(&self, event: Event) -> bool {
+        self.early_before.is_some_and(|begin| event.timestamp().is_some_and(|time| time.nanoseconds < begin))
+    }
+
+    pub fn looks_back(&self) -> bool {
+        self.early_before.is_some()
+    }
+
+    /// Tells `watcher` of a notice, unless it is of a time before the window, and says what it means.
+    pub fn take(&self, notice: &Notice, watcher: &mut dyn Watcher) -> Option<Upset> {
+        let upset = self.upset(notice);
+        let is_early = self.early_before.zip(notice.end).is_some_and(|(begin, end)| end.nanoseconds < begin);
+        if !is_early || notice.kind == NoticeKind::ClockSteppedBack {
+            watcher.notice(notice);
+        }
+        upset
+    }
+
+    pub fn upset(&self, notice: &Notice) -> Option<Upset> {
+        let tick = |stream, cycles| self.catalog.time.tick(stream, cycles);
+        if let Some(loss) = Loss::of(notice, tick) {
+            let track = loss.stream.map(|stream| &self.coverage.tracks[self.coverage.track_of(stream)]);
+            let joined = track.filter(|track| self.coverage.runs[track.run].is_from_core).and_then(|track| track.time);
+            let is_before_joining = joined.zip(loss.begin.zip(loss.end)).is_some_and(|((first, _), (begin, end))| {
+                matches!(notice.kind, NoticeKind::DiscardedEvents(_)) && begin < first && end <= first
+            });
+            let is_early = is_before_joining || loss.end.is_some_and(|end| end < self.coverage.window.0);
+            return Some(if is_early { Upset::EarlyLoss(loss) } else { Upset::Loss(loss) });
+        }
+        let (stream, end) = (notice.stream?, tick(notice.stream?, notice.end?.cycles));
+        match notice.kind {
+            NoticeKind::ClockSteppedBack => {
+                Some(Upset::StepBack { stream, from: tick(stream, notice.begin?.cycles), to: end })
+            }
+            NoticeKind::EarlierDiscards(_) => Some(Upset::LateStart { stream, until: end }),
+            _ => None,
+        }
+    }
+
+    pub fn feed(
+        &self,
+        selects: impl Fn(Event) -> bool + Sync,
+        watcher: &mut dyn Watcher,
+        sink: &mut impl Sink,
+    ) -> Result<(), Error> {
+        let catalog = self.catalog;
+        let (mut count, mut gaps, mut odometer) = (0, Gaps::new(&self.coverage), Odometer::new(&self.trace));
+        let take = |_: &mut (), batch: &Batch| {
+            watcher.advance(odometer.read(batch));
+            sink.batch(batch);
+            batch.items().try_for_each(|item| match item {
+                Item::Event(event) => {
+                    let tick = if catalog.time.is_timed { catalog.time.tick_of(event) } else { count };
+                    count += 1;
+                    while let Some(gap) = gaps.due(tick) {
+                        sink.gap(&gap)?;
+                    }
+                    let (kind, selected) = (catalog.kind_of(event), selects(event));
+                    sink.event(Sample { event, kind, tick, selected, is_early: self.is_early(event) })
+                }
+                Item::Notice(notice) => {
+                    let Some(upset) = self.take(notice, watcher) else { return Ok(()) };
+                    if let Upset::Loss(Loss { begin: Some(begin), .. }) = upset {
+                        std::iter::from_fn(|| gaps.due(begin)).try_for_each(|gap| sink.gap(&gap))?;
+                    }
+                    sink.upset(upset, notice)
+                }
+            })
+        };
+        self.trace.map_ordered(|| (), |_, _| {}, take)?;
+        gaps.rest().try_for_each(|gap| sink.gap(&gap))
+    }
+}
+
+/// The surveyed losses that a pass has yet to come to.
+pub(crate) struct Gaps {
+    latest_first: Vec<Gap>,
+    /// When the next begins.
+    pub next: u64,
+}
+
+impl Gaps {
+    pub fn new(coverage: &Coverage) -> Self {
+        let mut latest_first: Vec<_> = coverage.surveyed_losses().collect();
+        latest_first.reverse();
+        Self { next: latest_first.last().map_or(u64::MAX, |gap| gap.begin), latest_first }
+    }
+
+    /// Takes the next gap that comes before an event at `tick`.
+    #[inline]
+    pub fn due(&mut self, tick: u64) -> Option<Gap> {
+        if tick < self.next {
+            return None;
+        }
+        let gap = self.latest_first.pop();
+        self.next = self.latest_first.last().map_or(u64::MAX, |gap| gap.begin);
+        gap
+    }
+
+    pub fn rest(self) -> impl Iterator<Item = Gap> {
+        self.latest_first.into_iter().rev()
+    }
 }
 
 /// Counts the bytes of packets, each once though it may span batches.

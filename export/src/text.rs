@@ -112,9 +112,14 @@ impl<'t> TextFormat<'t> {
         String::from_utf8_lossy(out.as_bytes().trim_ascii_end()).into_owned()
     }
 
+    /// A time as an event's line has it.
+    pub fn time(&self, time: Timestamp) -> String {
+        format!("[{}]", describe(time, &self.options))
+    }
+
     /// A notice on one line, with its times in the style of the events'.
     pub fn notice(&self, notice: &Notice) -> String {
-        let time = |time| format!("[{}]", describe(time, &self.options));
+        let time = |time| self.time(time);
         let when = match (notice.begin.map(time), notice.end.map(time)) {
             (Some(from), Some(to)) if notice.kind == NoticeKind::ClockSteppedBack => format!(" from {from} to {to}"),
             (Some(begin), Some(end)) => format!(" between {begin} and {end}"),

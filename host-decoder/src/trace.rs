@@ -9,6 +9,7 @@ use crate::stream::source::StreamFile;
 use crate::{Error, Metadata, Notice, Reader, discover};
 
 /// A CTF trace, or all the traces below a folder, merged by time.
+#[derive(Clone)]
 pub struct Trace {
     pub(crate) segments: Vec<Segment>,
     pub(crate) classes: Vec<Class>,
@@ -20,6 +21,7 @@ pub struct Trace {
 }
 
 /// One of the traces that make up a [`Trace`]. Folders that share a UUID are one segment.
+#[derive(Clone)]
 pub struct Segment {
     /// Its folder.
     pub path: PathBuf,
@@ -39,6 +41,7 @@ pub struct Class {
 }
 
 /// A sequence of packets, which may be spread over several files.
+#[derive(Clone)]
 pub struct Stream {
     pub(crate) metadata: Arc<Metadata>,
     pub(crate) segment: usize,
@@ -117,8 +120,9 @@ impl Trace {
     /// `None` if packets have no timestamps.
     pub fn end_time(&self) -> Result<Option<i64>, Error> {
         let mut latest = None;
-        for stream in 0..self.streams.len() {
-            latest = latest.max(PacketStream::end_time(self, stream)?);
+        for (index, stream) in self.streams.iter().enumerate() {
+            let last = stream.clock().zip(PacketStream::last_cycle(self, index)?);
+            latest = latest.max(last.map(|(clock, cycles)| clock.nanoseconds(cycles)));
         }
         Ok(latest.map(|latest| self.window.end.map_or(latest, |end| end.min(latest))))
     }

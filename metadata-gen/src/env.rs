@@ -28,6 +28,10 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
         let words = [&span.begin, &span.end].into_iter().chain(&span.key);
         add_list(&format!("span_{}", span.name), words.cloned().collect());
     }
+    for (name, nested) in [("nested", true), ("queued", false)] {
+        let spans = schema.spans.iter().filter(|span| span.nested == Some(nested));
+        add_list(name, spans.map(|span| span.name.clone()).collect());
+    }
     if let Some(compression) = &layout.compression {
         entries.push(entry("compression_table", EnvValue::Integer(1 << compression.table_bits)));
     }

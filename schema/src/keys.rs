@@ -46,7 +46,7 @@ pub const TAP: &[&str] = &[
     "omit",
     "match",
 ];
-pub const SPAN: &[&str] = &["begin", "end", "key"];
+pub const SPAN: &[&str] = &["begin", "end", "key", "nested"];
 
 /// Each table's keys, and how a message names the table.
 pub(crate) const HOMES: &[(&[&str], &str)] = &[

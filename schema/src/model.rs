@@ -285,4 +285,6 @@ pub struct Span {
     pub end: String,
     /// A field of both events that pairs them, such as an AXI ID.
     pub key: Option<String>,
+    /// Whether an end closes the newest begin of its key and not the oldest, if the schema says.
+    pub nested: Option<bool>,
 }

@@ -118,7 +118,7 @@ fn stats_time_states_and_spans_around_a_loss() {
     assert_eq!(summary(&stats["spans"][0]), json!([4, 1, 1, 1]));
     assert_eq!(stats["losses"], json!({"gaps": 1, "lost_events": 5, "lost_packets": 0, "lost_bytes": 0}));
     let text = lossy.stdout("stats", &[]);
-    assert!(text.starts_with("18 events in 3.01 us (301 cycles), 5.98 M/s; 5 events discarded, in 1 gap\n"), "{text}");
+    assert!(text.starts_with("18 events in 3.01 us (301 cycles), 6.90 M/s; 5 events discarded, in 1 gap\n"), "{text}");
     assert!(text.contains("└───────!!!!!!───"), "{text}");
 }
 
@@ -240,6 +240,41 @@ fn check_holds_up_to_each_bound_and_quotes_what_is_past_it() {
         assert!(!trace.stdout("check", &[option, holds]).contains("FAIL"));
         let (status, stdout, _) = trace.attempt("check", &["--clock-cycles", option, fails]);
         assert!(status == 3 && stdout.contains("FAIL") && stdout.contains(quote), "{fails}: {status}\n{stdout}");
+    }
+}
+
+#[test]
+fn spans_nest_by_the_schema_or_by_an_option() {
+    let longest = |trace: &Fixture, arguments: &[&str]| {
+        let keys = &trace.stats(arguments)["spans"][0]["keys"];
+        json!([keys[0]["latency"]["min"]["cycles"], keys[0]["latency"]["max"]["cycles"]])
+    };
+    let (queued, stimulus) = (Fixture::bus(false), Fixture::bus(false).stimulus);
+    let nested = Fixture::new(&BUS.replace("key = \"id\"", "key = \"id\", nested = true"), stimulus);
+    assert_eq!([longest(&queued, &[]), longest(&nested, &[])], [json!([20, 30]), json!([18, 32])]);
+    assert_eq!(longest(&queued, &["--nested-span", "read=request,reply,id"]), json!([18, 32]));
+    assert_eq!(longest(&nested, &["--queued-span", "read=request,reply,id"]), json!([20, 30]));
+}
+
+#[test]
+fn check_judges_what_is_covered_only_if_gaps_are_allowed() {
+    let trace = Fixture::bus(true);
+    let (status, stdout, _) = trace.attempt("check", &["--forbid", "level == 9"]);
+    assert!(status == 3 && stdout.contains("?     no level == 9: cannot tell"), "{stdout}");
+    let stdout = trace.stdout("check", &["--allow-gaps", "--forbid", "level == 9"]);
+    assert!(stdout.contains("found 0, in 2.61 us from [0.000000000] to [0.000003010]"), "{stdout}");
+    assert_eq!(trace.attempt("check", &["--allow-gaps", "--forbid", "level == 7"]).0, 3);
+}
+
+#[test]
+fn decode_warns_of_what_was_not_recorded() {
+    let trace = Fixture::bus(false);
+    let metadata = fs::read_to_string(trace.path("trace/metadata")).unwrap();
+    let settings = "env { tracefab_in_force = \"--filter reply.id=1\";";
+    fs::write(trace.path("trace/metadata"), metadata.replace("env {", settings)).unwrap();
+    for format in ["text", "vcd"] {
+        let (status, _, stderr) = trace.attempt("decode", &["--format", format]);
+        assert_eq!((status, &*stderr), (0, "warning: not covered: filtered: reply (for 3 us)\n"));
     }
 }
 

@@ -33,6 +33,8 @@ fn every_event_and_loss_is_read() {
         let loss = match name {
             "streamed" => "discarded 107 events between [00000000000000000954] and [00000000000000001672]",
             "unfinished" => "1 packet missing",
+            "two-clocks" | "rotated" => "not covered: disabled",
+            "windows" => "not covered: between windows",
             _ => "",
         };
         assert!(warnings.contains(loss) && warnings.is_empty() == loss.is_empty(), "{name}: {warnings}");

@@ -9,6 +9,10 @@ use super::shape::{Member, Shape};
 use super::value::Cell;
 
 const CONTEXT: &str = "context.";
+/// Follows the name of a state's event, for the event that gives its value without a change.
+const REPORT: &str = ":report";
+/// Starts the name of any other event that a core adds by itself.
+const OWN: &str = "tracefab:";
 
 /// The event classes, of any stream or segment, that have the same name and fields.
 pub struct Kind {
@@ -20,6 +24,8 @@ pub struct Kind {
     pub fields: Vec<Field>,
     /// Whether the payload holds until the next event of the kind.
     pub is_state: bool,
+    /// Whether the core sends it for the reader's sake, and not because something happened in the design.
+    pub is_bookkeeping: bool,
     /// The fields of varying size in the event and in its packet, by index.
     varying: [Vec<usize>; 2],
 }
@@ -72,6 +78,8 @@ impl Kind {
             payload: Vec::new(),
             fields: Vec::new(),
             is_state: hints.states.contains(class.name()),
+            is_bookkeeping: class.name().starts_with(OWN)
+                || class.name().strip_suffix(REPORT).is_some_and(|state| hints.states.contains(state)),
             varying: Default::default(),
         };
         let mut offset = 0;
@@ -141,6 +149,11 @@ impl Kind {
     pub fn find(&self, name: &str) -> Option<usize> {
         let named = |name: &str| self.fields.iter().rposition(|field| field.name == name);
         named(name).or_else(|| named(&format!("{CONTEXT}{name}")))
+    }
+
+    /// The name of the event that it reports on, or else its own.
+    pub fn subject(&self) -> &str {
+        self.name.strip_suffix(REPORT).filter(|_| self.is_bookkeeping).unwrap_or(&self.name)
     }
 
     /// Whether `field` is a number that holds until the next event of the kind.

@@ -2,6 +2,7 @@
 
 mod kind;
 mod shape;
+mod span;
 mod time;
 pub(crate) mod value;
 
@@ -9,13 +10,14 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use tracefab_decoder::metadata::EnvValue;
-use tracefab_decoder::{Class, Event, Trace};
+use tracefab_decoder::{Class, Event, Reach, Trace};
 
 use kind::Hints;
 pub(crate) use kind::{Field, Kind, Origin};
 pub(crate) use shape::{Integer, Shape};
-pub(crate) use time::Timebase;
+pub use span::{Order, Span};
+pub use time::Duration;
+pub(crate) use time::{Placement, Timebase};
 pub(crate) use value::Cell;
 
 use crate::QueryError;
@@ -27,28 +29,21 @@ pub struct Catalog<'t> {
     pub(crate) kinds: Vec<Kind>,
     pub(crate) streams: Vec<StreamEntry>,
     pub(crate) spans: Vec<Span>,
+    /// Those of the metadata, of which a core may report how many are open.
+    pub(crate) counted_spans: Vec<Span>,
     pub(crate) time: Timebase,
+    /// For each stream.
+    pub(crate) reach: Vec<Reach>,
+    /// For each kind, the one whose state it reports, or else itself.
+    pub(crate) subjects: Vec<usize>,
     kind_of_class: Vec<usize>,
+    /// By segment and ID.
+    kinds_of_stream_class: HashMap<(usize, u64), Arc<[usize]>>,
 }
 
 pub(crate) struct StreamEntry {
     /// Its first file, from the folder that holds all streams.
     pub name: String,
-    /// The kinds that it may carry, ascending.
-    kinds: Arc<[usize]>,
-}
-
-/// The time from one event to another.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Span {
-    /// What it is called in results.
-    pub name: String,
-    /// The name of the event that begins it.
-    pub begin: String,
-    /// The name of the event that ends it.
-    pub end: String,
-    /// A field of both events that pairs them. Spans of the same key end in the order they began.
-    pub key: Option<String>,
 }
 
 impl<'t> Catalog<'t> {
@@ -71,26 +66,40 @@ impl<'t> Catalog<'t> {
             by_stream_class.entry((class.segment(), class.stream().id)).or_default().push(kind);
         }
         by_stream_class.values_mut().for_each(|kinds| kinds.sort_unstable());
-        let by_stream_class: HashMap<_, Arc<[usize]>> =
-            by_stream_class.into_iter().map(|(key, kinds)| (key, kinds.into())).collect();
+        let kinds_of_stream_class = by_stream_class.into_iter().map(|(key, kinds)| (key, kinds.into())).collect();
+        let mut subjects = Vec::from_iter(0..kinds.len());
+        for (class, kind) in by_name.values().flatten() {
+            let states = by_name.get(kinds[*kind].subject()).into_iter().flatten();
+            states.filter(|(state, _)| same_fields(class, state)).for_each(|(_, state)| subjects[*kind] = *state);
+        }
 
         let files: Vec<&Path> = trace.streams().iter().map(|s| s.paths().next().unwrap_or(Path::new(""))).collect();
         let mut folders = files.first().into_iter().flat_map(|first| first.ancestors().skip(1));
         let root = folders.find(|folder| files.iter().all(|file| file.starts_with(folder))).unwrap_or(Path::new(""));
-        let streams = trace.streams().iter().zip(&files).map(|(stream, file)| StreamEntry {
-            name: file.strip_prefix(root).unwrap_or(file).to_string_lossy().into_owned(),
-            kinds: by_stream_class.get(&(stream.segment(), stream.class().id)).cloned().unwrap_or_default(),
-        });
+        let streams = files
+            .iter()
+            .map(|file| StreamEntry { name: file.strip_prefix(root).unwrap_or(file).to_string_lossy().into_owned() });
 
         let mut spans: Vec<Span> = Vec::new();
-        for (entry, value) in trace.segments().iter().flat_map(|segment| &segment.metadata.env) {
-            if let (Some(name), EnvValue::String(text)) = (entry.strip_prefix("tracefab_span_"), value)
-                && spans.iter().all(|span| span.name != name)
-            {
-                spans.extend(Span::from_parts(name, text.split_whitespace()));
+        for span in trace.segments().iter().flat_map(|segment| Span::declared_in(&segment.metadata)) {
+            if spans.iter().all(|other| other.name != span.name) {
+                spans.push(span);
             }
         }
-        Ok(Self { trace, kinds, streams: streams.collect(), spans, time: Timebase::new(trace)?, kind_of_class })
+        let (streams, time, reach) = (streams.collect(), Timebase::new(trace), trace.reach()?);
+        let counted_spans = spans.clone();
+        Ok(Self {
+            trace,
+            kinds,
+            streams,
+            spans,
+            counted_spans,
+            time,
+            reach,
+            subjects,
+            kind_of_class,
+            kinds_of_stream_class,
+        })
     }
 
     /// Adds a span to those that the metadata declares, or replaces the one of the same name.
@@ -98,17 +107,25 @@ impl<'t> Catalog<'t> {
         if !self.time.is_timed {
             return Err(QueryError::Mismatch("the trace has no clock to time a span by".into()));
         }
-        for name in [&span.begin, &span.end] {
-            let mut kinds = self.kinds.iter().filter(|kind| kind.name == *name).peekable();
-            let Some(first) = kinds.peek().copied() else { return Err(self.unknown_event(name)) };
-            if let Some(key) = span.key.as_ref().filter(|key| kinds.all(|kind| kind.find(key).is_none())) {
+        let (end, flag) = self.end_of(&span);
+        for (name, fields) in [(&*span.begin, [span.key.as_deref(), None]), (end, [span.key.as_deref(), flag])] {
+            let kinds = || self.kinds.iter().filter(|kind| kind.name == name);
+            let Some(first) = kinds().next() else { return Err(self.unknown_event(name)) };
+            if let Some(field) = fields.into_iter().flatten().find(|it| kinds().all(|kind| kind.find(it).is_none())) {
                 let what = format!("field of `{name}`");
-                return Err(QueryError::unknown(&what, key, first.fields.iter().map(|field| &*field.name)));
+                return Err(QueryError::unknown(&what, field, first.fields.iter().map(|field| &*field.name)));
             }
         }
         self.spans.retain(|other| other.name != span.name);
         self.spans.push(span);
         Ok(())
+    }
+
+    /// The event that ends `span`, and the field of it that must not be 0.
+    pub(crate) fn end_of<'s>(&self, span: &'s Span) -> (&'s str, Option<&'s str>) {
+        let is_event = |name: &str| self.kinds.iter().any(|kind| kind.name == name);
+        let mut splits = span.end.rmatch_indices('.').map(|(at, _)| (&span.end[..at], Some(&span.end[at + 1..])));
+        splits.find(|(event, _)| !is_event(&span.end) && is_event(event)).unwrap_or((&span.end, None))
     }
 
     pub(crate) fn unknown_event(&self, name: &str) -> QueryError {
@@ -125,9 +142,15 @@ impl<'t> Catalog<'t> {
         self.kind_of_class[class]
     }
 
-    /// Whether events of `kind` may be among those that `stream` lost; `None` is any stream.
-    pub(crate) fn carries(&self, stream: Option<usize>, kind: usize) -> bool {
-        stream.is_none_or(|stream| self.streams[stream].kinds.binary_search(&kind).is_ok())
+    /// The kinds that a stream class of a segment may carry, ascending.
+    pub(crate) fn kinds_in(&self, segment: usize, stream_class_id: u64) -> Arc<[usize]> {
+        self.kinds_of_stream_class.get(&(segment, stream_class_id)).cloned().unwrap_or_default()
+    }
+
+    /// Those of `kinds` that count as having fired: the core's bookkeeping only if nothing else is asked for.
+    pub(crate) fn counted(&self, kinds: impl Iterator<Item = usize>) -> Vec<usize> {
+        let (own, fired): (Vec<_>, Vec<_>) = kinds.partition(|&kind| self.kinds[kind].is_bookkeeping);
+        if fired.is_empty() { own } else { fired }
     }
 
     pub(crate) fn stream_name(&self, stream: Option<usize>) -> &str {
@@ -137,23 +160,4 @@ impl<'t> Catalog<'t> {
 
 fn same_fields(a: &Class, b: &Class) -> bool {
     a.scopes().eq(b.scopes()) && a.stream().packet_context == b.stream().packet_context
-}
-
-impl Span {
-    fn from_parts<'a>(name: &str, parts: impl Iterator<Item = &'a str>) -> Option<Self> {
-        let mut parts = parts.map(|part| part.trim().to_owned());
-        let span = Self { name: name.trim().to_owned(), begin: parts.next()?, end: parts.next()?, key: parts.next() };
-        parts.next().is_none().then_some(span)
-    }
-}
-
-impl std::str::FromStr for Span {
-    type Err = QueryError;
-
-    /// Reads `NAME=BEGIN,END` or `NAME=BEGIN,END,KEY`.
-    fn from_str(text: &str) -> Result<Self, QueryError> {
-        text.split_once('=')
-            .and_then(|(name, parts)| Self::from_parts(name, parts.split(',')))
-            .ok_or_else(|| QueryError::Syntax("expected NAME=BEGIN,END or NAME=BEGIN,END,KEY".into()))
-    }
 }

@@ -1,7 +1,12 @@
 //! One time axis for all streams.
 
+use std::fmt;
+
 use tracefab_decoder::metadata::Clock;
-use tracefab_decoder::{Error, Event, Stream, Trace};
+use tracefab_decoder::{Event, Stream, Timestamp, Trace};
+use tracefab_language::{QueryError, Time};
+
+use crate::loss::counted;
 
 const GIGA: u64 = 1_000_000_000;
 const TERA: i128 = 1_000_000_000_000;
@@ -14,34 +19,60 @@ pub struct Timebase {
     /// Whether any stream has a clock.
     pub is_timed: bool,
     pub counts_cycles: bool,
-    /// The tick at which the trace, or its window, begins.
-    pub start: u64,
-    /// The tick at which its last packet, or its window, ends; 0 if packets do not say.
-    pub end: u64,
     origin_picoseconds: i128,
-    /// For each stream, the tick of its cycle 0 and its frequency.
-    streams: Vec<(u64, u64)>,
+    streams: Vec<Placement>,
+}
+
+/// Where a clock lies on the axis.
+#[derive(Clone, Copy, Debug)]
+pub struct Placement {
+    /// The tick of its cycle 0.
+    pub zero: u64,
+    hz: u64,
+}
+
+/// A length of time.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub struct Duration {
+    /// In nanoseconds.
+    pub ns: f64,
+    /// In cycles, if all clocks have one frequency.
+    pub cycles: Option<u64>,
+}
+
+impl fmt::Display for Duration {
+    /// Such as `1.25 us`. The alternate form adds the cycles.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [(1e9, "s"), (1e6, "ms"), (1e3, "us")];
+        let (size, unit) = units.into_iter().find(|(size, _)| self.ns >= *size).unwrap_or((1.0, "ns"));
+        write!(f, "{} {unit}", format!("{:.3}", self.ns / size).trim_end_matches('0').trim_end_matches('.'))?;
+        self.cycles.filter(|_| f.alternate()).map_or(Ok(()), |cycles| write!(f, " ({})", counted(cycles, "cycle")))
+    }
 }
 
 impl Timebase {
-    pub(super) fn new(trace: &Trace) -> Result<Self, Error> {
-        let clocks = || trace.streams().iter().filter_map(Stream::clock);
-        let frequency = clocks().next().map(|clock| clock.frequency);
-        let common = frequency.filter(|&hz| clocks().all(|clock| clock.frequency == hz));
+    pub(super) fn new(trace: &Trace) -> Self {
+        // A segment can vouch for a time in which nothing fired without having a file.
+        let vouches =
+            |segment: &&tracefab_decoder::Segment| segment.provenance().streams.iter().any(|it| it.cycles.is_some());
+        let vouching = trace.segments().iter().filter(vouches).flat_map(|segment| &segment.metadata.clocks);
+        let clocks: Vec<&Clock> = trace.streams().iter().filter_map(Stream::clock).chain(vouching).collect();
+        let frequency = clocks.first().map(|clock| clock.frequency);
+        let common = frequency.filter(|&hz| clocks.iter().all(|clock| clock.frequency == hz));
         let mut time = Self {
             hz: common.unwrap_or(GIGA),
             is_timed: frequency.is_some(),
             counts_cycles: common.is_some(),
-            start: 0,
-            end: 0,
-            origin_picoseconds: clocks().map(|clock| clock.picoseconds(0)).min().unwrap_or(0),
+            origin_picoseconds: clocks.iter().map(|clock| clock.picoseconds(0)).min().unwrap_or(0),
             streams: Vec::new(),
         };
-        let place = |clock: &Clock| (time.tick_at(clock.picoseconds(0)), clock.frequency);
-        time.streams = trace.streams().iter().map(|stream| stream.clock().map_or((0, time.hz), place)).collect();
-        time.start = trace.start_time()?.max(trace.window().begin).map_or(0, |start| time.tick_of_nanoseconds(start));
-        time.end = trace.end_time()?.map_or(0, |end| time.tick_of_nanoseconds(end));
-        Ok(time)
+        time.streams = trace.streams().iter().map(|stream| time.place(stream.clock())).collect();
+        time
+    }
+
+    pub fn place(&self, clock: Option<&Clock>) -> Placement {
+        let (zero, hz) = clock.map_or((0, self.hz), |clock| (self.tick_at(clock.picoseconds(0)), clock.frequency));
+        Placement { zero, hz }
     }
 
     fn tick_at(&self, picoseconds: i128) -> u64 {
@@ -49,14 +80,28 @@ impl Timebase {
         (scaled.saturating_add(TERA / 2) / TERA).clamp(0, u64::MAX.into()) as u64
     }
 
-    pub fn tick_of_nanoseconds(&self, nanoseconds: i64) -> u64 {
-        self.tick_at(i128::from(nanoseconds) * 1000)
+    /// The first tick that is no earlier than `nanoseconds` from the clocks' origin.
+    pub fn first_tick_from(&self, nanoseconds: i64) -> u64 {
+        let scaled = (i128::from(nanoseconds) * 1000 - self.origin_picoseconds).saturating_mul(self.hz.into());
+        (scaled.saturating_add(TERA - 1) / TERA).clamp(0, u64::MAX.into()) as u64
     }
 
     #[inline]
     pub fn tick(&self, stream: usize, cycles: u64) -> u64 {
-        let (zero, hz) = self.streams[stream];
-        zero.saturating_add(if hz == self.hz { cycles } else { rescale(cycles, self.hz, hz) })
+        self.tick_on(self.streams[stream], cycles)
+    }
+
+    #[inline]
+    pub fn tick_on(&self, Placement { zero, hz }: Placement, cycles: u64) -> u64 {
+        zero.saturating_add(rescale(cycles, self.hz, hz))
+    }
+
+    pub fn timestamp(&self, Placement { zero, hz }: Placement, tick: u64) -> Timestamp {
+        Timestamp { cycles: rescale(tick.saturating_sub(zero), hz, self.hz), nanoseconds: self.nanoseconds(tick) }
+    }
+
+    pub fn duration(&self, ticks: u64) -> Duration {
+        Duration { ns: self.in_nanoseconds(ticks as f64), cycles: self.counts_cycles.then_some(ticks) }
     }
 
     #[inline]
@@ -91,8 +136,14 @@ impl Timebase {
     }
 
     /// The whole ticks in a length of time.
-    pub fn ticks_within(&self, picoseconds: u128) -> u64 {
-        u64::try_from(picoseconds.saturating_mul(self.hz.into()) / TERA as u128).unwrap_or(u64::MAX)
+    pub fn ticks_in(&self, time: Time) -> Result<u64, QueryError> {
+        match time {
+            _ if !self.is_timed => Err(QueryError::Mismatch(format!("the trace has no clock to measure {time} by"))),
+            Time::Cycles(_) if !self.counts_cycles => {
+                Err(QueryError::Mismatch("the trace has no single clock rate to count cycles in".into()))
+            }
+            time => Ok(time.cycles_at(self.hz)),
+        }
     }
 }
 

@@ -5,8 +5,9 @@ use tracefab_decoder::{Event, Notice, Timestamp};
 use super::rows::Rows;
 use super::table::{Entry, LEADING, Table};
 use crate::catalog::{Cell, Shape};
+use crate::coverage::{Coverage, Gap};
 use crate::escape::{self, put_integer};
-use crate::read::Gap;
+use crate::loss::Loss;
 use crate::{Catalog, Selection};
 
 pub struct Csv<'c> {
@@ -29,11 +30,30 @@ fn name_cell(name: &str) -> Vec<u8> {
 }
 
 impl<'c> Csv<'c> {
-    pub fn new(selection: &Selection<'c>) -> Self {
+    pub fn new(selection: &Selection<'c>, coverage: &Coverage) -> Self {
         let catalog = selection.catalog;
         let streams = catalog.streams.iter().map(|stream| name_cell(&stream.name)).collect();
         let kinds = catalog.kinds.iter().map(|kind| name_cell(&kind.name)).collect();
-        Self { catalog, table: Table::new(selection), streams, kinds }
+        Self { catalog, table: Table::new(selection, coverage), streams, kinds }
+    }
+
+    /// Writes the row of a loss or a gap: its stream and event, its times, and one more cell.
+    fn put_lack(
+        &self,
+        names: [&str; 2],
+        times: (Option<Timestamp>, Option<Timestamp>),
+        column: usize,
+        cell: &str,
+        out: &mut Vec<u8>,
+    ) {
+        put_time(times.0, out);
+        out.extend(names.into_iter().flat_map(name_cell));
+        let mut begun = 0;
+        begin_columns(&mut begun, column + 1, out);
+        out.extend(cell.bytes());
+        begin_columns(&mut begun, self.table.until_column() + 1, out);
+        times.1.into_iter().for_each(|end| put_integer(end.nanoseconds, out));
+        out.push(b'\n');
     }
 }
 
@@ -98,14 +118,26 @@ impl Rows for Csv<'_> {
         out.push(b'\n');
     }
 
-    fn gap(&self, gap: Gap, notice: &Notice, out: &mut Vec<u8>) {
-        put_time(notice.begin, out);
-        out.extend([self.catalog.stream_name(gap.stream), Gap::NAME].into_iter().flat_map(name_cell));
-        let mut begun = 0;
-        begin_columns(&mut begun, self.table.lost_column(gap.unit) + 1, out);
-        put_integer(gap.count, out);
-        begin_columns(&mut begun, self.table.until_column() + 1, out);
-        notice.end.into_iter().for_each(|end| put_integer(end.nanoseconds, out));
-        out.push(b'\n');
+    fn loss(&self, loss: Loss, notice: &Notice, out: &mut Vec<u8>) {
+        let names = [self.catalog.stream_name(loss.stream), Loss::NAME];
+        self.put_lack(
+            names,
+            (notice.begin, notice.end),
+            self.table.lost_column(loss.unit),
+            &loss.count.to_string(),
+            out,
+        );
+    }
+
+    fn gap(&self, gap: &Gap, coverage: &Coverage, out: &mut Vec<u8>) {
+        let names = [self.catalog.stream_name(coverage.tracks[gap.track].stream), Gap::NAME];
+        let (begin, end) = coverage.times_of(gap);
+        self.put_lack(
+            names,
+            (Some(begin), end),
+            self.table.reason_column(),
+            &format!("\"{}\"", gap.reason.name()),
+            out,
+        );
     }
 }

@@ -3,12 +3,13 @@
 use tracefab_decoder::{Event, Notice, Timestamp};
 
 use super::rows::Rows;
-use super::table::UNTIL;
+use super::table::{REASON, UNTIL};
 use crate::Catalog;
 use crate::catalog::value::{close, put_members, put_object};
 use crate::catalog::{Cell, Field, Integer, Kind, Origin, Shape};
+use crate::coverage::{Coverage, Gap};
 use crate::escape::{self, put_integer};
-use crate::read::Gap;
+use crate::loss::Loss;
 
 pub struct JsonLines<'c> {
     catalog: &'c Catalog<'c>,
@@ -100,11 +101,32 @@ impl Rows for JsonLines<'_> {
         out.extend_from_slice(b"}\n");
     }
 
-    fn gap(&self, gap: Gap, notice: &Notice, out: &mut Vec<u8>) {
-        open(notice.begin, out);
-        out.extend(text_member("stream", self.catalog.stream_name(gap.stream)));
-        out.extend(text_member("event", Gap::NAME));
-        let until = notice.end.map_or("null".into(), |end| end.nanoseconds.to_string());
-        out.extend(format!("\"fields\":{{\"{}\":{},\"{UNTIL}\":{until}}}}}\n", gap.unit.name(), gap.count).bytes());
+    fn loss(&self, loss: Loss, notice: &Notice, out: &mut Vec<u8>) {
+        let count = format!("\"{}\":{},", loss.unit.name(), loss.count);
+        put_lack(
+            [self.catalog.stream_name(loss.stream), Loss::NAME],
+            (notice.begin, notice.end),
+            count.as_bytes(),
+            out,
+        );
     }
+
+    fn gap(&self, gap: &Gap, coverage: &Coverage, out: &mut Vec<u8>) {
+        let names = [self.catalog.stream_name(coverage.tracks[gap.track].stream), Gap::NAME];
+        let (begin, end) = coverage.times_of(gap);
+        put_lack(names, (Some(begin), end), &text_member(REASON, &gap.reason.name()), out);
+    }
+}
+
+/// Writes the line of a loss or a gap: its stream and event, its times, and one more field.
+fn put_lack(
+    [stream, event]: [&str; 2],
+    times: (Option<Timestamp>, Option<Timestamp>),
+    field: &[u8],
+    out: &mut Vec<u8>,
+) {
+    open(times.0, out);
+    out.extend([&text_member("stream", stream), &text_member("event", event), &br#""fields":{"#[..], field].concat());
+    let until = times.1.map_or("null".into(), |end| end.nanoseconds.to_string());
+    out.extend(format!("\"{UNTIL}\":{until}}}}}\n").bytes());
 }

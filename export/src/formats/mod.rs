@@ -15,7 +15,7 @@ use std::path::Path;
 use tracefab_decoder::{Event, Trace};
 
 pub use self::vcd::write as write_vcd;
-use crate::read::Odometer;
+use crate::read::{Odometer, Reading};
 use crate::text::TextFormat;
 use crate::{Error, Selection, Watcher};
 
@@ -56,7 +56,7 @@ impl Format {
     }
 }
 
-/// Writes the selected events, and every loss, to `out`, which needs no buffer.
+/// Writes the selected events, and every loss and gap, to `out`, which needs no buffer.
 pub fn export(
     selection: &Selection,
     format: Format,
@@ -64,8 +64,17 @@ pub fn export(
     watcher: &mut dyn Watcher,
 ) -> Result<(), Error> {
     match format {
-        Format::Jsonl => rows::write(&jsonl::JsonLines::new(selection.catalog), selection, out, watcher),
-        Format::Csv => rows::write(&csv::Csv::new(selection), selection, out, watcher),
+        Format::Jsonl => rows::write(
+            &jsonl::JsonLines::new(selection.catalog),
+            selection,
+            &Reading::new(selection.catalog),
+            out,
+            watcher,
+        ),
+        Format::Csv => {
+            let reading = Reading::new(selection.catalog);
+            rows::write(&csv::Csv::new(selection, &reading.coverage), selection, &reading, out, watcher)
+        }
         Format::Vcd => vcd::write(selection, out, watcher).map(drop),
         Format::Perfetto => perfetto::write(selection, out, watcher),
         Format::Parquet => parquet::write(selection, out, watcher),

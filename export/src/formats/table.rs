@@ -4,12 +4,15 @@ use std::collections::HashMap;
 
 use crate::Selection;
 use crate::catalog::{Field, Integer, Kind, Shape};
+use crate::coverage::Coverage;
 use crate::escape::Names;
-use crate::read::LostUnit;
+use crate::loss::LostUnit;
 
 pub const LEADING: [&str; 4] = ["time_ns", "cycle", "stream", "event"];
 /// The latest time at which a loss may have happened.
 pub const UNTIL: &str = "lost_until_ns";
+/// Why there is a gap. Only the table of a trace that has one has this column.
+pub const REASON: &str = "gap_reason";
 
 pub struct Table<'c> {
     /// Those after [`LEADING`].
@@ -47,10 +50,10 @@ pub struct Entry<'c> {
 }
 
 impl<'c> Table<'c> {
-    pub fn new(selection: &Selection<'c>) -> Self {
+    pub fn new(selection: &Selection<'c>, coverage: &Coverage) -> Self {
         let loss_names = || LostUnit::ALL.map(LostUnit::name).into_iter().chain([UNTIL]);
         let mut builder = Builder::default();
-        LEADING.into_iter().chain(loss_names()).for_each(|name| _ = builder.names.claim(name));
+        LEADING.into_iter().chain(loss_names()).chain([REASON]).for_each(|name| _ = builder.names.claim(name));
         let mut rows: Vec<Vec<Entry>> = selection.catalog.kinds.iter().map(|_| Vec::new()).collect();
         for (index, kind) in selection.kinds() {
             for field in &kind.fields {
@@ -65,12 +68,18 @@ impl<'c> Table<'c> {
             }
             rows[index].sort_by_key(|entry| entry.column);
         }
+        let reason = Column { name: REASON.into(), ty: Type::Text, is_list: false };
+        builder.columns.extend(coverage.surveyed_losses().next().map(|_| reason));
         builder.columns.extend(loss_names().map(|name| Column {
             name: name.into(),
             ty: Type::Integer { bits: 64, signed: name == UNTIL },
             is_list: false,
         }));
         Self { columns: builder.columns, rows }
+    }
+
+    pub fn reason_column(&self) -> usize {
+        self.lost_column(LostUnit::ALL[0]) - 1
     }
 
     pub fn lost_column(&self, unit: LostUnit) -> usize {

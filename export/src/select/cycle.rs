@@ -48,6 +48,10 @@ impl<'c> Cycle<'c> {
         self.spans.values()
     }
 
+    pub fn span_indices(&self) -> impl Iterator<Item = usize> {
+        self.spans.keys().copied()
+    }
+
     /// [`Atom::Own`] is unknown.
     pub fn value(&self, atom: Atom) -> Option<bool> {
         match atom {

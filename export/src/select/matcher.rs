@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use tracefab_decoder::Event;
-use tracefab_language::{Atom, Bound, Condition, Formula, Progress, Stage, Time, Wait, When};
+use tracefab_language::{Atom, Bound, Condition, Formula, Progress, Stage, Wait, When};
 
 use super::cycle::Cycle;
 use super::test::{Names, Test, reported_by};
@@ -81,7 +81,7 @@ impl<'c, T: Clone> Matcher<'c, T> {
     }
 
     pub(super) fn of(catalog: &'c Catalog<'c>, condition: &Condition, bound: Bound<Test>) -> Result<Self, QueryError> {
-        let stages = bound.stages(|time| ticks_in(catalog, time))?;
+        let stages = bound.stages(|time| catalog.time.ticks_in(time))?;
         let atoms: BTreeSet<Atom> = bound.steps.iter().flat_map(|when| when.formula().atoms()).collect();
         let spans = atoms.iter().filter_map(|atom| if let Atom::Stuck(span) = atom { Some(*span) } else { None });
         let cycle = Cycle::new(catalog, bound.tests.len(), spans)?;
@@ -130,6 +130,11 @@ impl<'c, T: Clone> Matcher<'c, T> {
     /// Those of them whose value it reads.
     pub fn states(&self) -> &[usize] {
         &self.states
+    }
+
+    /// The spans of which it counts how many are open.
+    pub(crate) fn spans(&self) -> impl Iterator<Item = usize> {
+        self.cycle.span_indices()
     }
 
     /// Whether values that the fields can hold might meet it.
@@ -281,16 +286,4 @@ impl<'c, T: Clone> Matcher<'c, T> {
 /// `or`, where `None` is unknown.
 fn either(a: Option<bool>, b: Option<bool>) -> Option<bool> {
     if a == Some(true) || b == Some(true) { Some(true) } else { a.and(b) }
-}
-
-fn ticks_in(catalog: &Catalog, time: Time) -> Result<u64, QueryError> {
-    match time {
-        _ if !catalog.time.is_timed => {
-            Err(QueryError::Mismatch(format!("the trace has no clock to measure {time} by")))
-        }
-        Time::Cycles(_) if !catalog.time.counts_cycles => {
-            Err(QueryError::Mismatch("the trace has no single clock rate to count cycles in".into()))
-        }
-        time => Ok(time.cycles_at(catalog.time.hz)),
-    }
 }

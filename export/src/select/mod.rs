@@ -3,6 +3,7 @@
 mod cycle;
 mod matcher;
 mod picked;
+mod pursuit;
 mod test;
 
 use tracefab_decoder::Event;
@@ -12,6 +13,7 @@ use tracefab_language::{Atom, Formula, When};
 
 pub use matcher::{Hit, Matcher};
 use picked::Picked;
+pub(crate) use pursuit::Pursuit;
 use test::{Names, Test, reported_by};
 
 use crate::catalog::Kind;
@@ -44,7 +46,7 @@ impl<'c> Selection<'c> {
         let catalog = self.catalog;
         let bound = condition.bind(&Names { catalog, is_strict: false })?;
         let (When::Event(own), true) = (&bound.steps[0], matcher::needs_one_event(condition, &bound)) else {
-            let picked = Picked::read(catalog, condition, bound)?;
+            let picked = Picked::read(catalog, condition)?;
             let unpicked = self.formulas.iter_mut().enumerate().filter(|(kind, _)| !picked.may_contain(*kind));
             unpicked.for_each(|(_, formula)| *formula = Formula::Constant(false));
             self.picked.push(picked);

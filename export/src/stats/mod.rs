@@ -1,175 +1,157 @@
 //! Counts, rates, ranges, time in states and latencies, in one pass and constant memory.
+//!
+//! Each section of the [`Report`] has a file that gathers, sums up and draws it. What does not depend on order is
+//! gathered by each thread in its `Tally`; the rest observes the timeline, in `Durations`.
 
-mod durations;
+mod events;
 mod rate;
-mod render;
 mod report;
+mod scan;
+mod spans;
+mod states;
+mod table;
 mod tally;
 
-use std::ops::Range;
+use tracefab_decoder::{Batch, Notice};
 
-use tracefab_decoder::{Batch, Event, Item, Notice, NoticeKind};
-
-use self::durations::Durations;
-use self::rate::Bins;
-pub use self::report::*;
+pub use self::events::{EventStats, FieldStats};
+pub use self::rate::Rate;
+pub use self::report::Report;
+use self::scan::{Note, scan};
+use self::spans::Latencies;
+pub use self::spans::{KeyStats, Latency, SpanStats};
+use self::states::StateTimes;
+pub use self::states::{StateStats, ValueStats};
 use self::tally::Tally;
-use crate::read::{self, Gap, Odometer, Sample, Sink};
-use crate::timeline::{Mark, Roles, Timeline};
+use crate::coverage::Merge;
+use crate::loss::Upset;
+use crate::read::{Odometer, Reading, Sample, Sink};
+use crate::timeline::{EndedSpan, Observer, Place, Roles, Timeline};
 use crate::{Error, Losses, Selection, Watcher};
 
 /// Reads the trace and sums up the selected events.
 pub fn stats(selection: &Selection, watcher: &mut dyn Watcher) -> Result<Report, Error> {
-    let catalog = selection.catalog;
-    let roles = &Roles::new(selection);
-    let timeline = Timeline::new(roles, Durations::new(roles));
-    let mut history = History { timeline, losses: Losses::default(), lossy: Bins::new(catalog.time.start) };
-    let mut tally = Tally::new(catalog);
-    if roles.allow_stream_order() {
-        let threads = catalog.trace.fold_ordered(
-            || (Tally::new(catalog), Odometer::new(catalog.trace)),
+    let (catalog, roles) = (selection.catalog, &Roles::new(selection));
+    let reading = &Reading::looking_back(catalog, &roles.state_kinds, !roles.spans.is_empty())?;
+    let (merge, kinds) = (roles.merge(&reading.coverage), catalog.counted(selection.kinds().map(|(kind, _)| kind)));
+    let durations = Durations {
+        states: roles.fields.iter().map(|state| StateTimes::new(&state.field.shape)).collect(),
+        spans: roles.spans.iter().map(Latencies::new).collect(),
+    };
+    let new_tally = || Tally::new(selection, &kinds, reading);
+    let timeline = Timeline::new(roles, reading.coverage.clone(), merge, durations);
+    let mut all = Gathered { tally: new_tally(), timeline, losses: Losses::default() };
+    if merge == Merge::ByTime {
+        reading.feed(|event| selection.contains(event), watcher, &mut all)?;
+    } else {
+        let threads = reading.trace.fold_ordered(
+            || (new_tally(), Odometer::new(catalog.trace)),
             |(tally, odometer), batch| {
-                tally.add(selection, batch);
+                tally.add(batch);
                 Some((odometer.read(batch), scan(selection, roles, batch)))
             },
             |(bytes, notes)| {
                 watcher.advance(bytes);
-                notes.into_iter().for_each(|note| history.take(note, roles, watcher));
+                notes.into_iter().for_each(|note| all.take(note, reading, watcher));
             },
         )?;
-        tally = threads.into_iter().fold(tally, |all, (own, _)| all.merge(own));
-    } else {
-        read::feed(selection, watcher, &mut Merged { selection, tally: &mut tally, history: &mut history })?;
+        threads.into_iter().for_each(|(own, _)| all.tally.merge(own));
     }
-    Ok(Report::new(selection, roles, tally, history))
+    Ok(all.sum_up(roles, &kinds))
 }
 
-/// What must be seen in order.
-struct History<'r> {
+struct Gathered<'r> {
+    tally: Tally<'r>,
     timeline: Timeline<'r, Durations<'r>>,
     losses: Losses,
-    /// Where the gaps are.
-    lossy: Bins,
 }
 
-/// What a thread passes on to the [`History`].
-enum Note {
-    /// Events of one stream, from the tick of the first to that of the last.
-    Run {
-        stream: usize,
-        first: u64,
-        last: u64,
-        marks: Vec<Mark>,
-    },
-    Notice(Notice),
+struct Durations<'r> {
+    states: Vec<StateTimes<'r>>,
+    spans: Vec<Latencies>,
 }
 
-fn scan(selection: &Selection, roles: &Roles, batch: &Batch) -> Vec<Note> {
-    if batch.notices().len() == 0 {
-        return Vec::from_iter(scan_run(selection, roles, batch, 0..batch.events().len()));
-    }
-    let (mut notes, mut run) = (Vec::new(), 0..0);
-    for item in batch.items() {
-        match item {
-            Item::Event(_) => run.end += 1,
-            Item::Notice(notice) => {
-                notes.extend(scan_run(selection, roles, batch, run.clone()));
-                notes.push(Note::Notice(notice.clone()));
-                run.start = run.end;
-            }
-        }
-    }
-    notes.extend(scan_run(selection, roles, batch, run));
-    notes
-}
-
-fn scan_run(selection: &Selection, roles: &Roles, batch: &Batch, run: Range<usize>) -> Option<Note> {
-    let (catalog, ends) = (selection.catalog, [run.clone().next()?, run.end - 1].map(|index| batch.event(index)));
-    let stream = ends[0].packet().stream_index();
-    let tick = |event: Event| catalog.time.tick(stream, event.cycles());
-    let [first, last] = ends.map(tick);
-    let has_marks = |class| roles.has_marks(catalog.kind_of_class(class));
-    let marked: Vec<_> = batch.groups().filter(|group| has_marks(group.class_index())).collect();
-    let at_once = match marked[..] {
-        [] => Some(Vec::new()),
-        [only]
-            if run.len() == batch.events().len()
-                && selection.contains_all(catalog.kind_of_class(only.class_index())) =>
-        {
-            roles.marks_of_rows(only, tick)
-        }
-        _ => None,
-    };
-    let marks = at_once.unwrap_or_else(|| {
-        let mut marks = Vec::with_capacity(run.len().min(marked.iter().map(|group| group.events().len()).sum()));
-        for start in run.clone().step_by(64) {
-            // A branch on whether each event has marks would be a toss-up, so a bit for each says so.
-            let classes = (start..run.end.min(start + 64)).map(|index| batch.event(index).class_index());
-            let mut bits = classes.rfold(0, |bits, class| bits << 1 | u64::from(has_marks(class)));
-            while bits != 0 {
-                let event = batch.event(start + bits.trailing_zeros() as usize);
-                bits &= bits - 1;
-                for mark in roles.marks(event, catalog.kind_of(event), tick(event), selection.contains(event)) {
-                    marks.push(mark);
-                }
-            }
-        }
-        marks
-    });
-    Some(Note::Run { stream, first, last, marks })
-}
-
-impl History<'_> {
-    fn take(&mut self, note: Note, roles: &Roles, watcher: &mut dyn Watcher) {
+impl Gathered<'_> {
+    fn take(&mut self, note: Note, reading: &Reading, watcher: &mut dyn Watcher) {
         match note {
-            Note::Run { stream, first, last, marks } => {
-                self.timeline.breaks.enter(stream, first);
+            Note::Events { stream, last, marks } => {
+                self.timeline.enter(stream);
                 for mark in marks {
                     self.timeline.pass_breaks(mark.tick);
                     self.timeline.mark(mark, None);
                 }
                 self.timeline.reach(last);
             }
-            Note::Notice(notice) => {
-                watcher.notice(&notice);
-                if notice.kind == NoticeKind::ClockSteppedBack {
-                    self.timeline.step_back(notice.stream);
-                }
-                Gap::of(roles.catalog, &notice).into_iter().for_each(|gap| self.gap(gap));
-            }
+            Note::Notice(notice) => reading.take(&notice, watcher).into_iter().for_each(|upset| self.note(upset)),
         }
     }
 
-    fn gap(&mut self, gap: Gap) {
-        let (begin, end) = self.timeline.gap(gap);
-        self.lossy.cover(begin, end);
-        self.losses.add(gap);
+    fn note(&mut self, upset: Upset) {
+        self.timeline.upset(upset);
+        if let Upset::Loss(loss) = upset {
+            self.losses.add(loss);
+        }
+    }
+
+    fn sum_up(self, roles: &Roles, kinds: &[usize]) -> Report {
+        let Self { tally, mut timeline, losses } = self;
+        timeline.finish();
+        let (time, coverage) = (&roles.catalog.time, &timeline.breaks.coverage);
+        let (whole, events) = (coverage.whole(), events::sum_up(roles.catalog, kinds, &tally, coverage));
+        let states = timeline.observer.states.iter().enumerate().map(|(index, times)| {
+            let stream = coverage.of(&[roles.state_kinds[index]], &[]).duration;
+            times.sum_up(&roles.fields[index].name, time, timeline.known_states[index].ticks, stream)
+        });
+        let spans = timeline.observer.spans.iter().zip(&roles.spans).zip(&timeline.span_counts);
+        Report {
+            total: events.iter().map(|event| event.count).sum(),
+            begin_ns: time.is_timed.then(|| time.nanoseconds(coverage.begin())),
+            runs: whole.runs,
+            duration: time.is_timed.then(|| time.duration(whole.duration)),
+            covered: time.is_timed.then(|| time.duration(whole.ticks)),
+            losses,
+            not_covered: whole.gaps,
+            events,
+            states: states.collect(),
+            spans: spans.map(|((latencies, span), counts)| latencies.sum_up(span, *counts, time)).collect(),
+            rate: tally.bins.sum_up(time, coverage),
+        }
     }
 }
 
 /// The slower way, for states and spans that cross streams.
-struct Merged<'a, 'c, 'r> {
-    selection: &'a Selection<'c>,
-    tally: &'a mut Tally<'c>,
-    history: &'a mut History<'r>,
-}
-
-impl Sink for Merged<'_, '_, '_> {
+impl Sink for Gathered<'_> {
     fn event(&mut self, sample: Sample) -> Result<(), Error> {
-        self.history.timeline.event(sample);
+        self.timeline.event(sample);
         Ok(())
     }
 
-    fn gap(&mut self, gap: Gap, _: &Notice) -> Result<(), Error> {
-        self.history.gap(gap);
+    fn upset(&mut self, upset: Upset, _: &Notice) -> Result<(), Error> {
+        self.note(upset);
         Ok(())
-    }
-
-    fn step_back(&mut self, stream: Option<usize>) {
-        self.history.timeline.step_back(stream);
     }
 
     fn batch(&mut self, batch: &Batch) {
-        self.tally.add(self.selection, batch);
+        self.tally.add(batch);
+    }
+}
+
+impl Observer for Durations<'_> {
+    type Token = ();
+
+    #[inline(always)]
+    fn state_left(&mut self, place: Place, value: u64, since: u64, until: u64) {
+        self.states[place.state].add(value, until - since);
+    }
+
+    fn span_began(&mut self, _: usize, _: u64, _: Option<Sample>) {}
+
+    #[inline]
+    fn span_ended(&mut self, ended: EndedSpan<()>, _: Option<Sample>) {
+        self.spans[ended.span].add(ended);
+    }
+
+    fn spans_doubted(&mut self, span: usize) {
+        self.spans[span].doubt();
     }
 }

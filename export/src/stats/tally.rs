@@ -5,12 +5,17 @@ use std::cmp::Ordering;
 use tracefab_decoder::{Batch, Event};
 
 use super::rate::Bins;
+use crate::Selection;
 use crate::catalog::{Field, Kind, Origin, Shape};
-use crate::{Catalog, Selection};
+use crate::read::Reading;
 
 const SIGN: u64 = 1 << 63;
 
-pub struct Tally<'c> {
+pub(super) struct Tally<'c> {
+    selection: &'c Selection<'c>,
+    reading: &'c Reading<'c>,
+    /// The kinds to count, ascending.
+    counted: &'c [usize],
     pub kinds: Vec<KindTally<'c>>,
     pub bins: Bins,
 }
@@ -150,43 +155,50 @@ impl<'c> KindTally<'c> {
 }
 
 impl<'c> Tally<'c> {
-    pub fn new(catalog: &'c Catalog) -> Self {
-        Self { kinds: catalog.kinds.iter().map(KindTally::new).collect(), bins: Bins::new(catalog.time.start) }
+    pub fn new(selection: &'c Selection<'c>, counted: &'c [usize], reading: &'c Reading<'c>) -> Self {
+        let kinds = selection.catalog.kinds.iter().map(KindTally::new).collect();
+        Self { selection, reading, counted, kinds, bins: Bins::new(reading.coverage.begin()) }
     }
 
     /// Takes the selected events of `batch`.
-    pub fn add(&mut self, selection: &Selection, batch: &Batch) {
+    pub fn add(&mut self, batch: &Batch) {
+        let (selection, reading) = (self.selection, self.reading);
         let (catalog, mut selected) = (selection.catalog, Vec::new());
         let tick = |event| catalog.time.tick_of(event);
         // Only a notice comes between events that do not ascend.
         let ends = batch.events().next().zip(batch.events().next_back()).filter(|_| batch.notices().len() == 0);
+        if ends.is_some_and(|(_, last)| reading.is_early(last)) {
+            return;
+        }
+        let is_inside = ends.map_or(!reading.looks_back(), |(first, _)| !reading.is_early(first));
+        let counts = |&event: &Event| selection.contains(event) && !reading.is_early(event);
         let shared = ends.map(|(first, last)| (tick(first), tick(last)));
         let shared = shared.filter(|&(first, last)| self.bins.index(last) == self.bins.index(first));
         for group in batch.groups() {
             let kind = catalog.kind_of_class(group.class_index());
             let (events, before, tally) = (group.events(), self.kinds[kind].count, &mut self.kinds[kind]);
+            let all_count = is_inside && selection.contains_all(kind);
             match group.rows() {
-                _ if !selection.may_contain(kind) => continue,
-                Some(rows) if selection.contains_all(kind) => tally.add_rows(rows, events.len()),
+                _ if self.counted.binary_search(&kind).is_err() => continue,
+                Some(rows) if all_count => tally.add_rows(rows, events.len()),
                 _ => {
                     selected.clear();
-                    match selection.contains_all(kind) {
+                    match all_count {
                         true => selected.extend(events.map(Event::words)),
-                        false => selected.extend(events.filter(|&event| selection.contains(event)).map(Event::words)),
+                        false => selected.extend(events.filter(counts).map(Event::words)),
                     }
                     tally.add(&mut selected);
                 }
             }
             match shared {
                 Some((tick, _)) => self.bins.add(tick, tally.count - before),
-                None => group.events().filter(|&e| selection.contains(e)).for_each(|e| self.bins.add(tick(e), 1)),
+                None => group.events().filter(counts).for_each(|e| self.bins.add(tick(e), 1)),
             }
         }
     }
 
-    pub fn merge(mut self, other: Self) -> Self {
+    pub fn merge(&mut self, other: Self) {
         self.kinds.iter_mut().zip(other.kinds).for_each(|(own, other)| own.merge(other));
         self.bins.merge(other.bins);
-        self
     }
 }

@@ -1,101 +1,100 @@
-//! Follows states and pairs the ends of spans, for timelines, statistics and checks alike.
+//! Follows states and pairs the ends of spans, for timelines, statistics and checks alike. It relies on an event only
+//! as far as the coverage lets it, and keeps each run apart.
 
-mod breaks;
+mod observer;
+mod pairing;
 mod roles;
 
-use std::collections::BTreeMap;
-
-pub use breaks::{Break, Breaks};
+pub use observer::{EndedSpan, Observer, Outcome, Place};
+pub use pairing::Counts;
+use pairing::{Pairing, Unseen};
 use roles::Action;
-pub use roles::{Mark, Roles};
+pub use roles::{Mark, Roles, SpanEvents};
 
-use crate::read::{Gap, Sample};
-
-/// Spans of one name that may be open at once. Past it, the oldest is given up as unfinished.
-const MAX_OPEN: usize = 1 << 16;
-
-/// How a span came to an end.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    Ended,
-    /// A loss may have swallowed its end.
-    Cut,
-    /// Its end was never seen.
-    Unfinished,
-}
-
-/// Is told what a [`Timeline`] finds. It gets the event at hand, unless the timeline was given only marks.
-pub trait Observer {
-    /// What it keeps of each open span.
-    type Token;
-
-    fn state_entered(&mut self, _state: usize, _value: u64, _tick: u64) {}
-
-    fn state_left(&mut self, _state: usize, _value: u64, _since: u64, _until: u64) {}
-
-    /// Follows [`state_left`](Self::state_left) if a break was the reason.
-    fn state_lost(&mut self, _state: usize, _tick: u64) {}
-
-    fn span_began(&mut self, span: usize, tick: u64, sample: Option<Sample>) -> Self::Token;
-
-    fn span_ended(&mut self, ended: EndedSpan<Self::Token>, sample: Option<Sample>);
-}
-
-pub struct EndedSpan<T> {
-    pub span: usize,
-    pub token: T,
-    pub begin: u64,
-    pub end: u64,
-    pub outcome: Outcome,
-}
+use crate::coverage::{Break, Breaks, Coverage, Effect, Known, Merge, Reason};
+use crate::loss::Upset;
+use crate::read::Sample;
 
 pub struct Timeline<'r, O: Observer> {
     pub observer: O,
     pub breaks: Breaks<'r>,
+    /// When each state was known, and when each span was paired exactly. They are complete once it has finished.
+    pub known_states: Vec<Known>,
+    pub exact_spans: Vec<Known>,
+    pub span_counts: Vec<Counts>,
     roles: &'r Roles<'r>,
-    /// For each state that is known, its value and since when.
-    states: Vec<Option<(u64, u64)>>,
-    spans: Vec<OpenSpans<O::Token>>,
+    /// The first tick of the window.
+    start: u64,
+    run: usize,
+    current: RunState<'r, O::Token>,
+    /// By run, those that have begun, but for the current one.
+    others: Vec<Option<RunState<'r, O::Token>>>,
 }
 
-struct OpenSpans<T> {
-    /// By key, then by age: when each began, and its token if its begin was selected.
-    open: BTreeMap<(u64, u64), (u64, Option<T>)>,
-    begun: u64,
-    /// The keys of the ends at `early_tick` that found no begin. Theirs may follow within the cycle.
-    early_ends: Vec<u64>,
-    early_tick: u64,
-    unmatched_ends: u64,
+struct RunState<'r, T> {
+    row: usize,
+    states: Vec<State>,
+    spans: Vec<Pairing<'r, T>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    /// Its value and since when, if that is known and selected.
+    held: Option<(u64, u64)>,
+    known_since: Option<u64>,
+    /// Before this tick, its changes may be missing.
+    blind_until: u64,
+}
+
+impl<'r, T> RunState<'r, T> {
+    fn new(roles: &'r Roles<'r>, coverage: &Coverage, run: usize) -> Self {
+        let (is_from_core, row) = coverage.runs.get(run).map_or((false, 0), |run| (run.is_from_core, run.row));
+        let unseen = if is_from_core { Unseen::Known(0) } else { Unseen::Presumed };
+        let spans =
+            roles.spans.iter().enumerate().map(|(index, it)| Pairing::new(it, index, unseen, coverage.window.0));
+        Self { row, states: vec![State::default(); roles.state_kinds.len()], spans: spans.collect() }
+    }
 }
 
 impl<'r, O: Observer> Timeline<'r, O> {
-    pub fn new(roles: &'r Roles<'r>, observer: O) -> Self {
-        let none_open =
-            |_| OpenSpans { open: BTreeMap::new(), begun: 0, early_ends: Vec::new(), early_tick: 0, unmatched_ends: 0 };
-        let (states, spans) = (vec![None; roles.states.len()], roles.spans.iter().map(none_open).collect());
-        Self { observer, breaks: Breaks::new(roles.catalog), roles, states, spans }
+    pub fn new(roles: &'r Roles<'r>, coverage: Coverage<'r>, merge: Merge, observer: O) -> Self {
+        Self {
+            observer,
+            known_states: roles
+                .state_kinds
+                .iter()
+                .map(|&kind| Known::new(Reason::UnknownState, [kind].into()))
+                .collect(),
+            exact_spans: roles.spans.iter().map(|span| Known::new(Reason::InFlight, span.kinds.clone())).collect(),
+            span_counts: vec![Counts::default(); roles.spans.len()],
+            roles,
+            start: coverage.window.0,
+            run: 0,
+            current: RunState::new(roles, &coverage, 0),
+            others: Vec::new(),
+            breaks: Breaks::new(coverage, merge),
+        }
     }
 
     /// Takes an event, and says whether it began or ended a span that the observer knows of.
     #[inline]
     pub fn event(&mut self, sample: Sample) -> bool {
-        self.breaks.enter(sample.event.packet().stream_index(), sample.tick);
+        self.enter(sample.event.packet().stream_index());
         self.reach(sample.tick);
         let marks = self.roles.marks(sample.event, sample.kind, sample.tick, sample.selected);
         marks.fold(false, |spanned, mark| self.mark(mark, Some(sample)) | spanned)
     }
 
-    /// Takes a gap, and returns its first and last tick.
-    pub fn gap(&mut self, gap: Gap) -> (u64, u64) {
-        let (begin, end) = self.breaks.gap(gap);
-        self.pass_breaks(begin);
-        (begin, end)
+    pub fn upset(&mut self, upset: Upset) {
+        self.breaks.upset(upset).into_iter().for_each(|due| self.forget(due));
     }
 
-    /// Forgets what `stream` has said, since its clock has started again.
-    pub fn step_back(&mut self, stream: Option<usize>) {
-        self.breaks.step_back(stream);
-        self.pass_breaks(u64::MAX);
+    /// Notes that the next event comes from `stream`.
+    #[inline]
+    pub fn enter(&mut self, stream: usize) {
+        if self.breaks.enter(stream) && self.breaks.run() != self.run {
+            self.switch_to(self.breaks.run());
+        }
     }
 
     /// Moves on to an event at `tick`.
@@ -117,109 +116,118 @@ impl<'r, O: Observer> Timeline<'r, O> {
     pub fn mark(&mut self, mark: Mark, sample: Option<Sample>) -> bool {
         let index = mark.index as usize;
         match mark.action {
-            Action::Enter if mark.selected && self.states[index].is_some_and(|(held, _)| held == mark.value) => false,
             Action::Enter => {
-                self.leave(index, mark.tick);
-                if mark.selected {
-                    self.states[index] = Some((mark.value, mark.tick));
-                    self.observer.state_entered(index, mark.value, mark.tick);
-                }
+                self.set_state(index, mark.selected.then_some(mark.value), mark.tick);
                 false
             }
-            Action::Begin => self.begin(index, mark, sample),
-            Action::End => self.end(index, mark, sample),
+            Action::Begin => self.current.spans[index].begin(mark, sample, &mut self.observer),
+            Action::End => self.current.spans[index].end(mark, sample, &mut self.observer),
+            Action::Count => {
+                self.current.spans[index].report(mark.value, mark.tick, &mut self.observer);
+                false
+            }
         }
     }
 
-    /// Ends whatever is open when the trace ends, and returns the tick of that.
-    pub fn finish(&mut self) -> u64 {
-        self.pass_breaks(u64::MAX);
-        let end = self.breaks.horizon.max(self.roles.catalog.time.end);
-        (0..self.states.len()).for_each(|state| _ = self.leave(state, end));
-        (0..self.spans.len()).for_each(|span| self.abandon(span, u64::MAX, end, Outcome::Unfinished));
-        end
+    /// The row of the last event's run.
+    pub fn row(&self) -> usize {
+        self.current.row
     }
 
-    /// How many ends of a span had no begin.
-    pub fn unmatched_ends(&self, span: usize) -> u64 {
-        self.spans[span].unmatched_ends
+    /// The value that a state holds, if it is known and selected.
+    pub fn state(&self, state: usize) -> Option<u64> {
+        self.current.states[state].held.map(|(value, _)| value)
     }
 
+    /// Gives a state the value of the event that was last reached; `None` is one that is not selected.
+    #[inline(always)]
+    pub fn set_state(&mut self, index: usize, value: Option<u64>, tick: u64) {
+        let state = &mut self.current.states[index];
+        match state.held {
+            Some((held, _)) if Some(held) == value => return,
+            Some(_) => _ = self.leave(index, tick),
+            None if tick < state.blind_until => return,
+            None => _ = state.known_since.get_or_insert(tick),
+        }
+        self.current.states[index].held = value.map(|value| (value, tick));
+        if let Some(value) = value.filter(|_| tick >= self.start) {
+            self.observer.state_entered(Place { state: index, row: self.current.row }, value, tick);
+        }
+    }
+
+    /// Ends whatever is open when the trace ends.
+    pub fn finish(&mut self) {
+        self.breaks.finish().into_iter().for_each(|due| self.forget(due));
+        let runs = self.others.iter().flatten().chain([&self.current]);
+        for (all, pairing) in runs.flat_map(|run| run.spans.iter().enumerate()) {
+            let (all, own) = (&mut self.span_counts[all], pairing.counts);
+            all.unmatched_ends += own.unmatched_ends;
+            all.unmeasured += own.unmeasured;
+            all.seem_nested |= own.seem_nested;
+        }
+    }
+
+    fn switch_to(&mut self, run: usize) {
+        if run != self.run {
+            self.others.resize_with(self.breaks.coverage.runs.len(), || None);
+            let next = self.others[run].take().unwrap_or_else(|| RunState::new(self.roles, &self.breaks.coverage, run));
+            self.others[self.run] = Some(std::mem::replace(&mut self.current, next));
+            self.run = run;
+        }
+    }
+
+    /// Says whether the observer knew of the value.
     #[inline(always)]
     fn leave(&mut self, state: usize, tick: u64) -> bool {
-        let Some((value, since)) = self.states[state].take() else { return false };
-        self.observer.state_left(state, value, since, tick.max(since));
+        let Some((value, mut since)) = self.current.states[state].held.take() else { return false };
+        let place = Place { state, row: self.current.row };
+        if since < self.start {
+            if tick <= self.start {
+                return false;
+            }
+            since = self.start;
+            self.observer.state_inherited(place, value, since);
+        }
+        self.observer.state_left(place, value, since, tick.max(since));
         true
     }
 
-    fn begin(&mut self, span: usize, mark: Mark, sample: Option<Sample>) -> bool {
-        if self.spans[span].open.len() >= MAX_OPEN {
-            let older_half = self.spans[span].begun - MAX_OPEN as u64 / 2;
-            self.abandon(span, older_half, mark.tick, Outcome::Unfinished);
-        }
-        let token = mark.selected.then(|| self.observer.span_began(span, mark.tick, sample));
-        let spans = &mut self.spans[span];
-        spans.open.insert((mark.value, spans.begun), (mark.tick, token));
-        spans.begun += 1;
-        let declared = self.roles.spans[span].span;
-        if spans.early_tick == mark.tick
-            && let Some(early) = spans.early_ends.iter().position(|key| *key == mark.value)
-            && declared.begin != declared.end
-        {
-            spans.early_ends.swap_remove(early);
-            spans.unmatched_ends -= 1;
-            self.end(span, mark, None);
-        }
-        mark.selected
-    }
-
-    fn end(&mut self, span: usize, mark: Mark, sample: Option<Sample>) -> bool {
-        /// One cycle holds few events, whatever a trace with a coarse clock may claim.
-        const MAX_EARLY: usize = 64;
-        let spans = &mut self.spans[span];
-        let oldest = spans.open.range((mark.value, 0)..=(mark.value, u64::MAX)).next().map(|(place, _)| *place);
-        match oldest.and_then(|place| spans.open.remove(&place)) {
-            Some((begin, Some(token))) => {
-                let ended = EndedSpan { span, token, begin, end: mark.tick.max(begin), outcome: Outcome::Ended };
-                self.observer.span_ended(ended, sample);
-                true
-            }
-            Some((_, None)) => false,
-            None => {
-                if std::mem::replace(&mut spans.early_tick, mark.tick) != mark.tick {
-                    spans.early_ends.clear();
-                }
-                spans.early_ends.truncate(MAX_EARLY);
-                spans.early_ends.push(mark.value);
-                spans.unmatched_ends += 1;
-                false
-            }
-        }
-    }
-
-    /// Gives up the open spans that are among the first `count` to have begun.
-    fn abandon(&mut self, span: usize, count: u64, tick: u64, outcome: Outcome) {
-        let (mut old, young): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut self.spans[span].open).into_iter().partition(|((_, age), _)| *age < count);
-        self.spans[span].open.extend(young);
-        old.sort_by_key(|((_, age), _)| *age);
-        for (begin, token) in old.into_iter().filter_map(|(_, (begin, token))| Some((begin, token?))) {
-            self.observer.span_ended(EndedSpan { span, token, begin, end: tick.max(begin), outcome }, None);
-        }
-    }
-
     #[cold]
-    fn forget(&mut self, Break { tick, stream }: Break) {
-        let roles = self.roles;
-        for (index, state) in roles.states.iter().enumerate() {
-            if self.states[index].is_some() && roles.catalog.carries(stream, state.kind) && self.leave(index, tick) {
-                self.observer.state_lost(index, tick);
+    fn forget(&mut self, mut due: Break) {
+        let (roles, resumed) = (self.roles, self.run);
+        let track = &self.breaks.coverage.tracks[due.track];
+        if due.effect == Effect::End {
+            due.tick = due.tick.max(track.listens_until);
+        }
+        let run = track.run;
+        self.switch_to(run);
+        for (index, &kind) in roles.state_kinds.iter().enumerate() {
+            if let Some(effect) = self.breaks.effect_on(&due, kind).filter(|&effect| effect != Effect::Doubt) {
+                if self.leave(index, due.tick) && effect == Effect::Gap {
+                    self.observer.state_lost(Place { state: index, row: self.current.row }, due.tick);
+                }
+                let state = &mut self.current.states[index];
+                state.blind_until = state.blind_until.max(due.until);
+                if let Some(since) = state.known_since.take() {
+                    self.known_states[index].add(run, since.max(self.start), due.tick);
+                }
             }
         }
         for (index, span) in roles.spans.iter().enumerate() {
-            if span.kinds.iter().any(|&kind| roles.catalog.carries(stream, kind)) {
-                self.abandon(index, u64::MAX, tick, Outcome::Cut);
+            // A span that has begun needs only its end, unless a later begin would take that.
+            let kinds = if due.effect == Effect::End && !span.is_nested { &span.ends } else { &span.kinds };
+            let Some(effect) = kinds.iter().filter_map(|&kind| self.breaks.effect_on(&due, kind)).min() else {
+                continue;
+            };
+            let pairing = &mut self.current.spans[index];
+            pairing.interrupt(effect, due.tick, due.until, &mut self.observer);
+            for exact in pairing.exact.drain(..) {
+                match exact {
+                    Some((since, until)) => self.exact_spans[index].add(run, since.max(self.start), until),
+                    None => self.exact_spans[index].retract(run),
+                }
             }
         }
+        self.switch_to(resumed);
     }
 }

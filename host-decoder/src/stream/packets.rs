@@ -45,13 +45,13 @@ impl<'t> PacketStream<'t> {
     }
 
     /// When the stream's last packet ends.
-    pub fn end_time(trace: &'t Trace, index: usize) -> Result<Option<i64>, Error> {
+    pub fn last_cycle(trace: &'t Trace, index: usize) -> Result<Option<u64>, Error> {
         let mut packets = Self::new(trace, index, Window { begin: Some(i64::MAX), end: None });
         let mut steps = VecDeque::new();
         while packets.advance(&mut steps)? {
             steps.clear();
         }
-        Ok(packets.stream.clock().zip(packets.sequence.reached()).map(|(clock, cycles)| clock.nanoseconds(cycles)))
+        Ok(packets.sequence.reached())
     }
 
     /// Whether a packet's times depend on the events of the packet before.

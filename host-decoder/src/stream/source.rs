@@ -77,6 +77,7 @@ impl Wake {
 }
 
 /// A stream file, which is mapped only while it is read, since a capture may have very many.
+#[derive(Clone)]
 pub(crate) struct StreamFile {
     pub path: Arc<Path>,
     pub memory: Option<Arc<Source>>,

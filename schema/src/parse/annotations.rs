@@ -58,7 +58,8 @@ fn span(entry: &Item, events: &[Event]) -> Result<Span> {
     let event = |item: &Item| Ok(&events[item.reference("event", events.iter().map(|event| &*event.name))?]);
     let (begin, end) = (event(table.require("begin", "\"EVENT\"")?)?, event(table.require("end", "\"EVENT\"")?)?);
     let key = table.read("key", |item| key_in(item, begin).and(key_in(item, end)))?;
-    Ok(Span { name, begin: begin.name.clone(), end: end.name.clone(), key })
+    let nested = table.read("nested", Item::flag)?;
+    Ok(Span { name, begin: begin.name.clone(), end: end.name.clone(), key, nested })
 }
 
 fn key_in(item: &Item, event: &Event) -> Result<String> {

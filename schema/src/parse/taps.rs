@@ -173,6 +173,7 @@ fn spans(tap: &str, bus: &Bus, events: &[Event], has_ids: bool) -> Vec<Span> {
             begin: begin.name.clone(),
             end: end.name.clone(),
             key: is_keyed.then(|| "id".to_owned()),
+            nested: None,
         })
     });
     spans.collect()

@@ -15,7 +15,9 @@ use tracefab_decoder::{Notice, Timestamp};
 
 use self::column::Values;
 use super::table::{Column, LEADING, Table, Type};
-use crate::read::{self, Gap, Sample, Sink};
+use crate::coverage::{Coverage, Gap};
+use crate::loss::{Loss, Upset};
+use crate::read::{Reading, Sample, Sink};
 use crate::{Catalog, Error, Selection, Watcher};
 
 /// About this many bytes of values make a row group.
@@ -25,6 +27,7 @@ const ROW_BYTES: usize = 20;
 
 struct Parquet<'c, 'o> {
     catalog: &'c Catalog<'c>,
+    coverage: &'c Coverage<'c>,
     table: Table<'c>,
     file: SerializedFileWriter<&'o mut (dyn Write + Send)>,
     /// Whether each row has a time, and the nanoseconds and cycles of those that do.
@@ -34,7 +37,7 @@ struct Parquet<'c, 'o> {
     event: Values,
     fields: Vec<Values>,
     bytes: usize,
-    /// Indexes into the dictionaries. The last stream is none, and the last event a loss.
+    /// Indexes into the dictionaries. The last stream is none, and the last events are a loss and a gap.
     streams: Vec<u32>,
     kinds: Vec<u32>,
     /// For each entry of each kind, the index of each label.
@@ -42,8 +45,9 @@ struct Parquet<'c, 'o> {
 }
 
 pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut dyn Watcher) -> Result<(), Error> {
-    let mut parquet = Parquet::new(selection, out)?;
-    read::feed(selection, watcher, &mut parquet)?;
+    let reading = Reading::new(selection.catalog);
+    let mut parquet = Parquet::new(selection, &reading.coverage, out)?;
+    reading.feed(|event| selection.contains(event), watcher, &mut parquet)?;
     if !parquet.timed.is_empty() {
         parquet.write_group()?;
     }
@@ -84,11 +88,18 @@ fn node(column: &Column) -> Result<TypePtr, ParquetError> {
 }
 
 impl<'c, 'o> Parquet<'c, 'o> {
-    fn new(selection: &Selection<'c>, out: &'o mut (dyn Write + Send)) -> Result<Self, ParquetError> {
-        let (catalog, table) = (selection.catalog, Table::new(selection));
+    fn new(
+        selection: &Selection<'c>,
+        coverage: &'c Coverage<'c>,
+        out: &'o mut (dyn Write + Send),
+    ) -> Result<Self, ParquetError> {
+        let (catalog, table) = (selection.catalog, Table::new(selection, coverage));
         // A signed cycle count is one that every engine can subtract.
         let time = Type::Integer { bits: 64, signed: true };
-        let cycle = Type::Integer { bits: 64, signed: catalog.time.start.max(catalog.time.end) >> 62 == 0 };
+        let cycle = Type::Integer {
+            bits: 64,
+            signed: catalog.reach.iter().filter_map(|it| it.end.or(it.first_event)).max().unwrap_or(0) >> 62 == 0,
+        };
         let leading = LEADING.iter().zip([time, cycle, Type::Label, Type::Label]);
         let leading: Vec<_> = leading.map(|(name, ty)| Column { name: (*name).into(), ty, is_list: false }).collect();
         let nodes = leading.iter().chain(&table.columns).map(node).collect::<Result<_, _>>()?;
@@ -104,7 +115,13 @@ impl<'c, 'o> Parquet<'c, 'o> {
 
         let (mut stream, mut event) = (Values::new(&leading[2]), Values::new(&leading[3]));
         let streams = catalog.streams.iter().map(|s| &*s.name).chain([""]).map(|name| stream.define(name)).collect();
-        let kinds = catalog.kinds.iter().map(|k| &*k.name).chain([Gap::NAME]).map(|name| event.define(name)).collect();
+        let kinds = catalog
+            .kinds
+            .iter()
+            .map(|k| &*k.name)
+            .chain([Loss::NAME, Gap::NAME])
+            .map(|name| event.define(name))
+            .collect();
         let mut fields: Vec<Values> = table.columns.iter().map(Values::new).collect();
         let mut labels = Vec::new();
         for row in &table.rows {
@@ -114,7 +131,21 @@ impl<'c, 'o> Parquet<'c, 'o> {
             })));
         }
         let (timed, times) = Default::default();
-        Ok(Self { catalog, table, file, timed, times, stream, event, fields, bytes: 0, streams, kinds, labels })
+        Ok(Self {
+            catalog,
+            coverage,
+            table,
+            file,
+            timed,
+            times,
+            stream,
+            event,
+            fields,
+            bytes: 0,
+            streams,
+            kinds,
+            labels,
+        })
     }
 
     /// Starts a row, in a new group if the last one is full, and returns its number there.
@@ -132,6 +163,20 @@ impl<'c, 'o> Parquet<'c, 'o> {
         self.stream.label(row, self.streams[stream]);
         self.event.label(row, self.kinds[kind]);
         self.bytes += ROW_BYTES;
+        Ok(row)
+    }
+
+    /// Starts the row of a loss or a gap.
+    fn begin_lack(
+        &mut self,
+        times: [Option<Timestamp>; 2],
+        stream: Option<usize>,
+        kind: usize,
+    ) -> Result<usize, Error> {
+        let row = self.begin_row(times[0], stream.unwrap_or(self.streams.len() - 1), kind)?;
+        if let Some(end) = times[1] {
+            self.fields[self.table.until_column()].integer(row, end.nanoseconds as u64);
+        }
         Ok(row)
     }
 
@@ -178,12 +223,18 @@ impl Sink for Parquet<'_, '_> {
         Ok(())
     }
 
-    fn gap(&mut self, gap: Gap, notice: &Notice) -> Result<(), Error> {
-        let row = self.begin_row(notice.begin, gap.stream.unwrap_or(self.streams.len() - 1), self.kinds.len() - 1)?;
-        self.fields[self.table.lost_column(gap.unit)].integer(row, gap.count);
-        if let Some(end) = notice.end {
-            self.fields[self.table.until_column()].integer(row, end.nanoseconds as u64);
+    fn upset(&mut self, upset: Upset, notice: &Notice) -> Result<(), Error> {
+        if let Upset::Loss(loss) | Upset::EarlyLoss(loss) = upset {
+            let row = self.begin_lack([notice.begin, notice.end], loss.stream, self.kinds.len() - 2)?;
+            self.fields[self.table.lost_column(loss.unit)].integer(row, loss.count);
         }
+        Ok(())
+    }
+
+    fn gap(&mut self, gap: &Gap) -> Result<(), Error> {
+        let (begin, end) = self.coverage.times_of(gap);
+        let row = self.begin_lack([Some(begin), end], self.coverage.tracks[gap.track].stream, self.kinds.len() - 1)?;
+        self.fields[self.table.reason_column()].text(row, |out| out.extend(gap.reason.name().bytes()));
         Ok(())
     }
 }

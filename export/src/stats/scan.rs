@@ -1,0 +1,73 @@
+//! Boils a batch of one stream down to what a timeline needs, so that threads can share that work.
+
+use std::ops::Range;
+
+use tracefab_decoder::{Batch, Event, Item, Notice};
+
+use crate::Selection;
+use crate::timeline::{Mark, Roles};
+
+/// What a thread passes on.
+pub enum Note {
+    /// Events of one stream, up to the tick of the last.
+    Events {
+        stream: usize,
+        last: u64,
+        marks: Vec<Mark>,
+    },
+    Notice(Notice),
+}
+
+pub fn scan(selection: &Selection, roles: &Roles, batch: &Batch) -> Vec<Note> {
+    if batch.notices().len() == 0 {
+        return Vec::from_iter(scan_run(selection, roles, batch, 0..batch.events().len()));
+    }
+    let (mut notes, mut run) = (Vec::new(), 0..0);
+    for item in batch.items() {
+        match item {
+            Item::Event(_) => run.end += 1,
+            Item::Notice(notice) => {
+                notes.extend(scan_run(selection, roles, batch, run.clone()));
+                notes.push(Note::Notice(notice.clone()));
+                run.start = run.end;
+            }
+        }
+    }
+    notes.extend(scan_run(selection, roles, batch, run));
+    notes
+}
+
+fn scan_run(selection: &Selection, roles: &Roles, batch: &Batch, run: Range<usize>) -> Option<Note> {
+    let (catalog, last) = (selection.catalog, batch.event(run.clone().next_back()?));
+    let stream = last.packet().stream_index();
+    let tick = |event: Event| catalog.time.tick(stream, event.cycles());
+    let has_marks = |class| roles.has_marks(catalog.kind_of_class(class));
+    let marked: Vec<_> = batch.groups().filter(|group| has_marks(group.class_index())).collect();
+    let at_once = match marked[..] {
+        [] => Some(Vec::new()),
+        [only]
+            if run.len() == batch.events().len()
+                && selection.contains_all(catalog.kind_of_class(only.class_index())) =>
+        {
+            roles.marks_of_rows(only, tick)
+        }
+        _ => None,
+    };
+    let marks = at_once.unwrap_or_else(|| {
+        let mut marks = Vec::with_capacity(run.len().min(marked.iter().map(|group| group.events().len()).sum()));
+        for start in run.clone().step_by(64) {
+            // A branch on whether each event has marks would be a toss-up, so a bit for each says so.
+            let classes = (start..run.end.min(start + 64)).map(|index| batch.event(index).class_index());
+            let mut bits = classes.rfold(0, |bits, class| bits << 1 | u64::from(has_marks(class)));
+            while bits != 0 {
+                let event = batch.event(start + bits.trailing_zeros() as usize);
+                bits &= bits - 1;
+                for mark in roles.marks(event, catalog.kind_of(event), tick(event), selection.contains(event)) {
+                    marks.push(mark);
+                }
+            }
+        }
+        marks
+    });
+    Some(Note::Events { stream, last: tick(last), marks })
+}

@@ -1,0 +1,260 @@
+//! Pairs the begins and ends of one span in one run, and knows whether that is exact.
+//!
+//! An end closes the oldest open span of its key, and after a gap that may be one whose begin is not in the trace.
+//! Pairing as if there were none closes each span no later than it really ended, so every latency is a lower bound. The
+//! number of open spans then differs from the true one by the *unseen* ones, and only an end that finds no begin
+//! lessens that. So once the core reports its count, pairing is exact from when the difference reaches 0.
+//!
+//! Where spans nest, an end closes the newest, which is never an unseen one.
+
+use std::collections::BTreeMap;
+
+use super::observer::{EndedSpan, Observer, Outcome};
+use super::roles::{Mark, SpanEvents};
+use crate::coverage::Effect;
+use crate::read::Sample;
+
+/// Spans of one name that may be open at once. Past it, the older half are given up as unfinished.
+const MAX_OPEN: u64 = 1 << 16;
+/// One cycle holds few events, whatever a trace with a coarse clock may claim.
+const MAX_EARLY: usize = 64;
+
+pub struct Pairing<'r, T> {
+    span: &'r SpanEvents,
+    index: usize,
+    /// By key, then by age.
+    open: BTreeMap<(u64, u64), Open<T>>,
+    /// The age of the next to begin. Lower ones are left for unseen spans.
+    age: u64,
+    unseen: Unseen,
+    /// Since when pairing is exact, if it is.
+    exact_since: Option<u64>,
+    /// The ticks in which it was, until the timeline takes them. `None` takes all earlier ones back.
+    pub exact: Vec<Option<(u64, u64)>>,
+    /// Before this tick, events may be missing.
+    blind_until: u64,
+    /// Before this tick, the events may be switched off.
+    doubted_until: u64,
+    /// The keys of the ends at `early_tick` that found no begin. Theirs may follow within the cycle.
+    early_ends: Vec<u64>,
+    early_tick: u64,
+    /// The first tick of the window.
+    start: u64,
+    pub counts: Counts,
+}
+
+/// What the observer is not told of.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    /// Ends that had no begin.
+    pub unmatched_ends: u64,
+    /// Begins in a gap.
+    pub unmeasured: u64,
+    /// Whether two of one key were open at once, if that is a sign that they nest.
+    pub seem_nested: bool,
+}
+
+/// How many spans are open whose begins were not seen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unseen {
+    Unknown,
+    Known(u64),
+    /// Another tracer's trace is taken to begin with none, until an end without a begin shows otherwise.
+    Presumed,
+}
+
+struct Open<T> {
+    begin: u64,
+    watch: Watch<T>,
+}
+
+enum Watch<T> {
+    Unselected,
+    /// It began before the window, and the observer is told of it only if it reaches into that.
+    Early,
+    /// It began at some time before `begin`.
+    Unseen,
+    Token(T),
+}
+
+impl<'r, T> Pairing<'r, T> {
+    pub fn new(span: &'r SpanEvents, index: usize, unseen: Unseen, start: u64) -> Self {
+        Self {
+            span,
+            index,
+            open: BTreeMap::new(),
+            age: MAX_OPEN,
+            unseen,
+            exact_since: Some(0),
+            exact: Vec::new(),
+            blind_until: 0,
+            doubted_until: 0,
+            early_ends: Vec::new(),
+            early_tick: 0,
+            start,
+            counts: Counts::default(),
+        }
+    }
+
+    /// Takes a begin, and says whether the observer knows of it.
+    #[inline]
+    pub fn begin(&mut self, mark: Mark, sample: Option<Sample>, observer: &mut impl Observer<Token = T>) -> bool {
+        let Mark { tick, value: key, selected, .. } = mark;
+        if tick < self.blind_until {
+            self.counts.unmeasured += u64::from(selected && tick >= self.start);
+            return false;
+        }
+        if !self.early_ends.is_empty() || self.open.len() as u64 >= MAX_OPEN {
+            self.tidy(tick, observer);
+        }
+        if self.span.may_nest {
+            self.counts.seem_nested |= self.open.range((key, 0)..=(key, u64::MAX)).next().is_some();
+        }
+        let watch = match selected {
+            false => Watch::Unselected,
+            true if tick < self.start => Watch::Early,
+            true => Watch::Token(observer.span_began(self.index, tick, sample)),
+        };
+        match self.early_ends.iter().position(|early| *early == key) {
+            None => {
+                self.open.insert((key, self.age), Open { begin: tick, watch });
+                self.age += 1;
+            }
+            Some(early) => {
+                self.early_ends.swap_remove(early);
+                let is_exact = matches!(self.unseen, Unseen::Known(0) | Unseen::Presumed);
+                let outcome = if is_exact { Outcome::Ended } else { Outcome::AtLeast };
+                self.close(key, Open { begin: tick, watch }, tick, outcome, None, observer);
+            }
+        }
+        selected
+    }
+
+    /// Takes an end, and says whether it closed a span that the observer knows of.
+    #[inline]
+    pub fn end(&mut self, mark: Mark, sample: Option<Sample>, observer: &mut impl Observer<Token = T>) -> bool {
+        let Mark { tick, value: key, .. } = mark;
+        if tick < self.blind_until {
+            return false;
+        }
+        if !self.early_ends.is_empty() {
+            self.tidy(tick, observer);
+        }
+        let open = match self.open.first_entry() {
+            Some(oldest) if oldest.key().0 == key && !self.span.is_nested => Some(oldest.remove()),
+            _ => {
+                let mut same = self.open.range((key, 0)..=(key, u64::MAX)).map(|(place, _)| *place);
+                let place = if self.span.is_nested { same.next_back() } else { same.next() };
+                place.and_then(|place| self.open.remove(&place))
+            }
+        };
+        let Some(open) = open else {
+            if self.span.is_period || self.early_ends.len() >= MAX_EARLY {
+                self.counts.unmatched_ends += u64::from(tick >= self.start);
+            } else {
+                self.early_tick = tick;
+                self.early_ends.push(key);
+            }
+            return false;
+        };
+        let is_exact = self.exact_since.is_some() && !matches!(open.watch, Watch::Unseen);
+        self.close(key, open, tick, if is_exact { Outcome::Ended } else { Outcome::AtLeast }, sample, observer)
+    }
+
+    /// Takes the core's count of the spans that were open before `tick`.
+    #[cold]
+    pub fn report(&mut self, count: u64, tick: u64, observer: &mut impl Observer<Token = T>) {
+        self.tidy(tick, observer);
+        let is_wanted = self.exact_since.is_none() && tick >= self.blind_until.max(self.doubted_until);
+        let Some(unseen) = count.checked_sub(self.open.len() as u64).filter(|&it| is_wanted && it < MAX_OPEN) else {
+            return;
+        };
+        if self.span.key.is_some() && unseen > 0 {
+            self.unseen = Unseen::Known(unseen);
+            return;
+        }
+        let watch = || if self.span.is_wholly_selected { Watch::Unseen } else { Watch::Unselected };
+        self.open.extend((0..unseen).map(|age| ((0, age), Open { begin: tick, watch: watch() })));
+        (self.unseen, self.exact_since) = (Unseen::Known(0), Some(tick));
+    }
+
+    /// Gives up all that are open at `tick`.
+    pub fn interrupt(&mut self, effect: Effect, tick: u64, until: u64, observer: &mut impl Observer<Token = T>) {
+        self.tidy(u64::MAX, observer);
+        self.abandon(u64::MAX, tick, if effect == Effect::End { Outcome::Unfinished } else { Outcome::Cut }, observer);
+        self.lose_count(tick);
+        match effect {
+            Effect::Gap => self.blind_until = self.blind_until.max(until),
+            Effect::Doubt => self.doubted_until = self.doubted_until.max(until),
+            Effect::End => self.blind_until = u64::MAX,
+        }
+        let from = self.blind_until.max(tick);
+        if (self.span.is_nested || self.span.is_period) && from >= self.doubted_until {
+            self.exact_since = Some(from);
+        }
+    }
+
+    fn lose_count(&mut self, tick: u64) {
+        self.exact.extend(self.exact_since.take().map(|since| Some((since, tick))));
+        self.unseen = Unseen::Unknown;
+    }
+
+    /// Draws the conclusions from the ends of an earlier cycle that found no begin, and makes room.
+    #[cold]
+    fn tidy(&mut self, tick: u64, observer: &mut impl Observer<Token = T>) {
+        if tick != self.early_tick && !self.early_ends.is_empty() {
+            let count = self.early_ends.drain(..).len() as u64;
+            self.counts.unmatched_ends += if self.early_tick >= self.start { count } else { 0 };
+            match self.unseen {
+                Unseen::Known(unseen @ 1..) => {
+                    self.unseen = Unseen::Known(unseen.saturating_sub(count));
+                    self.exact_since = (count >= unseen).then_some(self.early_tick);
+                }
+                Unseen::Presumed if !self.span.is_nested => {
+                    (self.unseen, self.exact_since) = (Unseen::Unknown, None);
+                    self.exact.push(None);
+                    observer.spans_doubted(self.index);
+                }
+                _ => {}
+            }
+        }
+        if self.open.len() as u64 >= MAX_OPEN && tick < u64::MAX {
+            self.abandon(self.age - MAX_OPEN / 2, tick, Outcome::Unfinished, observer);
+            if !self.span.is_nested && !self.span.is_period {
+                self.lose_count(tick);
+            }
+        }
+    }
+
+    /// Gives up the open spans that are older than `age`.
+    fn abandon(&mut self, age: u64, tick: u64, outcome: Outcome, observer: &mut impl Observer<Token = T>) {
+        let (mut old, young): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.open).into_iter().partition(|it| it.0.1 < age);
+        self.open.extend(young);
+        old.sort_by_key(|((_, age), _)| *age);
+        for ((key, _), open) in old {
+            // An end that may be switched off says nothing by not coming.
+            let end = if open.begin < self.doubted_until { open.begin } else { tick };
+            self.close(key, open, end, outcome, None, observer);
+        }
+    }
+
+    #[inline]
+    fn close(
+        &self,
+        key: u64,
+        Open { begin, watch }: Open<T>,
+        end: u64,
+        outcome: Outcome,
+        sample: Option<Sample>,
+        observer: &mut impl Observer<Token = T>,
+    ) -> bool {
+        let token = match watch {
+            Watch::Token(token) => token,
+            Watch::Early | Watch::Unseen if end >= self.start => observer.span_began(self.index, begin, None),
+            _ => return false,
+        };
+        observer.span_ended(EndedSpan { span: self.index, key, token, begin, end: end.max(begin), outcome }, sample);
+        true
+    }
+}

@@ -1,0 +1,8 @@
+//! What `stats`, `check` and the exports claim of traces that show only part of a run whose truth is known.
+
+mod asking;
+mod cases;
+mod device;
+mod others;
+mod property;
+mod recording;
