@@ -95,7 +95,8 @@ impl Description {
     }
 
     pub(crate) fn has_recorder(&self) -> bool {
-        self.metadata.env.contains_key("tracefab_window_packets")
+        // The second is the entry of format 1.
+        ["tracefab_depth", "tracefab_window_packets"].iter().any(|key| self.metadata.env.contains_key(*key))
     }
 
     /// The core's `tracefab_format`.

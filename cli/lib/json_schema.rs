@@ -91,6 +91,7 @@ fn cpu() -> Value {
 
 fn recorder() -> Value {
     let entries = [
+        ("depth", quantity("1024"), "Consecutive busy cycles that a window holds."),
         ("armed", flag(), "Armed from reset; the default only without `control`."),
         ("rearm", flag(), "Arms again once a window has been sent."),
         ("after", quantity("50%"), "The share of the buffer kept for what follows the trigger."),

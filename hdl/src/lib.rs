@@ -8,11 +8,11 @@ pub mod integration;
 pub mod link;
 pub mod parts;
 pub mod path;
+mod probe_ports;
 #[cfg(test)]
 mod proofs;
 mod recorder;
 pub mod rtl;
-mod timebase;
 mod top;
 
 pub use constraints::Constraints;

@@ -1,57 +1,87 @@
-//! The whole core: its ports, a data path for each clock domain, and the link.
+//! The whole core.
+//!
+//! ```text
+//! probes -> sampler -> data path -> link -> host      a sampler and a path for each clock domain
+//!            |   ^      ^     ^       |
+//!       hits |   |      |  timebase   | commands
+//!            v   |      v             v
+//!         cause -+-> recorder <--- settings
+//! ```
 
 use tracefab_schema::Layout;
-use tracefab_schema::layout::{PacketRole, Wire};
-use tracefab_schema::model::{Event, Firing};
+use tracefab_schema::control::Pulse;
+use tracefab_schema::model::Firing;
 
-use crate::Start;
-use crate::link::Host;
-use crate::path::{self, Lane, Probes, Shared};
-use crate::recorder::Recorder;
-use crate::rtl::{Clock, Design, Verilog, low};
-use crate::timebase::Timebase;
+use crate::link::{Host, RecorderStatus};
+use crate::path::{self, Front, Lane, Path, Probes, Shared, front, timebase};
+use crate::recorder::{self, Phase, Progress, cause};
+use crate::rtl::{Design, Verilog, any, low};
+use crate::{Start, probe_ports};
 
 pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let schema = &layout.schema;
     let design = Design::new(&schema.name, &introduction(layout)).for_family(schema.family);
     let lanes: Vec<_> = (0..schema.domains.len()).map(|index| Lane::new(&design, layout, start, index)).collect();
-    let clocks: Vec<_> = lanes.iter().map(clock_ports).collect();
-    let mut ports: Vec<_> = lanes.iter().zip(&clocks).map(|(lane, clock)| probe_ports(lane, *clock)).collect();
-    let context = context_ports(&lanes[0], clocks[0]);
+    let clocks: Vec<_> = lanes.iter().map(probe_ports::clock).collect();
+    let probes: Vec<_> = lanes.iter().zip(&clocks).map(|(lane, clock)| probe_ports::probes(lane, *clock)).collect();
+    let context = probe_ports::packet_context(&lanes[0], clocks[0]);
     let has_pin = schema.recorder.as_ref().is_some_and(|recorder| recorder.pin);
     let pin = if has_pin { design.async_input("trigger_in", 1, "Triggers the recorder while high") } else { low() };
-
-    let timebase = Timebase::new(&design, clocks[0], &lanes[0], start, Host::longest_reply_bits(layout));
+    let rst = clocks[0].reset.expect("the core has a reset port");
 
     let host = Host::new(&design, layout, clocks[0]);
-    for (index, _) in schema.events.iter().enumerate().filter(|(_, event)| event.firing == Firing::Software) {
-        host.software_event(index).1.into_iter().for_each(|(port, value)| ports[0].insert(&port, value));
-    }
-    let recorder = Recorder::new(&design, &timebase, &host, schema.recorder.as_ref());
-    let shared = Shared { host: &host, timebase: &timebase, recorder: &recorder, context: &context };
+    let controls = host.controls();
+    let main = front::main(&lanes[0], clocks[0], with_software_events(&probes[0], layout, &host), &controls);
+    let clock = main.clock;
+    let timebase = timebase::build(&lanes[0], clock, rst, Host::longest_reply_bits(layout));
 
-    let has_heartbeat = |lane: &Lane| lane.is_main() && schema.link_needs().baud.is_some();
-    let used =
-        lanes.iter().zip(clocks).zip(ports).filter(|((lane, _), _)| !lane.pieces.is_empty() || has_heartbeat(lane));
-    let paths: Vec<_> = used.map(|((lane, clock), ports)| (lane, path::build(lane, clock, ports, &shared))).collect();
-    timebase.stretch_reset(paths.iter().find(|(lane, _)| lane.is_main()).map_or(1, |(_, path)| path.sampler_stages));
+    let (hit, progress) = (design.forward("hit", 1), Progress::forward(&design));
+    let phase = schema.recorder.as_ref().map(|options| {
+        let arms = design.forward("arms", 1);
+        let cause = cause::build(&design, clock, options, cause::Inputs { controls: controls.clone(), hit, pin, arms });
+        let inputs = recorder::Inputs { controls: controls.clone(), cause, flush: timebase.flush, progress };
+        let phase = recorder::build(&design, clock, schema, inputs);
+        arms.drive(phase.arms);
+        phase
+    });
+    let report = design.wire("report", controls.pulse(Pulse::Report) | phase.map_or(low(), |it| it.arms | it.disarms));
+    let shared = Shared { clock, rst, controls, timebase, phase, report, context };
 
-    let packets = paths.iter().map(|(_, path)| path.packets).collect();
-    let dropping: Vec<_> =
-        paths.iter().map(|(lane, path)| (lane.domain().prefixed("dropping"), path.dropping)).collect();
-    if let Some(options) = &schema.recorder {
-        let activity: Vec<_> = paths.into_iter().map(|(_, path)| path.activity).collect();
-        recorder.connect(&timebase, &host, options, pin, &activity);
+    let further = lanes.iter().zip(clocks).zip(probes).skip(1).filter(|((lane, _), _)| !lane.pieces.is_empty());
+    let further = further.map(|((lane, clock), probes)| (lane, front::further(lane, clock, probes, &shared)));
+    let has_main_path = !lanes[0].pieces.is_empty() || schema.link_needs().baud.is_some();
+    let fronts: Vec<(&Lane, Front)> = has_main_path.then_some((&lanes[0], main)).into_iter().chain(further).collect();
+    let paths: Vec<Path> = fronts.iter().map(|(lane, front)| path::build(lane, front, &shared)).collect();
+    hit.drive(any(fronts.iter().map(|(_, front)| front.hit)));
+    progress.drive(&paths.iter().filter_map(|path| path.progress).collect::<Vec<_>>());
+
+    let status = status(phase);
+    host.connect(paths.iter().map(|path| path.packets).collect(), status);
+    for ((lane, _), path) in fronts.iter().zip(&paths) {
+        let about = "Status: the queue overflowed, and events are being counted as discarded";
+        design.output(&lane.domain().prefixed("dropping"), path.dropping, about);
     }
-    host.connect(packets, recorder.status);
-    for (name, dropping) in dropping {
-        design.output(&name, dropping, "Status: the queue overflowed, and events are being counted as discarded");
-    }
-    if schema.recorder.is_some() {
-        design.output("armed", recorder.status.armed, "Status: the recorder is waiting for its trigger");
-        design.output("triggered", recorder.status.triggered, "Status: it has triggered since it was last armed");
+    if phase.is_some() {
+        design.output("armed", status.armed, "Status: the recorder is waiting for its trigger");
+        design.output("triggered", status.triggered, "Status: it has triggered since it was last armed");
     }
     design.finish()
+}
+
+/// The main domain's `probes`, and what firmware writes.
+fn with_software_events(probes: &Probes, layout: &Layout, host: &Host) -> Probes {
+    let mut probes = probes.clone();
+    for (index, event) in layout.schema.events.iter().enumerate().filter(|(_, it)| it.firing == Firing::Software) {
+        let (strobe, fields) = host.software_event(index);
+        probes.insert(&path::software_strobe(event), strobe);
+        fields.into_iter().for_each(|(port, value)| probes.insert(&port, value));
+    }
+    probes
+}
+
+fn status(phase: Option<Phase>) -> RecorderStatus {
+    let Some(phase) = phase else { return RecorderStatus { armed: low(), triggered: low(), done: low() } };
+    RecorderStatus { armed: phase.is_waiting, triggered: phase.has_triggered, done: phase.done }
 }
 
 fn introduction(layout: &Layout) -> String {
@@ -62,69 +92,4 @@ fn introduction(layout: &Layout) -> String {
          An event's timestamp is the number of the `clk` edge that sampled it. No register relies on its power-up value.",
         layout.schema.name, layout.id
     )
-}
-
-fn clock_ports(lane: &Lane) -> Clock {
-    let domain = lane.domain();
-    let clock = lane.design.clock(&domain.clock_port(), &format!("Clock, {} MHz", domain.hz as f64 / 1e6));
-    let about = if lane.is_main() { "empties the core and restarts time" } else { "silences this domain's events" };
-    clock.with_reset(lane.design.input(&domain.reset_port(), 1, clock, &format!("Synchronous, active high: {about}")))
-}
-
-fn probe_ports(lane: &Lane, clock: Clock) -> Probes {
-    let mut comments = std::collections::HashMap::new();
-    let mut note =
-        |port: &str, comment: &dyn Fn() -> String| _ = comments.entry(port.to_owned()).or_insert_with(comment);
-    let each_port = |members: &[tracefab_schema::layout::Member]| {
-        let ports = members.iter().flat_map(|member| {
-            let mut ports = Vec::new();
-            member.wire.collect_ports(&mut ports);
-            ports.into_iter().map(|port| (port.0, member.name.clone(), order_of(&member.wire)))
-        });
-        ports.collect::<Vec<_>>()
-    };
-    for (port, field, order) in each_port(&lane.stream.context) {
-        note(&port, &|| format!("Context `{field}` of every event{order}"));
-    }
-    for record in &lane.stream.records {
-        let Event { name, firing, .. } = lane.layout.event(record);
-        if let Firing::When(strobes) = firing {
-            let terms = strobes.iter().map(|strobe| format!("{}{}", if strobe.level { "" } else { "!" }, strobe.port));
-            let condition = terms.collect::<Vec<_>>().join(" && ");
-            strobes.iter().for_each(|strobe| note(&strobe.port, &|| format!("Event `{name}` fires on {condition}")));
-        }
-        let when = if *firing == Firing::Change { ", recorded when it changes" } else { "" };
-        for (port, field, order) in each_port(&record.context) {
-            note(&port, &|| format!("Context `{field}` of `{name}`{order}"));
-        }
-        for (port, field, order) in each_port(&record.payload) {
-            note(&port, &|| format!("Field `{field}` of `{name}`{when}{order}"));
-        }
-    }
-
-    let mut ports = Probes::default();
-    ports.insert(&lane.domain().reset_port(), clock.reset.expect("every domain has a reset port"));
-    for (port, bits) in lane.layout.probe_ports(lane.index) {
-        ports.insert(&port, lane.design.input(&port, bits, clock, &comments[&port]));
-    }
-    ports
-}
-
-fn order_of(wire: &Wire) -> &'static str {
-    match wire {
-        Wire::String(_) => "; first character in bits 7:0, ends at a zero",
-        Wire::Array { .. } | Wire::Sequence { .. } => "; element 0 in the lowest bits",
-        Wire::Scalar(_) | Wire::Struct(_) => "",
-    }
-}
-
-fn context_ports(main: &Lane, clock: Clock) -> Probes {
-    let mut ports = Probes::default();
-    for field in &main.layout.packet.context {
-        if let PacketRole::User(scalar) = &field.role {
-            let comment = format!("Packet context `{}`, sampled when a packet closes", field.name);
-            ports.insert(&scalar.probe.port, main.design.input(&scalar.probe.port, scalar.probe.bits, clock, &comment));
-        }
-    }
-    ports
 }

@@ -20,7 +20,8 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     let states = schema.events.iter().filter(|event| event.firing == Firing::Change);
     add_list("states", states.map(|event| event.name.clone()).collect());
     for (name, show) in [("counters", Show::Counter), ("code", Show::Code)] {
-        let fields = schema.events.iter().flat_map(|event| event.fields.iter().map(move |field| (event, field)));
+        let events = schema.events.iter().filter(|event| !event.firing.is_the_cores_own());
+        let fields = events.flat_map(|event| event.fields.iter().map(move |field| (event, field)));
         let shown = fields.filter(|(_, field)| field.show == show);
         add_list(name, shown.map(|(event, field)| format!("{}.{}", event.name, field.name)).collect());
     }
@@ -37,9 +38,8 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     }
     if schema.control {
         entries.extend(RegisterMap::new(layout).env());
-    } else if schema.recorder.is_some() {
-        entries.push(entry("window_packets", EnvValue::Integer(layout.sizing.slots.into())));
     }
+    entries.extend(layout.history.map(|history| entry("depth", EnvValue::Integer(history.rows.into()))));
     entries.extend(firmware_has_control(schema).then(|| entry("firmware_control", EnvValue::Integer(1))));
     entries.extend(unasked_windows(schema).map(|count| entry("windows", EnvValue::Text(count.to_owned()))));
     if let Some(baud) = schema.link_needs().baud {

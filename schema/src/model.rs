@@ -34,7 +34,7 @@ pub struct Schema {
     /// The port through which firmware writes events, controls the core or drains it.
     pub cpu_port: Option<BusProtocol>,
     pub recorder: Option<Recorder>,
-    /// In file order, taps expanded. With a recorder, the last one is the [`Firing::TriggerMark`].
+    /// In file order, taps expanded. Then a recorder's [`Firing::TriggerMark`], and each [`Firing::Report`].
     pub events: Vec<Event>,
     /// Sampled when a packet closes. Scalars of at most 64 bits, in the main domain.
     pub packet_context: Vec<Field>,
@@ -117,7 +117,9 @@ pub struct Recorder {
     pub armed: bool,
     /// Arm again once a window has been sent.
     pub rearm: bool,
-    /// Share of the buffer kept for what follows the trigger, from 0 to 1.
+    /// Consecutive busy cycles that a window holds; `None` is a window as long as the buffer allows.
+    pub depth: Option<u32>,
+    /// Share of the window that follows the trigger, from 0 to 1.
     pub after: f64,
     /// Names of the events that trigger.
     pub trigger: Vec<String>,
@@ -175,6 +177,16 @@ pub enum Firing {
     Software,
     /// When the recorder triggers. It has no fields.
     TriggerMark,
+    /// In a window's first cycle, after a loss, and when the host asks. `of` is the index of the `"change"` event whose
+    /// value it gives, if it is one's.
+    Report { of: Option<usize> },
+}
+
+impl Firing {
+    /// Whether the core adds the event by itself. Such an event has no settings, and is never counted as discarded.
+    pub fn is_the_cores_own(&self) -> bool {
+        matches!(self, Self::TriggerMark | Self::Report { .. })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -126,9 +126,10 @@ fn random_stimuli(layout: &Layout, load: f64, cycles: Option<u64>, seed: u64) ->
     let usual = (USUAL_EVENTS / per_second * schema.clock_hz() as f64) as u64;
     let cycles = cycles.unwrap_or(usual.clamp(USUAL_CYCLES.0, USUAL_CYCLES.1));
     let mut seeds = fastrand::Rng::with_seed(seed);
+    let events = schema.events.iter().filter(|event| !event.firing.is_the_cores_own()).count();
     let stimulus = |(domain, clock): (usize, &tracefab_schema::model::Domain)| -> Box<dyn Stimulus> {
         // Beyond a few arrivals in a cycle, an event just fires in every one.
-        let rate = (per_second / schema.events.len() as f64 / clock.hz as f64).min(8.0);
+        let rate = (per_second / events as f64 / clock.hz as f64).min(8.0);
         let records = 0..layout.streams[domain].records.len();
         let rates: Vec<_> = records.map(|record| if is_probed(layout, domain, record) { rate } else { 0.0 }).collect();
         let schedule = poisson(&rates, convert(cycles, schema.clock_hz(), clock.hz), seeds.u64(..));

@@ -5,7 +5,6 @@ use std::path::Path;
 use tracefab_capture::{Description, Recording, RecordingOptions};
 use tracefab_decoder::{Metadata, PacketDecoder, Trace};
 use tracefab_schema::Layout;
-use tracefab_schema::model::Firing;
 
 use crate::host::{BackPressure, Host, LinkHost};
 use crate::reference::PacketInfo;
@@ -94,17 +93,17 @@ pub fn simulate(
 struct Counter<'a> {
     layout: &'a Layout,
     decoder: PacketDecoder<'a>,
-    /// The class of the flight recorder's mark, which no stimulus fired.
-    mark: Option<usize>,
+    /// For each class, whether the core adds its events by itself, so that no stimulus fired them.
+    is_own: Vec<bool>,
     /// For each stream.
     discarded: Vec<u64>,
 }
 
 impl<'a> Counter<'a> {
     fn new(layout: &'a Layout, trace: &'a Trace) -> Self {
-        let mark = layout.schema.events.iter().find(|event| event.firing == Firing::TriggerMark);
-        let mark = mark.and_then(|mark| trace.classes().iter().position(|class| class.name() == mark.name));
-        Self { layout, decoder: PacketDecoder::new(trace, "link"), mark, discarded: vec![0; layout.streams.len()] }
+        let own: Vec<_> = layout.schema.events.iter().filter(|event| event.firing.is_the_cores_own()).collect();
+        let is_own = trace.classes().iter().map(|class| own.iter().any(|event| event.name == class.name())).collect();
+        Self { layout, decoder: PacketDecoder::new(trace, "link"), is_own, discarded: vec![0; layout.streams.len()] }
     }
 
     /// Adds the whole packets at the start of `bytes` to `summary`, and returns their length.
@@ -114,8 +113,7 @@ impl<'a> Counter<'a> {
             && let Some(packet) = bytes[done..].get(..info.packet_bits as usize / 8)
         {
             let decoded = self.decoder.decode(packet, |batch| {
-                summary.recorded +=
-                    batch.events().filter(|event| Some(event.class_index()) != self.mark).count() as u64;
+                summary.recorded += batch.events().filter(|event| !self.is_own[event.class_index()]).count() as u64;
             });
             decoded.map_err(|fault| fault.to_string())?;
             self.discarded[info.stream] = info.discarded;

@@ -67,7 +67,7 @@ impl Watcher {
                     let ports = port_names(&event.fields).iter().map(|name| read(name)).collect();
                     Condition::Change { ports, last: Vec::new() }
                 }
-                Firing::Software | Firing::TriggerMark => Condition::Never,
+                Firing::Software | Firing::TriggerMark | Firing::Report { .. } => Condition::Never,
             });
         }
         Self { candidates: (0..conditions.len()).collect(), conditions, readers }

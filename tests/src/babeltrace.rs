@@ -62,7 +62,7 @@ impl Babeltrace {
 /// Parses `[00000000000000000007] irq: { line = 3, state = ( "idle" : container = 0 ) }`.
 fn parse_event(line: &str) -> Option<FlatEvent> {
     let (cycles, rest) = line.strip_prefix('[')?.split_once("] ")?;
-    let (name, mut rest) = rest.split_once(':')?;
+    let (name, mut rest) = rest.split_once(": ").or_else(|| Some((rest.strip_suffix(':')?, "")))?;
     let mut values = Vec::new();
     while let Some((before, mut value)) = rest.split_once(" = ") {
         let name = before.rsplit(' ').next()?.to_owned();

@@ -102,9 +102,10 @@ impl Request {
     }
 
     fn recorder_values(&self, hz: u64, map: &RegisterMap) -> Result<Vec<(Setting, u32)>, RequestError> {
-        let most_after = map.window_packets.ok_or(RequestError::NoRecorder)?.saturating_sub(1);
-        let after = self.after.map(|share| (share.clamp(0.0, 1.0) * f64::from(most_after)).round() as u32);
-        let mut values = Vec::from_iter(after.map(|packets| (Setting::After, packets)));
+        if !map.has_recorder() {
+            return Err(RequestError::NoRecorder);
+        }
+        let mut values = Vec::from_iter(self.after.map(|share| (Setting::After, Setting::after(share))));
         values.extend(self.rearm.then_some((Setting::Rearm, 1)));
         let cycles = |time: Time| {
             u32::try_from(time.cycles_at(hz)).ok().filter(|cycles| *cycles > 0).ok_or(RequestError::BadTimeout(time))

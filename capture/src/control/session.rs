@@ -196,8 +196,8 @@ impl Core {
                     remote.pulse(pump, Pulse::Arm)?;
                 }
                 remote.run(pump, &self.wanted, true)?;
-                remote.pulse(pump, Pulse::Report)?;
                 if !request.arms() {
+                    remote.pulse(pump, Pulse::Report)?;
                     remote.mark_start(pump)?;
                 }
             }
@@ -251,7 +251,7 @@ impl Core {
         let streams = phase(remote.status) == Phase::Streaming;
         if streams {
             // The packets that this closes show until when the core ran.
-            remote.pulse(pump, Pulse::Flush)?;
+            remote.pulse(pump, Pulse::Report)?;
             remote.let_packets_pass(pump)?;
         }
         pump.runs().core_stops();

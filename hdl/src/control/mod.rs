@@ -1,7 +1,9 @@
 //! Host control: the settings that commands write. The protocol is [`tracefab_schema::control`].
 
+mod controls;
 pub mod settings;
 
+pub use controls::Controls;
 use tracefab_schema::control::RegisterMap;
 use tracefab_schema::layout::bits_for;
 

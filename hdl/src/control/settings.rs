@@ -1,21 +1,44 @@
 //! The setting registers, and the decoding of the commands that write them.
+//!
+//! A write acts two cycles after its `valid`. Settings are written a byte at a time and the first byte last, so from a
+//! write to any other until then they are half written. Reset restores the schema's values.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use tracefab_schema::control::{COUNT_BITS, Command, Pulse, RegisterMap, Setting, Settings};
 
-use super::Write;
-use crate::rtl::{Block, Clock, Design, Sig, any, concat, constant};
+use super::controls::net_name;
+use super::{Controls, Write};
+use crate::rtl::{Block, Clock, Design, Sig, any, concat, constant, high, low, ports};
 
+const ABOUT: &str = "The settings that a host or a CPU can change. Reset restores the schema's values.";
 /// Address bits that are decoded in the cycle of the write itself; the rest are decoded a cycle ahead.
 const LATE_BITS: u32 = 2;
+const FIRST_ADDRESS: u32 = Command::FIRST_SETTING_ADDRESS as u32;
 
-/// A core's settings and pulses. With no source of commands they are constants.
-pub struct Registers {
-    block: Block,
-    sources: Vec<Decoder>,
-    values: HashMap<Setting, Sig>,
-    pulses: Sig,
+ports! {
+    /// The sources of commands. If both write one address in the same cycle, the host wins.
+    #[derive(Copy, Default)]
+    pub struct Sources {
+        pub host: Option<Write>,
+        pub cpu: Option<Write>,
+    }
+
+    /// With no source of commands, the settings are constants.
+    pub struct Registers {
+        pub now: Controls,
+        /// From the source that reads replies: the host, or else the CPU.
+        pub request: Option<Request>,
+    }
+
+    /// A request for a reply.
+    #[derive(Copy)]
+    pub struct Request {
+        pub valid: Sig,
+        pub with_metadata: Sig,
+        /// The writes and pulses that its source has given.
+        pub count: Sig,
+    }
 }
 
 /// One source of commands, a cycle after its `valid`.
@@ -39,62 +62,66 @@ impl Decoder {
     }
 }
 
-/// A request for a reply.
-#[derive(Clone, Copy)]
-pub struct Request {
-    pub valid: Sig,
-    pub with_metadata: Sig,
+pub fn build(design: &Design, clock: Clock, map: &RegisterMap, sources: Sources) -> Registers {
+    design.module("settings", clock, ABOUT, sources, |b, Sources { host, cpu }| {
+        let named = [("host", host), ("cpu", cpu)].into_iter();
+        let decoders: Vec<_> = named.filter_map(|(name, write)| Some(Decoder::new(b, name, map, write?))).collect();
+        // A host stops the core while it writes, but firmware may not, so it gets a second copy to prepare.
+        let (bits, settled) = match (host, cpu) {
+            (None, None) => (concat(after_reset(map)), high()),
+            (_, Some(_)) => (double_buffered(b, map, &decoders), high()),
+            (Some(_), None) => (written(b, map, &decoders), is_settled(b, map, &decoders[0])),
+        };
+        let pulses = Pulse::ALL.map(|pulse| {
+            let asks = |it: &Decoder| it.writes(Command::PULSE_ADDRESS.into()) & it.write.data().bit(pulse as u32);
+            b.flag(&format!("now_{}", pulse.name()), any(decoders.iter().map(asks)))
+        });
+        let now = Controls { settings: by_name(b, map, bits, settled), pulses, settled };
+        Registers { now, request: decoders.first().map(|source| request(b, source)) }
+    })
 }
 
-impl Registers {
-    /// `sources` are named. If two write one address in the same cycle, the first wins.
-    pub fn new(design: &Design, clock: Clock, map: &RegisterMap, sources: &[(&str, Write)]) -> Self {
-        let about = "The settings that a host or a CPU can change. Reset restores the schema's values.";
-        let b = design.block("settings", clock, about);
-        let sources: Vec<_> = sources.iter().map(|(name, write)| Decoder::new(b, name, map, *write)).collect();
+/// The value of each address after reset.
+fn after_reset(map: &RegisterMap) -> Vec<Sig> {
+    let settings = Settings::new(map.clone());
+    let bytes = settings.bytes().iter().zip(0..);
+    bytes.map(|(byte, index)| constant((*byte).into(), (map.bits() - 8 * index).min(8))).collect()
+}
 
-        let after_reset = Settings::new(map.clone());
-        let bytes = (0..).zip(after_reset.bytes()).map(|(index, reset)| {
-            let address = u32::from(Command::FIRST_SETTING_ADDRESS) + index;
-            let width = (map.bits() - 8 * index).min(8);
-            let reset = constant((*reset).into(), width);
-            if sources.is_empty() {
-                return reset;
-            }
-            let write =
-                |byte: Sig, source: &Decoder| byte.when(source.writes(address), source.write.data().resize(width));
-            sources.iter().fold(b.state_from(&format!("byte_{address}"), reset), write)
-        });
-        let bits = concat(bytes);
-        let values = map.registers.iter().map(|register| {
-            let value = bits.bits(register.offset_bits..register.offset_bits + register.bits);
-            (register.setting.clone(), b.wire(&register.setting.to_string().replace('.', "_"), value))
-        });
+/// The bits of all settings, as last written.
+fn written(b: Block, map: &RegisterMap, sources: &[Decoder]) -> Sig {
+    concat(after_reset(map).into_iter().zip(FIRST_ADDRESS..).map(|(reset, address)| {
+        let byte = b.state_from(&format!("byte_{address}"), reset).note("As last written to this address");
+        sources.iter().fold(byte, |byte, it| byte.when(it.writes(address), it.write.data().resize(reset.width())))
+    }))
+}
 
-        let pulses = Pulse::ALL.map(|pulse| {
-            let asks =
-                |source: &Decoder| source.writes(Command::PULSE_ADDRESS.into()) & source.write.data().bit(pulse as u32);
-            b.flag(pulse.name(), any(sources.iter().map(asks)))
-        });
-        Self { block: b, values: values.collect(), pulses: concat(pulses), sources }
-    }
+/// The same as they were after the last write to the first byte.
+fn double_buffered(b: Block, map: &RegisterMap, sources: &[Decoder]) -> Sig {
+    let applies = b.flag("applies", any(sources.iter().map(|source| source.writes(FIRST_ADDRESS))));
+    let in_force = b.state_from("in_force", concat(after_reset(map))).note("All settings, changed in one cycle");
+    in_force.when(applies, written(b, map, sources))
+}
 
-    /// The value of a setting that the core has.
-    pub fn setting(&self, setting: &Setting) -> Sig {
-        self.values[setting]
-    }
+fn is_settled(b: Block, map: &RegisterMap, source: &Decoder) -> Sig {
+    let unsettles = any((FIRST_ADDRESS + 1..map.addresses().min(1 << LATE_BITS)).map(|address| source.writes(address)));
+    let settled = b.state("now_settled", 1, 1);
+    settled.when(source.writes(FIRST_ADDRESS), high()).when(unsettles | source.groups.above(1).any(), low())
+}
 
-    /// High for one cycle when the command arrives.
-    pub fn pulse(&self, pulse: Pulse) -> Sig {
-        self.pulses.bit(pulse as u32)
-    }
+fn by_name(b: Block, map: &RegisterMap, bits: Sig, settled: Sig) -> BTreeMap<String, Sig> {
+    let values = map.registers.iter().map(|register| {
+        let (name, value) = (register.setting.to_string(), bits.above(register.offset_bits).resize(register.bits));
+        let is_switch = matches!(register.setting, Setting::Filter(_) | Setting::Trigger(_));
+        let value = b.wire(&format!("now_{}", net_name(&name)), if is_switch { value & settled } else { value });
+        (name, value)
+    });
+    values.collect()
+}
 
-    /// What the first source asks for, and how many other commands it has given. It is the one that reads replies.
-    pub fn requests(&self) -> Option<(Request, Sig)> {
-        let (b, source) = (self.block, self.sources.first()?);
-        let valid = b.wire("request", source.writes(Command::REQUEST_ADDRESS.into()));
-        let count = b.state("count", COUNT_BITS, 0).note("Writes and pulses accepted");
-        count.when(b.flag("written", source.write.valid) & !valid, count.plus(1));
-        Some((Request { valid, with_metadata: source.write.data().bit(0) }, count))
-    }
+fn request(b: Block, source: &Decoder) -> Request {
+    let valid = b.wire("request_valid", source.writes(Command::REQUEST_ADDRESS.into()));
+    let count = b.state("request_count", COUNT_BITS, 0);
+    count.when(b.flag("written", source.write.valid) & !valid, count.plus(1));
+    Request { valid, with_metadata: source.write.data().bit(0), count }
 }

@@ -21,7 +21,7 @@ mod uart;
 pub use cpu::c_header;
 pub use jtag::openocd_config;
 use tracefab_schema::Layout;
-use tracefab_schema::control::{Pulse, RegisterMap, Setting, reply_rom};
+use tracefab_schema::control::{RegisterMap, reply_rom};
 use tracefab_schema::layout::CRC_BITS;
 use tracefab_schema::model::Link;
 
@@ -32,7 +32,8 @@ use self::reply::Replies;
 use self::stream::AxiStream;
 use self::transport::Transport;
 use self::uart::Uart;
-use crate::control::settings::Registers;
+use crate::control::Controls;
+use crate::control::settings::{self, Registers, Sources};
 use crate::parts::stream::Stream;
 use crate::rtl::{Clock, Design, Sig, concat};
 
@@ -64,12 +65,12 @@ impl<'a> Host<'a> {
             Link::Cpu => Box::new(Drain),
         };
         let cpu = schema.cpu_port.map(|protocol| CpuPort::new(design, clock, layout, protocol, &map));
-        let mut sources = Vec::new();
+        let mut sources = Sources::default();
         if schema.control {
-            sources.extend(transport.commands(design, clock, &map).map(|commands| ("host", commands)));
-            sources.extend(cpu.as_ref().map(|cpu| ("cpu", cpu.commands())));
+            sources.host = transport.commands(design, clock, &map);
+            sources.cpu = cpu.as_ref().map(CpuPort::commands);
         }
-        Self { design, layout, clock, transport, cpu, registers: Registers::new(design, clock, &map, &sources) }
+        Self { design, layout, clock, transport, cpu, registers: settings::build(design, clock, &map, sources) }
     }
 
     /// How long a reply can keep packets off the link; 0 without replies.
@@ -77,14 +78,9 @@ impl<'a> Host<'a> {
         stored_reply(layout).map_or(0, |rom| 8 * rom.len() as u64 + u64::from(CRC_BITS))
     }
 
-    /// The value of a setting that this layout has.
-    pub fn setting(&self, setting: &Setting) -> Sig {
-        self.registers.setting(setting)
-    }
-
-    /// High for one cycle when the command arrives.
-    pub fn pulse(&self, pulse: Pulse) -> Sig {
-        self.registers.pulse(pulse)
+    /// The settings, and the commands that act once.
+    pub fn controls(&self) -> Controls {
+        self.registers.now.clone()
     }
 
     /// The strobe of software event `event`, an index into the schema's events, and the value of each of its ports.
@@ -97,7 +93,8 @@ impl<'a> Host<'a> {
     pub fn connect(self, packets: Vec<Stream>, status: RecorderStatus) {
         let Self { design, layout, clock, .. } = self;
         let flags = concat([status.armed, status.triggered, status.done]);
-        let replies = stored_reply(layout).zip(self.registers.requests()).map(|(rom, (request, count))| {
+        let replies = stored_reply(layout).zip(self.registers.request).map(|(rom, request)| {
+            let count = request.count;
             let asked = reply::Inputs { request: request.valid, wants_metadata: request.with_metadata, count, flags };
             Replies { rom, asked }
         });

@@ -45,8 +45,10 @@ pub fn counter(b: Block, name: &str, load: Sig, start: Sig, step: Sig) -> Counte
     Counter { wraps: carry_into(segments.len(), lsb, full_below), value: b.wire(name, concat(segments)) }
 }
 
-/// Cycles after its last addition in which an [`accumulator`] of 64 bits is still passing carries on.
-pub const ACCUMULATOR_SETTLES: u32 = 64u32.div_ceil(LONGEST_CHAIN);
+/// Cycles after its last addition in which an [`accumulator`] of `width` bits is still passing carries on.
+pub fn accumulator_settles(width: u32) -> u32 {
+    width.div_ceil(LONGEST_CHAIN)
+}
 
 /// A sum that is exact only once it has settled; cheaper than [`counter`].
 pub fn accumulator(b: Block, name: &str, width: u32, start: u64, amount: Sig) -> Sig {

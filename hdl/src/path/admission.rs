@@ -1,89 +1,120 @@
 //! Lets rows into the queue, or drops and counts their events.
+//!
+//! A row is admitted in the cycle in which it arrives. Reset ends a loss and clears the count.
 
 use tracefab_schema::layout::{PacketRole, bits_for};
 
 use super::lane::Lane;
-use crate::parts::counter::{accumulator, counter};
+use crate::parts::counter::{accumulator, accumulator_settles, counter};
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Clock, Sig, concat, constant, high, low, one_hot_mux, wrapped};
+use crate::rtl::{Block, Clock, Sig, constant, high, low, one_hot_mux, ports, wrapped, zeros};
 
-pub struct Inputs<'a> {
-    pub fired: &'a [Sig],
-    pub any_fired: Sig,
-    /// Asks for a row in the next cycle, or as soon as there is room.
-    pub tick: Sig,
-    pub full: Sig,
-    /// The main domain's reset, a cycle early.
-    pub reset_is_next: Sig,
-    /// The queue has drained, and the packer is ready to report the loss.
-    pub resume: Sig,
-    /// A serial packer has added the count to its total, so it starts again.
-    pub counted: Sig,
-    /// The most cycles that a loss can last, if there is a limit.
-    pub longest_loss: Option<u64>,
-}
+const ABOUT: &str = "Queues one row for each cycle in which anything fired. Once a row meets a full queue, events are \
+                     dropped and counted until it has drained, so that overload gives long runs of events between \
+                     losses. Reset clears the count.";
+/// From the sum of a cycle's dropped events to the count: one register on each side of the adder tree.
+const STAGES_AROUND_SUM: u32 = 2;
 
-pub struct Admission {
-    pub push: Sig,
-    pub dropping: Sig,
-    /// The cycle in which tracing resumes. Its row is a boundary.
-    pub resuming: Sig,
-
-    pub tick: Sig,
-    /// The first header form that holds the time since the last event.
-    pub form: Sig,
-    /// Events dropped since reset or `counted`; exact `count_stages` cycles after the last, plus its carries.
-    pub discarded: Sig,
-    pub count_stages: u32,
-}
-
-pub fn build(lane: &Lane, clock: Clock, inputs: &Inputs) -> Admission {
-    let about = "Queues one row for each cycle in which anything fired. Once a row meets a full queue, events are dropped \
-                 and counted until it has drained, so that overload gives long runs of events between losses. \
-                 Reset clears the count.";
-    let b = lane.block("admission", clock, about);
-    let dropping = b.state("dropping", 1, 0).note("Events are being discarded");
-    let refused = b.wire("refused", dropping | inputs.full);
-    let resume = inputs.resume & !inputs.full;
-    let resuming = b.flag("resuming", dropping & resume).note("This row marks the end of a loss");
-    dropping.otherwise((dropping & !resume) | (inputs.any_fired & inputs.full));
-
-    let tick = if inputs.tick.is_constant() {
-        low()
-    } else {
-        let tick = b.state("tick", 1, 0).note("A heartbeat awaits a row");
-        tick.otherwise(inputs.tick | (tick & refused))
-    };
-    let push = b.wire("push", !refused & (inputs.any_fired | resuming | tick));
-
-    let fired = concat(inputs.fired.iter().copied());
-    let dropped = b.flag("dropped", fired.gated(refused));
-    let (amount, stages) = Stages::flowing(b).count_ones("dropped_count", dropped);
-    // The sum's stages have no reset, so they count only once they have been filled anew.
-    let amount = b.flag("amount", amount.gated(Stages::flowing(b).delay_flag("count_filled", high(), stages)));
-    let total_bits = lane.layout.packet.field(&PacketRole::Discarded).bits;
-    let discarded = if lane.is_serial() {
-        let most = inputs.longest_loss.map_or(u64::MAX, |cycles| cycles * u64::from(fired.width()));
-        let clear = b.flop("clear_count", clock.reset.expect("the data path has a reset") | inputs.counted);
-        accumulator(b.clocked(clock.with_reset(clear)), "discarded", bits_for(most).min(total_bits), 0, amount)
-    } else {
-        accumulator(b, "discarded", total_bits, lane.start.discarded, amount)
-    };
-
-    Admission {
-        push,
-        dropping,
-        resuming,
-
-        tick,
-        form: if lane.is_main() {
-            form(lane, b, inputs.any_fired & !refused, inputs.reset_is_next)
-        } else {
-            constant(0, 0)
-        },
-        discarded,
-        count_stages: stages + 2,
+ports! {
+    pub struct Inputs {
+        /// One bit for each event that counts if it is dropped.
+        pub fired: Sig,
+        /// This cycle has an event.
+        pub any_fired: Sig,
+        /// Asks for a row that closes its packet, in the next cycle or as soon as there is room.
+        pub wants_tick: Sig,
+        /// Asks likewise for a row that begins a packet, and so has reports.
+        pub wants_report: Sig,
+        /// Low while tracing is stopped; a report waits meanwhile.
+        pub running: Sig,
+        pub full: Sig,
+        /// The main domain's reset, a cycle early.
+        pub reset_is_next: Sig,
+        /// The queue has drained, and the packer is ready to report the loss.
+        pub resume: Sig,
+        /// A serial packer has added the count to its total, so it starts again.
+        pub counted: Sig,
     }
+
+    #[derive(Copy)]
+    pub struct Admission {
+        pub push: Sig,
+        /// Events are being discarded.
+        pub dropping: Sig,
+        /// This cycle's row is not taken.
+        pub refused: Sig,
+        /// Tracing resumes with this row.
+        pub resuming: Sig,
+        /// A packet begins with this row.
+        pub boundary: Sig,
+        /// The packet closes after it.
+        pub tick: Sig,
+        /// The first header form that holds the time since the last event.
+        pub form: Sig,
+        /// Events dropped: for a wide packer since reset, for a serial one in the last loss.
+        pub discarded: Sig,
+        /// The count has settled after a loss, and is put aside.
+        pub has_count: Sig,
+        /// Cycles from a dropped event to the count's lowest bits.
+        pub count_stages: u32,
+    }
+}
+
+/// `longest_loss` is the most cycles that a loss can last, if there is a limit.
+pub fn build(lane: &Lane, clock: Clock, longest_loss: Option<u64>, inputs: Inputs) -> Admission {
+    lane.module("admission", clock, ABOUT, inputs, |b, inputs| {
+        let dropping = b.state("dropping", 1, 0);
+        let refused = b.wire("refused", dropping | inputs.full);
+        let is_settling = if lane.sets_count_aside() { b.state("is_settling", 1, 0) } else { low() };
+        let resume = inputs.resume & !inputs.full & !is_settling;
+        let resuming = b.flag("resuming", dropping & resume);
+        dropping.otherwise((dropping & !resume) | (inputs.any_fired & inputs.full));
+
+        let tick = request(b, "tick", inputs.wants_tick, refused);
+        let report = request(b, "report", inputs.wants_report, refused | !inputs.running);
+        let boundary = b.wire("boundary", resuming | (report & inputs.running));
+        let push = b.wire("push", !refused & (inputs.any_fired | boundary | tick));
+
+        let (amount, count_stages) = count_ones(b, inputs.fired.masked(refused));
+        let total_bits = lane.layout.packet.field(&PacketRole::Discarded).bits;
+        let most = longest_loss.map_or(u64::MAX, |cycles| cycles * u64::from(inputs.fired.width()));
+        let bits = if lane.is_serial() { bits_for(most).min(total_bits) } else { total_bits };
+        let mut has_count = low();
+        if lane.sets_count_aside() {
+            has_count = Stages::flowing(b).delay_flag("resumed", resuming, count_stages + accumulator_settles(bits));
+            is_settling.note("The count of the last loss is not yet put aside");
+            is_settling.otherwise((dropping & resume) | (is_settling & !has_count));
+        }
+        let count = if lane.is_serial() {
+            let is_taken = if lane.sets_count_aside() { has_count } else { inputs.counted };
+            let clear = b.flop("clear_count", b.clock.reset.expect("the data path has a reset") | is_taken);
+            accumulator(b.clocked(b.clock.with_reset(clear)), "count", bits, 0, amount)
+        } else {
+            accumulator(b, "count", bits, lane.start.discarded, amount)
+        };
+        let discarded = if lane.sets_count_aside() { b.hold("discarded", has_count, count) } else { count };
+        let form =
+            if lane.is_main() { form(lane, b, inputs.any_fired & !refused, inputs.reset_is_next) } else { zeros(0) };
+        Admission { push, dropping, refused, resuming, boundary, tick, form, discarded, has_count, count_stages }
+    })
+}
+
+/// High from the cycle after `asks` until one in which it need not wait.
+fn request(b: Block, name: &str, asks: Sig, must_wait: Sig) -> Sig {
+    if asks.is_constant() {
+        return low();
+    }
+    let waits = b.state(name, 1, 0).note("A request awaits its row");
+    waits.otherwise(asks | (waits & must_wait))
+}
+
+/// How many of the events `dropped` there were, and the cycles from them to a count that adds it.
+fn count_ones(b: Block, dropped: Sig) -> (Sig, u32) {
+    let flow = Stages::flowing(b);
+    let (amount, stages) = flow.count_ones("dropped_count", b.flag("dropped", dropped));
+    // The sum's stages have no reset, so they count only once they have been filled anew.
+    let amount = b.flag("amount", amount.masked(flow.delay_flag("count_filled", high(), stages)));
+    (amount.note("Events dropped in one cycle"), stages + STAGES_AROUND_SUM)
 }
 
 /// The number of the form after the last of `outgrown` that is set. Those before it are set too.
@@ -107,5 +138,5 @@ fn form(lane: &Lane, b: Block, recorded: Sig, reset_is_next: Sig) -> Sig {
         let flag = b.state(&format!("gap_over_{width}_bits"), 1, u64::from(lane.start.gap >> width != 0));
         flag.otherwise(!just_recorded & (flag | gap.bit(*width)))
     });
-    b.wire("form", form_number(&outgrown.collect::<Vec<_>>()).gated(!just_recorded))
+    b.wire("form", form_number(&outgrown.collect::<Vec<_>>()).masked(!just_recorded))
 }

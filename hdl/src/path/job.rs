@@ -18,7 +18,7 @@ ports! {
     pub struct Control {
         /// One bit for each piece.
         pub pieces: Sig,
-        /// A loss ends here, so the packet must close first.
+        /// The packet must close first, at this row's time.
         pub boundary: Sig,
         /// A heartbeat: the packet should close, even if it is empty.
         pub tick: Sig,
@@ -44,13 +44,22 @@ impl Control {
         }
     }
 
+    /// The bits that are not constant, side by side.
     pub fn word(&self) -> Sig {
-        let mut fields = Vec::new();
-        self.map(|_, field| {
-            fields.push(field);
-            field
-        });
-        concat(fields.into_iter().filter(|field| !field.is_constant()))
+        self.word_like(self)
+    }
+
+    /// The bits that are not constant in `like`.
+    pub fn word_like(&self, like: &Self) -> Sig {
+        let bits = |control: &Self| {
+            let mut bits = Vec::new();
+            control.map(|_, field| {
+                bits.extend(field.each_bit());
+                field
+            });
+            bits
+        };
+        concat(bits(self).into_iter().zip(bits(like)).filter(|(_, like)| !like.is_constant()).map(|(bit, _)| bit))
     }
 
     /// Whether there is a piece for which `wanted` holds.

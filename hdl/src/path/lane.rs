@@ -6,12 +6,18 @@ use tracefab_schema::model::{Domain, Event};
 
 use super::pieces::{self, Piece};
 use crate::Start;
-use crate::rtl::{Block, Clock, Design, Sig, constant};
+use crate::rtl::{Block, Clock, Design, Ports, Sig, constant};
 
-/// Long enough for the discard count to stay put until a resumed packer has copied it.
-const LEAST_QUEUE_DEPTH: u32 = 128;
 /// No more pieces than this can be picked one after another in a cycle. A higher `rate` takes whole rows.
 const MOST_RANKED_PIECES: u32 = 4;
+/// From this depth on, a second loss cannot begin before the packer has taken the count of the first.
+const DEPTH_THAT_OUTLASTS_A_LOSS: u32 = 128;
+/// A wide packer's rows keep their places while they pass through its pipeline.
+const LEAST_WIDE_DEPTH: u32 = 32;
+/// Main cycles for which a further domain's ring must take rows between being crowded and its first eviction.
+const CYCLES_TO_EVICT: u32 = 40;
+/// Main cycles by which the count of a further domain's rows after the trigger may run over.
+const CYCLES_TO_COUNT: u32 = 16;
 /// What the slowest ECP5 manages from a block RAM through a multiplexer.
 const FASTEST_DIRECT_READ_HZ: u64 = 100_000_000;
 
@@ -101,6 +107,23 @@ impl<'a> Lane<'a> {
         self.design.block(&self.domain().prefixed(name), clock, comment)
     }
 
+    /// A module of this lane, as [`Design::module`] makes one.
+    pub fn module<I: Ports, O: Ports>(
+        &self,
+        name: &str,
+        clock: Clock,
+        about: &str,
+        inputs: I,
+        body: impl FnOnce(Block, I) -> O,
+    ) -> O {
+        self.design.module(&self.domain().prefixed(name), clock, about, inputs, body)
+    }
+
+    /// A wire between this lane's modules, whose driver is built later.
+    pub fn forward(&self, name: &str, width: u32) -> Sig {
+        self.design.forward(&self.domain().prefixed(name), width)
+    }
+
     pub fn record_of(&self, piece: &Piece) -> &'a Record {
         &self.stream.records[piece.record]
     }
@@ -148,11 +171,45 @@ impl<'a> Lane<'a> {
         self.busy_row_bits() + first_header.map_or(0, |bits| self.layout.event_header.max_bits() - bits)
     }
 
-    /// Rows in the queue. A wide packer's current row keeps its place, and another domain hears late that it has
-    /// moved on.
+    /// Rows in the queue: enough for a burst, and for a recorder's ring.
     pub fn queue_depth(&self) -> u32 {
-        let kept = u32::from(!self.is_serial() && !self.is_main());
-        (self.layout.schema.burst + kept).next_power_of_two().max(LEAST_QUEUE_DEPTH)
+        // Admission's count must settle before the queue can fill again; a wider count takes longer.
+        let is_quick = self.is_main() && self.layout.packet.field(&PacketRole::Discarded).bits <= 48;
+        let least = if !self.is_serial() {
+            LEAST_WIDE_DEPTH
+        } else if is_quick {
+            8
+        } else {
+            16
+        };
+        // A row without events, or a wide packer's current one, may hold a place. In a long burst it leaves in time.
+        let burst = self.layout.schema.burst;
+        let kept = u32::from(burst < DEPTH_THAT_OUTLASTS_A_LOSS || !self.is_serial() && !self.is_main());
+        let ring = match self.layout.history {
+            Some(history) if self.is_main() => history.rows,
+            Some(_) => self.kept_rows() + 2 * self.eviction_step() + CYCLES_TO_EVICT * self.rows_in_a_main_cycle(),
+            None => 0,
+        };
+        (burst + kept).max(ring).max(least).next_power_of_two()
+    }
+
+    /// The rows that a further domain's ring never evicts: the window's, and those in which the trigger is on its way.
+    pub fn kept_rows(&self) -> u32 {
+        self.layout.history.map_or(0, |history| history.rows + CYCLES_TO_COUNT * self.rows_in_a_main_cycle())
+    }
+
+    /// The rows that it evicts at once, in one of four cycles at best; 1 without a recorder.
+    pub fn eviction_step(&self) -> u32 {
+        self.layout.history.map_or(1, |_| (4 * self.rows_in_a_main_cycle()).next_power_of_two())
+    }
+
+    fn rows_in_a_main_cycle(&self) -> u32 {
+        self.domain().hz.div_ceil(self.layout.schema.clock_hz()) as u32
+    }
+
+    /// Whether admission copies its count when a loss ends, since it may count on before the packer has taken it.
+    pub fn sets_count_aside(&self) -> bool {
+        !self.is_main() || self.queue_depth() < DEPTH_THAT_OUTLASTS_A_LOSS
     }
 }
 

@@ -36,8 +36,6 @@ ports! {
         pub takes_event: Sig,
         /// A heartbeat has arrived.
         pub tick: Sig,
-        /// The open packet has no room for another event.
-        pub full: Sig,
         /// Part of a row has left the queue and would not be in a packet that closed now.
         pub holds_rows: Sig,
         /// `discarded` has been added to the total.

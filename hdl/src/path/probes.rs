@@ -62,13 +62,13 @@ impl Unpacker {
         Self { rest: word }
     }
 
-    /// The next bits, as many as `like` has. A constant was never stored, and stands for itself.
+    /// The next bits, as many as `like` has. A constant bit was never stored, and stands for itself.
     pub fn next(&mut self, like: Sig) -> Sig {
-        if like.is_constant() {
-            return like;
-        }
-        let field = self.rest.bits(0..like.width());
-        self.rest = self.rest.above(like.width());
-        field
+        let mut take = || {
+            let bit = self.rest.bit(0);
+            self.rest = self.rest.above(1);
+            bit
+        };
+        concat(like.each_bit().map(|bit| if bit.is_constant() { bit } else { take() }))
     }
 }

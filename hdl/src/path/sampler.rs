@@ -1,46 +1,63 @@
 //! Registers the probes and decides which events fired.
+//!
+//! It takes as many cycles as its slowest event needs, and delays the reset by as many, so that the data path's first
+//! sample is that of the first edge after reset. A further domain has only two stages, since whatever is in them when
+//! its clock stops has to be read out from the main one.
 
 use tracefab_schema::control::Setting;
 use tracefab_schema::layout::{CYCLE_PORT, Record};
 use tracefab_schema::model::{Event, Firing};
 
+use super::crossing;
 use super::lane::Lane;
 use super::probes::Probes;
 use super::tails::{self, Tails};
+use crate::control::Controls;
 use crate::parts::counter::counter;
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Clock, Sig, all, any, concat, high, low, zeros};
+use crate::rtl::{Block, Clock, Sig, all, any, concat, high, low, ports, zeros};
 
+const ABOUT: &str = "Registers the probes and decides which events fired. Each probe passes through at most one gate.";
 /// Signals that may meet on the way to the queue's write pointer without a register between.
 const TERMS_IN_A_CYCLE: u32 = 8;
 /// Mismatch bits that three levels of four-input gates take, beside an event's strobe and switches.
 const MISMATCHES_IN_A_CYCLE: u32 = 56;
 
-/// What the sampler reads, in its own clock domain.
-pub struct Inputs<'a> {
-    pub ports: Probes,
-    /// The strobe of each software event, by its index in the schema.
-    pub software: &'a dyn Fn(usize) -> Sig,
-    pub setting: &'a dyn Fn(Setting) -> Sig,
-    /// Low while the host or the recorder has stopped tracing.
-    pub running: Sig,
-    /// The domain's own reset; low for the main one, whose reset acts further on.
-    pub held: Sig,
-    /// Makes `"change"` events fire at the next edge.
-    pub announce: Sig,
-    pub least_stages: u32,
-}
+ports! {
+    pub struct Inputs {
+        /// An input of the core.
+        pub probe: Probes,
+        pub controls: Controls,
+        /// Low while the host or the recorder has stopped tracing.
+        pub running: Sig,
+        /// The main reset. In a further domain it falls two edges late.
+        pub main_reset: Sig,
+        /// For a further domain: the main cycle count, in Gray code.
+        pub gray_time: Sig,
+    }
 
-/// The probes of one clock edge, `stages` cycles later.
-pub struct Sample {
-    pub probes: Probes,
-    /// One for each record; low for the trigger mark, which the recorder supplies.
-    pub fired: Vec<Sig>,
-    pub any_fired: Sig,
-    /// An event that the recorder triggers on fired and matched.
-    pub hit: Sig,
-    pub tails: Tails,
-    pub stages: u32,
+    /// The probes of one clock edge.
+    pub struct Sample {
+        pub probes: Probes,
+        /// One bit for each record; low for those that the core adds by itself.
+        pub fired: Sig,
+        pub any_fired: Sig,
+        /// An event that the recorder triggers on fired and matched.
+        pub hit: Sig,
+        pub tails: Tails,
+        /// In a further domain, the main count at that edge, in Gray code.
+        pub time: Sig,
+    }
+
+    pub struct Outputs {
+        pub now: Sample,
+        /// In a further domain: what the next edge will deliver.
+        pub next: Option<Sample>,
+        /// The data path's reset, which lasts until the first sample that counts.
+        pub reset: Sig,
+        /// In the main domain, that reset a cycle early.
+        pub reset_is_next: Sig,
+    }
 }
 
 /// A value, how many stages after the probes it is, and how many registers it combines.
@@ -54,65 +71,123 @@ struct Timed {
 struct Sampler<'a> {
     b: Block,
     lane: &'a Lane<'a>,
-    inputs: &'a Inputs<'a>,
+    inputs: &'a Inputs,
     sampled: Probes,
-    announce: Sig,
+    /// The domain's own reset; low for the main one, whose reset acts further on.
+    held: Sig,
+    /// The sample at stage 1 is the first after the domain's own reset.
+    is_first: Sig,
 }
 
-/// `clock.reset` must last until the first sample that counts comes out.
-pub fn build(lane: &Lane, clock: Clock, inputs: &Inputs) -> Sample {
-    let about = "Registers the probes and decides which events fired. Each probe passes through at most one gate.";
-    let b = lane.block("sampler", clock, about);
-    let mut sampled = Probes::default();
-    let mut ports = Vec::new();
+/// The name under which [`Inputs::probe`] has the strobe of a software event.
+pub fn software_strobe(event: &Event) -> String {
+    format!("{} written", event.name)
+}
+
+/// `clock` has the domain's own reset.
+pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Outputs {
+    lane.module("sampler", clock, ABOUT, inputs, |b, inputs| {
+        let own_reset = b.clock.reset.expect("every domain has a reset port");
+        let was_reset = b.flop("was_reset", own_reset);
+        let sampled = first_stage(lane, b, &inputs.probe, was_reset);
+        let is_first = b.flop("is_first", was_reset).note("Change events fire with their value after reset");
+        let held = if lane.is_main() { low() } else { own_reset };
+        let sampler = Sampler { b, lane, inputs: &inputs, sampled, held, is_first };
+        let (sample, stages) = sampler.sample();
+        if !lane.is_main() {
+            return sampler.last_further_stage(sample, stages);
+        }
+        let reset_is_next = own_reset | delayed_any(b, "was_reset", was_reset, stages - 1);
+        let reset = if stages == 1 { was_reset } else { b.flop("reset", reset_is_next) };
+        Outputs { now: sample, next: None, reset, reset_is_next }
+    })
+}
+
+/// The ports that carry fields, registered once.
+fn first_stage(lane: &Lane, b: Block, inputs: &Probes, was_reset: Sig) -> Probes {
+    let (mut sampled, mut ports) = (Probes::default(), Vec::new());
     for record in &lane.stream.records {
         lane.stream.scopes(record).concat().iter().for_each(|member| member.wire.collect_ports(&mut ports));
     }
     let ports: std::collections::BTreeMap<_, _> = ports.into_iter().collect();
-    ports.keys().filter(|port| *port != CYCLE_PORT).for_each(|port| sampled.insert(port, inputs.ports.port(port)));
+    ports.keys().filter(|port| *port != CYCLE_PORT).for_each(|port| sampled.insert(port, inputs.port(port)));
     let mut sampled = sampled.map("_s1", |name, value| b.flop(name, value));
     if let Some(bits) = ports.get(CYCLE_PORT) {
-        let was_held = b.flop("was_held", inputs.ports.port(&lane.domain().reset_port()));
-        sampled.insert(CYCLE_PORT, counter(b, "cycle", was_held, zeros(*bits), high()).value);
+        sampled.insert(CYCLE_PORT, counter(b, "cycle", was_reset, zeros(*bits), high()).value);
     }
-    let announce = b.flop("announce", inputs.announce).note("Change events report their value");
-    let sampler = Sampler { b, lane, inputs, sampled, announce };
+    sampled
+}
 
-    let (mut fired, hits): (Vec<_>, Vec<_>) = lane.stream.records.iter().map(|record| sampler.event(record)).unzip();
-    if fired.iter().map(|event| event.terms).sum::<u32>() > TERMS_IN_A_CYCLE {
-        for (event, timed) in lane.events().zip(&mut fired).filter(|(_, timed)| timed.terms > 1) {
-            *timed = sampler.registered(&format!("{}_fired", event.name), *timed);
-        }
-    }
-    let any_fired = sampler.any_of("any_fired", &fired);
-    let hit = sampler.any_of("hit", &hits);
-    let (tails, probes, tail_stages) = tails::measure(lane, b, &sampler.sampled);
-
-    let stages = any_fired.stage.max(hit.stage).max(1 + tail_stages).max(inputs.least_stages);
-    let flow = Stages::flowing(b);
-    let tails = tails.delayed(flow, stages - 1 - tail_stages);
-    let probes = (2 + tail_stages..=stages).fold(probes, |p, stage| p.map(&format!("_s{stage}"), |n, v| b.flop(n, v)));
-    let first = sampler.first_reports(stages);
-    let fired = lane.events().zip(&fired).zip(&first).map(|((event, timed), first)| {
-        let name = format!("{}_fired", event.name);
-        b.wire(&name, sampler.at(&name, *timed, stages) | *first)
+/// Whether `value` is high in this cycle, or was in the ones before it that make `cycles` in all.
+fn delayed_any(b: Block, name: &str, value: Sig, cycles: u32) -> Sig {
+    let taps = (0..cycles).scan(value, |tap, age| {
+        *tap = if age == 0 { *tap } else { b.flop(&format!("{name}_d{age}"), *tap) };
+        Some(*tap)
     });
-    Sample {
-        probes,
-        fired: fired.collect(),
-        any_fired: b.wire("any_fired", sampler.at("any_fired", any_fired, stages) | any(first.clone())),
-        hit: b.wire("hit", sampler.at("hit", hit, stages)),
-        tails,
-        stages,
-    }
+    any(taps)
 }
 
 impl Sampler<'_> {
+    /// The sample, and the stage at which it is.
+    fn sample(&self) -> (Sample, u32) {
+        let Self { b, lane, .. } = *self;
+        let (mut fired, hits): (Vec<_>, Vec<_>) = lane.stream.records.iter().map(|record| self.event(record)).unzip();
+        if fired.iter().map(|event| event.terms).sum::<u32>() > TERMS_IN_A_CYCLE {
+            for (event, timed) in lane.events().zip(&mut fired).filter(|(_, timed)| timed.terms > 1) {
+                *timed = self.registered(&format!("{}_fired", event.name), *timed);
+            }
+        }
+        let (any_fired, hit) = (self.any_of("any_fired", &fired), self.any_of("hit", &hits));
+        let (tails, probes, tail_stages) = tails::measure(lane, b, &self.sampled);
+
+        let stages = any_fired.stage.max(hit.stage).max(1 + tail_stages);
+        let fired =
+            lane.events().zip(&fired).map(|(event, timed)| self.at(&format!("{}_fired", event.name), *timed, stages));
+        let sample = Sample {
+            probes: (2 + tail_stages..=stages).fold(probes, |p, at| p.map(&format!("_s{at}"), |n, v| b.flop(n, v))),
+            fired: concat(fired),
+            any_fired: self.at("any_fired", any_fired, stages),
+            hit: self.at("hit", hit, stages),
+            tails: tails.delayed(Stages::flowing(b), stages - 1 - tail_stages),
+            time: zeros(0),
+        };
+        (sample, stages)
+    }
+
+    /// Registers a further domain's sample, which is at `stage`, and gives it the time of its edge.
+    fn last_further_stage(&self, next: Sample, stage: u32) -> Outputs {
+        let (b, main_reset, last) = (self.b, self.inputs.main_reset, stage + 1);
+        let flow = Stages::flowing(b);
+        let time_meta = b.flop("time_meta", self.inputs.gray_time).crossing().mark_synchronizer();
+        let time_seen = b.flop("time_seen", time_meta).mark_synchronizer();
+        let next_time = if stage == 1 { time_meta } else { flow.delay("time", time_seen, stage - crossing::STAGES) };
+        let reset = b.wire("reset", delayed_any(b, "main_reset", main_reset, 1 + last - crossing::STAGES));
+
+        // A domain that was running before the main reset ended has its change events fire all the same.
+        let is_fresh = b.flop("is_fresh", reset).note("The first sample after the main reset");
+        let announces = is_fresh & !flow.delay("held", self.held, last);
+        let is_state = self.lane.events().map(|event| if event.firing == Firing::Change { high() } else { low() });
+        let announced = concat(is_state).masked(announces);
+        let now = Sample {
+            probes: next.probes.map(&format!("_s{last}"), |name, value| b.flop(name, value)),
+            fired: b.flop("fired", next.fired) | announced,
+            any_fired: b.flop("any_fired", next.any_fired) | announced.any(),
+            hit: b.flop("hit", next.hit),
+            tails: next.tails.delayed(flow, 1),
+            time: if stage == 1 { time_seen } else { b.flop("time", next_time) },
+        };
+        Outputs { now, next: Some(Sample { time: next_time, ..next }), reset, reset_is_next: low() }
+    }
+
     fn at(&self, name: &str, timed: Timed, stage: u32) -> Sig {
         (timed.stage + 1..=stage).fold(timed.value, |value, stage| self.b.flop(&format!("{name}_s{stage}"), value))
     }
 
+    /// A stage later, unless this is a further domain.
     fn registered(&self, name: &str, timed: Timed) -> Timed {
+        if !self.lane.is_main() {
+            return timed;
+        }
         Timed { value: self.at(name, timed, timed.stage + 1), stage: timed.stage + 1, terms: 1 }
     }
 
@@ -125,6 +200,7 @@ impl Sampler<'_> {
 
     /// The OR of `terms`, which are at `stage`.
     fn reduced(&self, name: &str, terms: Sig, stage: u32, most_terms: u32) -> Timed {
+        let most_terms = if self.lane.is_main() { most_terms } else { terms.width() };
         let (value, stages) = Stages::flowing(self.b).any(name, terms, most_terms);
         Timed { value, stage: stage + stages, terms: terms.width().div_ceil(16u32.pow(stages)) }
     }
@@ -133,17 +209,17 @@ impl Sampler<'_> {
     fn event(&self, record: &Record) -> (Timed, Timed) {
         let event = self.lane.layout.event(record);
         let name = |what: &str| format!("{}_{what}", event.name);
-        let setting = |kind: fn(String) -> Setting| (self.inputs.setting)(kind(event.name.clone()));
+        let setting = |kind: fn(String) -> Setting| self.inputs.controls.get(&kind(event.name.clone()));
         let never = Timed { value: low(), stage: 1, terms: 0 };
         let strobe = |value: Sig| Timed { value: self.b.flop(&name("strobe"), value), stage: 1, terms: 1 };
         let happened = match &event.firing {
             Firing::When(strobes) => {
-                let levels = strobes.iter().map(|strobe| self.inputs.ports.port(&strobe.port).is(strobe.level.into()));
-                strobe(all(levels) & !self.inputs.held)
+                let levels = strobes.iter().map(|strobe| self.inputs.probe.port(&strobe.port).is(strobe.level.into()));
+                strobe(all(levels) & !self.held)
             }
-            Firing::Software => strobe((self.inputs.software)(record.event)),
+            Firing::Software => strobe(self.inputs.probe.port(&software_strobe(event))),
             Firing::Change => self.changed(event, record),
-            Firing::TriggerMark => return (never, never),
+            Firing::TriggerMark | Firing::Report { .. } => return (never, never),
         };
 
         let mismatch = self.mismatch(event);
@@ -151,11 +227,14 @@ impl Sampler<'_> {
         let terms = happened.terms + mismatch.terms;
         let (happened, mismatch) =
             (self.at(&name("happened"), happened, stage), self.at(&name("miss"), mismatch, stage));
-        let filtered = if event.matches.is_empty() { low() } else { setting(Setting::Filter) & mismatch };
+        // A switch goes with the masks and values that were in force beside it.
+        let lag = if event.matches.is_empty() { 0 } else { stage };
+        let switch = |what, kind| Stages::flowing(self.b).delay(&name(what), setting(kind), lag);
+        let filtered = switch("filter", Setting::Filter) & mismatch;
         let switches = self.inputs.running & setting(Setting::Enable);
         let fired = Timed { value: happened & switches & !filtered, stage, terms };
         let fired = if switches.is_constant() { fired } else { self.registered(&name("fired"), fired) };
-        let triggers = if self.lane.layout.schema.recorder.is_some() { setting(Setting::Trigger) } else { low() };
+        let triggers = switch("trigger", Setting::Trigger);
         let hit = Timed { value: happened & self.inputs.running & triggers & !mismatch, stage, terms };
         (fired, if triggers.is_all(false) { never } else { self.registered(&name("hit"), hit) })
     }
@@ -167,11 +246,11 @@ impl Sampler<'_> {
         ports.dedup();
         let pairs = |probes: &Probes| concat(ports.iter().map(|port| probes.port(&port.0))).chunks(2);
         let differs =
-            pairs(&self.inputs.ports).into_iter().zip(pairs(&self.sampled)).map(|(new, old)| !new.equals(old));
+            pairs(&self.inputs.probe).into_iter().zip(pairs(&self.sampled)).map(|(new, old)| !new.equals(old));
         let differs = self.b.flop(&format!("{}_differs", event.name), concat(differs));
         let name = format!("{}_changed", event.name);
-        let changed = self.reduced(&name, concat([differs, self.announce]), 1, TERMS_IN_A_CYCLE);
-        let held = Timed { value: self.b.flop(&format!("{}_held", event.name), self.inputs.held), stage: 1, terms: 0 };
+        let changed = self.reduced(&name, concat([differs, self.is_first]), 1, TERMS_IN_A_CYCLE);
+        let held = Timed { value: self.b.flop(&format!("{}_held", event.name), self.held), stage: 1, terms: 0 };
         Timed { value: changed.value & !self.at(&format!("{}_held", event.name), held, changed.stage), ..changed }
     }
 
@@ -180,21 +259,10 @@ impl Sampler<'_> {
         let fields = event.fields.iter().filter(|field| event.matches.contains(&field.name));
         let differences = fields.map(|field| {
             let setting =
-                |kind: fn(_, _) -> Setting| (self.inputs.setting)(kind(event.name.clone(), field.name.clone()));
-            (self.inputs.ports.port(&field.port) ^ setting(Setting::Value)) & setting(Setting::Mask)
+                |kind: fn(_, _) -> Setting| self.inputs.controls.setting(&kind(event.name.clone(), field.name.clone()));
+            (self.inputs.probe.port(&field.port) ^ setting(Setting::Value)) & setting(Setting::Mask)
         });
         let differences = self.b.flop(&format!("{}_mismatches", event.name), concat(differences));
         self.reduced(&format!("{}_miss", event.name), differences, 1, MISMATCHES_IN_A_CYCLE)
-    }
-
-    /// In a further domain that was running before the main reset ended, the change events' first reports.
-    fn first_reports(&self, stages: u32) -> Vec<Sig> {
-        let first = if self.lane.is_main() {
-            zeros(1)
-        } else {
-            let fresh = self.b.state("fresh", 1, 1).otherwise(low()).note("The first sample after the main reset");
-            fresh & !Stages::flowing(self.b).delay("held", self.inputs.held, stages)
-        };
-        self.lane.events().map(|event| if event.firing == Firing::Change { first } else { low() }).collect()
     }
 }

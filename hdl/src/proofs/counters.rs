@@ -2,7 +2,7 @@
 
 use super::main_clock;
 use super::prover::{Proof, tie};
-use crate::parts::counter::{self, ACCUMULATOR_SETTLES, Counter};
+use crate::parts::counter::{self, Counter};
 use crate::rtl::{Block, Design, Sig, constant, low, wrapped};
 
 /// Reset loads a value just short of all ones, so that a fault in any carry shows within a few steps.
@@ -32,7 +32,7 @@ fn counter() {
 #[test]
 fn accumulator() {
     let accumulator = |width| {
-        proof(width, 2, ACCUMULATOR_SETTLES, |b, start, amount| Counter {
+        proof(width, 2, counter::accumulator_settles(width), |b, start, amount| Counter {
             value: counter::accumulator(b, "sum", width, start, amount),
             wraps: low(),
         })

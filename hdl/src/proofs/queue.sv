@@ -43,32 +43,32 @@ module proof #(parameter CLOCKS = 1, DEPTH = 4, AHEAD = 0) (
 
   // Why it works across two clocks: each copy of a pointer trails the one before it, and all lie within one lap.
   // These assertions are proved like the others, and spare the solver from having to find them.
-  (* hierconn *) wire [BITS-1:0] \dut.u_queue.write_pointer , \dut.u_queue.write_gray , \dut.u_queue.level ,
-    \dut.u_queue.write_gray_seen_meta , \dut.u_queue.write_gray_seen , \dut.u_queue.read_pointer ,
-    \dut.u_queue.read_gray , \dut.u_queue.row_pointer , \dut.u_queue.row_gray ,
-    \dut.u_queue.freed_gray_meta , \dut.u_queue.freed_gray , \dut.u_queue.freed ;
-  (* hierconn *) wire \dut.u_far_crossing.writer_ready ;
+  (* hierconn *) wire [BITS-1:0] \dut.u_far_queue.write_pointer , \dut.u_far_queue.write_gray , \dut.u_far_queue.level ,
+    \dut.u_far_queue.write_gray_seen_meta , \dut.u_far_queue.write_gray_seen , \dut.u_far_queue.read_pointer ,
+    \dut.u_far_queue.read_gray , \dut.u_far_queue.row_pointer , \dut.u_far_queue.freed_gray ,
+    \dut.u_far_queue.freed_gray_seen_meta , \dut.u_far_queue.freed_gray_seen , \dut.u_far_queue.freed ;
+  (* hierconn *) wire \dut.u_far_crossing.is_ready ;
 
   function automatic [BITS-1:0] lead(input [BITS-1:0] gray);
     for (int at = 0; at < BITS; at++) lead[at] = ^(gray >> at);
-    lead = lead - \dut.u_queue.freed ;
+    lead = lead - \dut.u_far_queue.freed ;
   endfunction
 
   if (CLOCKS == 2) begin : pointers
-    wire [BITS-1:0] row_gray = AHEAD ? \dut.u_queue.row_gray : \dut.u_queue.read_gray ;
+    wire [BITS-1:0] row_gray = AHEAD ? \dut.u_far_queue.freed_gray : \dut.u_far_queue.read_gray ;
     reg [BITS-1:0] old_write_gray, old_row_gray;
-    always @($global_clock) {old_write_gray, old_row_gray} <= {\dut.u_queue.write_gray , row_gray};
-    wire [BITS-1:0] write = lead(\dut.u_queue.write_gray ), old_write = lead(old_write_gray),
-      write_meta = lead(\dut.u_queue.write_gray_seen_meta ), write_seen = lead(\dut.u_queue.write_gray_seen ),
-      read = lead(\dut.u_queue.read_gray ), row = lead(row_gray), old_row = lead(old_row_gray),
-      row_meta = lead(\dut.u_queue.freed_gray_meta ), row_seen = lead(\dut.u_queue.freed_gray );
+    always @($global_clock) {old_write_gray, old_row_gray} <= {\dut.u_far_queue.write_gray , row_gray};
+    wire [BITS-1:0] write = lead(\dut.u_far_queue.write_gray ), old_write = lead(old_write_gray),
+      write_meta = lead(\dut.u_far_queue.write_gray_seen_meta ), write_seen = lead(\dut.u_far_queue.write_gray_seen ),
+      read = lead(\dut.u_far_queue.read_gray ), row = lead(row_gray), old_row = lead(old_row_gray),
+      row_meta = lead(\dut.u_far_queue.freed_gray_seen_meta ), row_seen = lead(\dut.u_far_queue.freed_gray_seen );
     always @* if (is_running && !writer_reset) begin
-      gray_is_binary: assert (write == BITS'(\dut.u_queue.write_pointer - \dut.u_queue.freed )
-        && read == BITS'(\dut.u_queue.read_pointer - \dut.u_queue.freed )
-        && (!AHEAD || row == BITS'(\dut.u_queue.row_pointer - \dut.u_queue.freed )));
+      gray_is_binary: assert (write == BITS'(\dut.u_far_queue.write_pointer - \dut.u_far_queue.freed )
+        && read == BITS'(\dut.u_far_queue.read_pointer - \dut.u_far_queue.freed )
+        && (!AHEAD || row == BITS'(\dut.u_far_queue.row_pointer - \dut.u_far_queue.freed )));
       one_step_at_a_time: assert (BITS'(write - old_write) <= 1 && BITS'(row - old_row) <= 1);
       writer_trails: assert (row_seen <= row_meta && row_meta <= old_row && old_row <= row && row + AHEAD <= read);
-      reader_trails: assert (!\dut.u_far_crossing.writer_ready
+      reader_trails: assert (!\dut.u_far_crossing.is_ready
         || (read <= write_seen && write_seen <= write_meta && write_meta <= old_write));
       within_one_lap: assert (read <= old_write && old_write <= write && write <= DEPTH);
       rows_add_up: assert (unread == write - read && (!AHEAD || waiting == (1 << read - row - 1) - 1));

@@ -2,31 +2,30 @@
 //! is either kept or counted, and each loss is reported.
 
 use tracefab_schema::Layout;
+use tracefab_schema::control::RegisterMap;
 use tracefab_schema::layout::PacketRole;
 
-use super::packer::{expose_closer, no_requests, open_packer};
+use super::packer::{expose_closer, open_packer};
 use super::prover::{Proof, tie};
 use super::{layout, main_clock, outputs, packet_field};
 use crate::Start;
+use crate::control::settings::{self, Sources};
 use crate::parts::gray;
-use crate::path::Lane;
 use crate::path::admission::{self, Admission};
-use crate::path::closer::{Closer, Requests};
-use crate::path::crossing::{self, Crossing};
-use crate::path::queue::{self, Queue, Reading, Rows};
-use crate::rtl::{Clock, Design, Sig, constant, low};
-use crate::timebase::Timebase;
+use crate::path::closer::{self, Closer};
+use crate::path::queue::two_clocks::{self, Eviction};
+use crate::path::queue::{Queue, Rows, Shape, one_clock};
+use crate::path::{self, Lane, Probes, Shared, front, loss, timebase};
+use crate::rtl::{Clock, Design, Sig, constant, high, low};
 
 const COUNT_BITS: u32 = 2;
 const TIME_BITS: u32 = 5;
 
 /// The writing end of a lane, in the main domain or, with two clocks, in the domain `far`.
-struct Front<'a> {
+struct WritingEnd<'a> {
     lane: Lane<'a>,
-    gray_time: Sig,
     main: Clock,
-    writer: Clock,
-    crossing: Option<Crossing>,
+    front: path::Front,
     admitted: Admission,
     /// To be driven.
     full: Sig,
@@ -42,65 +41,92 @@ fn small_layout(clocks: u32, events: u32) -> Layout {
     layout
 }
 
-impl<'a> Front<'a> {
+impl<'a> WritingEnd<'a> {
     fn new(design: &'a Design, layout: &'a Layout, start: &'a Start) -> Self {
-        let timebase = Timebase::new(design, main_clock(design), &Lane::new(design, layout, start, 0), start, 0);
-        timebase.stretch_reset(1);
-        let (lane, main) = (Lane::new(design, layout, start, layout.streams.len() - 1), timebase.clock);
-        let far = design.clock("far_clk", "");
-        let crossing = (!lane.is_main()).then(|| Crossing::new(&lane, far, main, timebase.rst));
-        crossing.iter().for_each(|crossing| crossing.stretch_reset(crossing::STAGES));
-        let writer = crossing.as_ref().map_or(main, Crossing::clock);
+        let (clock, main_lane) = (main_clock(design), Lane::new(design, layout, start, 0));
+        let lane = Lane::new(design, layout, start, layout.streams.len() - 1);
+        let mut silent = Probes::default();
+        layout.probe_ports(lane.index).iter().for_each(|(port, _)| silent.insert(port, low()));
+        let controls = settings::build(design, clock, &RegisterMap::new(layout), Sources::default()).now;
+        let main_front = front::main(&main_lane, clock, silent.clone(), &controls);
+        let (main, rst) = (main_front.clock, clock.reset.unwrap());
+        let timebase = timebase::build(&main_lane, main, rst, 0);
+        let shared =
+            Shared { clock: main, rst, controls, timebase, phase: None, report: low(), context: silent.clone() };
+        let far = design.clock("far_clk", "").with_reset(low());
+        let front = if lane.is_main() { main_front } else { front::further(&lane, far, silent, &shared) };
+        let writer = front.clock;
 
         let fired = design.input("fired", lane.stream.records.len() as u32, writer, "");
-        let wires = design.block("wires", writer, "");
-        let (full, resume) = (wires.forward("full", 1), wires.forward("resume", 1));
+        let (full, resume) = (design.forward("is_full", 1), design.forward("may_resume", 1));
         let inputs = admission::Inputs {
-            fired: &fired.chunks(1),
+            fired,
             any_fired: fired.any(),
-            tick: design.input("tick", 1, writer, ""),
+            wants_tick: design.input("tick", 1, writer, ""),
+            wants_report: low(),
+            running: high(),
             full,
-            reset_is_next: timebase.reset_is_next,
+            reset_is_next: front.reset_is_next,
             resume,
             counted: low(),
-            longest_loss: None,
         };
-        let admitted = admission::build(&lane, writer, &inputs);
+        let admitted = admission::build(&lane, writer, None, inputs);
         outputs(design, &[("reader_reset", main.reset.unwrap()), ("writer_reset", writer.reset.unwrap())]);
         outputs(design, &[("push", admitted.push), ("dropping", admitted.dropping), ("resuming", admitted.resuming)]);
-        Self { lane, gray_time: timebase.gray_time, main, writer, crossing, admitted, full, resume }
+        Self { lane, main, front, admitted, full, resume }
+    }
+
+    /// The main clock as the crossings have it.
+    fn reader(&self) -> Clock {
+        self.front.further.as_ref().map_or(self.main, |further| further.main)
     }
 
     /// Adds the queue, with rows of one control bit and one data bit.
     fn add_queue(&self, depth: u32, ahead: bool) -> Queue {
         let design = self.lane.design;
-        let word = design.input("word", 2, self.writer, "");
+        let word = design.input("word", 2, self.front.clock, "");
         let rows = Rows { push: self.admitted.push, control: word.bit(0), data: word.bit(1) };
-        let reading = Reading { depth, ahead, crossing: self.crossing.as_ref().map(Crossing::reader) };
-        let queue = queue::build(design.block("queue", self.writer, ""), &rows, reading);
-        self.full.drive(queue.full);
+        let (lane, shape) = (&self.lane, Shape { depth, reads_ahead: ahead });
+        let (queue, status) = if lane.is_main() {
+            let built = one_clock::build(lane, self.main, shape, 0, one_clock::Inputs { rows, ring: None });
+            (built.out, built.status)
+        } else {
+            let inputs =
+                two_clocks::Inputs { rows, reader: self.reader(), writer_ready: self.front.is_ready(), ring: None };
+            let built = two_clocks::build(lane, self.front.clock, shape, Eviction { kept: 0, step: 1 }, inputs);
+            (built.out, built.status)
+        };
+        self.full.drive(status.full);
         queue.fetch.drive(design.input("fetch", 1, self.main, ""));
         queue.next_row.drive(design.input("next_row", 1, self.main, ""));
-        outputs(design, &[("full", queue.full), ("available", queue.available)]);
+        outputs(design, &[("full", status.full), ("available", queue.available)]);
         outputs(design, &[("control", queue.control), ("data", queue.data)]);
         queue
     }
 
     /// Adds the closer, and the handshake between it and a further domain.
-    fn add_closer(&self, rows_waiting: Sig) {
-        let (design, closer) = (self.lane.design, Closer::new(&self.lane, self.main));
-        let loss = self.crossing.as_ref().unwrap().loss(&self.admitted, &closer);
+    fn add_closer(&self, has_rows: Sig) {
+        let (design, packet) = (self.lane.design, Closer::forward(&self.lane));
+        let Admission { dropping: front_dropping, has_count, discarded, .. } = self.admitted;
+        let inputs = loss::Inputs {
+            front: self.front.clock,
+            front_ready: self.front.is_ready(),
+            front_dropping,
+            has_count,
+            packet,
+        };
+        let loss = loss::build(&self.lane, self.reader(), inputs);
         self.resume.drive(loss.resume);
-        let requests = Requests {
-            rows_waiting: closer.block().flop("rows_waiting", rows_waiting),
+        let inputs = closer::Inputs {
+            has_rows,
             has_free_slot: design.input("has_free_slot", 1, self.main, ""),
             dropping: loss.dropping,
             count_is_steady: loss.count_is_steady,
-            ..no_requests()
+            ..open_packer(design, self.main)
         };
-        closer.connect(&open_packer(design, self.main), &requests);
-        expose_closer(design, &closer);
-        design.output("count", loss.discarded, "");
+        packet.drive(closer::build(&self.lane, self.main, inputs));
+        expose_closer(design, &packet);
+        design.output("count", discarded, "");
     }
 }
 
@@ -109,18 +135,18 @@ fn proof(
     events: u32,
     properties: &'static str,
     parameters: &[(&'static str, u32)],
-    complete: impl Fn(&Design, &Front),
+    complete: impl Fn(&Design, &WritingEnd),
 ) -> Proof {
     let (design, layout, start) = (Design::new("dut", ""), small_layout(clocks, events), Start::default());
-    complete(&design, &Front::new(&design, &layout, &start));
+    complete(&design, &WritingEnd::new(&design, &layout, &start));
     Proof { design: design.finish().text, properties, parameters: parameters.to_vec() }
 }
 
 fn queue(clocks: u32, depth: u32, ahead: bool) -> Proof {
     let parameters = [("CLOCKS", clocks), ("DEPTH", depth), ("AHEAD", ahead.into())];
-    proof(clocks, 1, include_str!("queue.sv"), &parameters, |design, front| {
-        front.add_queue(depth, ahead);
-        front.resume.drive(design.input("resume", 1, front.writer, ""));
+    proof(clocks, 1, include_str!("queue.sv"), &parameters, |design, end| {
+        end.add_queue(depth, ahead);
+        end.resume.drive(design.input("resume", 1, end.front.clock, ""));
     })
 }
 
@@ -129,8 +155,8 @@ fn queue_on_one_clock() {
     for ahead in [false, true] {
         let queue = queue(1, 4, ahead);
         queue.holds();
-        queue.catches(tie("queue", "full", "1'b0"), "data_in_order");
-        queue.catches(tie("queue", "available", "1'b0"), "is_delivered");
+        queue.catches(tie("queue", "status_full", "1'b0"), "data_in_order");
+        queue.catches(tie("queue", "out_available", "1'b0"), "is_delivered");
     }
 }
 
@@ -139,8 +165,8 @@ fn queue_across_two_clocks() {
     for ahead in [false, true] {
         let queue = queue(2, 4, ahead);
         queue.holds();
-        queue.catches(tie("queue", "full", "1'b0"), "data_in_order");
-        queue.catches(tie("far_crossing", "writer_ready", "1'b1"), "nothing_invented");
+        queue.catches(tie("far_queue", "status_full", "1'b0"), "data_in_order");
+        queue.catches(tie("far_crossing", "is_ready", "1'b1"), "nothing_invented");
     }
 }
 
@@ -148,10 +174,10 @@ fn queue_across_two_clocks() {
 fn kept_plus_discarded_equals_fired() {
     let admission = |events| {
         let parameters = [("EVENTS", events), ("COUNT_BITS", COUNT_BITS)];
-        proof(1, events, include_str!("admission.sv"), &parameters, |design, front| {
-            let Admission { discarded, count_stages, .. } = front.admitted;
-            front.full.drive(design.input("full", 1, front.writer, ""));
-            front.resume.drive(design.input("resume", 1, front.writer, ""));
+        proof(1, events, include_str!("admission.sv"), &parameters, |design, end| {
+            let Admission { discarded, count_stages, .. } = end.admitted;
+            end.full.drive(design.input("full", 1, end.front.clock, ""));
+            end.resume.drive(design.input("resume", 1, end.front.clock, ""));
             outputs(design, &[("discarded", discarded), ("count_stages", constant(count_stages.into(), 3))]);
         })
     };
@@ -163,30 +189,29 @@ fn kept_plus_discarded_equals_fired() {
 
 #[test]
 fn loss_begins_after_the_last_row() {
-    let losses = proof(2, 1, include_str!("losses.sv"), &[("COUNT_BITS", COUNT_BITS)], |design, front| {
-        front.add_closer(front.add_queue(4, false).available | design.input("holds_row", 1, front.main, ""));
+    let losses = proof(2, 1, include_str!("losses.sv"), &[("COUNT_BITS", COUNT_BITS)], |design, end| {
+        end.add_closer(end.add_queue(4, false).available | design.input("holds_row", 1, end.main, ""));
     });
     losses.holds();
-    losses.catches(tie("far_crossing", "dropping_seen_d2", "dropping_seen"), "loss_spans_no_row");
+    losses.catches(tie("far_loss", "dropping_seen_d2", "dropping_seen"), "loss_spans_no_row");
 }
 
 #[test]
 fn loss_is_reported_once_and_exactly() {
-    let handshake = proof(2, 1, include_str!("handshake.sv"), &[("COUNT_BITS", COUNT_BITS)], |design, front| {
-        front.full.drive(design.input("full", 1, front.writer, ""));
-        front.add_closer(design.input("rows_waiting", 1, front.main, ""));
+    let handshake = proof(2, 1, include_str!("handshake.sv"), &[("COUNT_BITS", COUNT_BITS)], |design, end| {
+        end.full.drive(design.input("full", 1, end.front.clock, ""));
+        end.add_closer(design.input("rows_waiting", 1, end.main, ""));
     });
     handshake.holds();
-    handshake.catches(tie("far_crossing", "resume_answer_seen", "resume_request"), "count_is_exact");
+    handshake.catches(tie("far_loss", "answer_seen", "request"), "count_is_exact");
 }
 
 #[test]
 fn time_crosses_within_a_cycle() {
-    let time = proof(2, 1, include_str!("time.sv"), &[("TIME_BITS", TIME_BITS)], |design, front| {
-        front.full.drive(low());
-        front.resume.drive(low());
-        let stamp = front.crossing.as_ref().unwrap().time(front.gray_time, crossing::STAGES);
-        design.output("stamp", gray::decode(stamp), "");
+    let time = proof(2, 1, include_str!("time.sv"), &[("TIME_BITS", TIME_BITS)], |design, end| {
+        end.full.drive(low());
+        end.resume.drive(low());
+        design.output("stamp", gray::decode(end.front.sample.time), "");
     });
     time.holds();
     time.catches(tie("far_crossing", "main_reset", "main_reset_meta"), "within_a_cycle");

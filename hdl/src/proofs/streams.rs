@@ -6,7 +6,7 @@ use super::main_clock;
 use super::prover::{Proof, tie};
 use crate::parts::crc;
 use crate::parts::stream::Stream;
-use crate::rtl::{Block, Design, concat};
+use crate::rtl::{Block, Clock, Design, concat};
 
 /// `build` between `sources` streams of `width` bits and one output. `streams.sv` explains `parameters`.
 fn proof(
@@ -25,18 +25,18 @@ fn proof(
 
     let out = build(&design, b, &inputs);
     design.output("in_ready", concat(inputs.iter().map(|input| input.ready)), "");
-    expose(&design, b, out);
+    expose(&design, b.clock, out);
     let shape = [("SOURCES", sources), ("WIDTH", out.data.width()), ("PARTS", width / out.data.width())];
     let parameters = [&shape, parameters].concat();
     Proof { design: design.finish().text, properties: include_str!("streams.sv"), parameters }
 }
 
 /// Makes `stream` the design's output.
-pub fn expose(design: &Design, b: Block, stream: Stream) {
+pub fn expose(design: &Design, clock: Clock, stream: Stream) {
     design.output("out_data", stream.data, "");
     design.output("out_valid", stream.valid, "");
     design.output("out_last", stream.last, "");
-    stream.ready.drive(design.input("out_ready", 1, b.clock, ""));
+    stream.ready.drive(design.input("out_ready", 1, clock, ""));
 }
 
 #[test]

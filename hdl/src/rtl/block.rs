@@ -16,7 +16,8 @@ pub(super) fn net(block: usize, name: &str, width: u32, driver: Driver) -> Sig {
         return zeros(0);
     }
     let net = netlist::with(|netlist| {
-        netlist.nets.push(Net { name: name.to_owned(), width, block, comment: String::new(), driver });
+        // The names of the core's own events have a colon.
+        netlist.nets.push(Net { name: name.replace(':', "_"), width, block, comment: String::new(), driver });
         netlist.nets.len() - 1
     });
     make(Node::Bits { net, lsb: 0 }, width)

@@ -18,4 +18,4 @@ mod tests;
 pub use command::{Command, KEY_BITS, KEY_SEED, KEY_STATE_BITS, Pulse, describe_frames, key_states};
 pub use memory::{Memory, Store};
 pub use reply::{COUNT_BITS, MAX_BATCH, REPLY_MAGIC, REPLY_PREFIX_BYTES, Reply, ReplyError, Status, reply_rom};
-pub use settings::{BadRegisterMap, Register, RegisterMap, Setting, SettingError, Settings};
+pub use settings::{AFTER_BITS, BadRegisterMap, Register, RegisterMap, Setting, SettingError, Settings};

@@ -8,11 +8,12 @@ use std::fmt;
 use super::{Command, Memory, Store};
 use crate::Layout;
 use crate::layout::bits_for;
-use crate::model::{EnvValue, Firing};
+use crate::model::EnvValue;
 
 const SETTINGS_KEY: &str = "tracefab_settings";
-const WINDOW_KEY: &str = "tracefab_window_packets";
 const MEMORIES_KEY: &str = "tracefab_memories";
+/// The width of [`Setting::After`], which counts in 128ths of a window.
+pub const AFTER_BITS: u32 = 7;
 const MOST_SETTING_BITS: u32 = 8 * (0x1_0000 - Command::FIRST_SETTING_ADDRESS as u32);
 
 /// A setting. Events and fields go by their names in the schema.
@@ -26,7 +27,7 @@ pub enum Setting {
     Trigger(String),
     /// Arm again once a window has been sent.
     Rearm,
-    /// Packets kept after the trigger; less than [`RegisterMap::window_packets`].
+    /// The share of the window that follows the trigger; see [`Setting::after`].
     After,
     /// The occurrence that triggers.
     Nth,
@@ -71,6 +72,11 @@ impl fmt::Display for Setting {
 }
 
 impl Setting {
+    /// The value of [`Setting::After`] for a `share` from 0 to 1. The trigger itself keeps the last step.
+    pub fn after(share: f64) -> u32 {
+        ((share * f64::from(1 << AFTER_BITS)).round() as u32).min((1 << AFTER_BITS) - 1)
+    }
+
     fn parse(name: &str) -> Option<Self> {
         Some(match name.split('.').collect::<Vec<_>>()[..] {
             ["running"] => Setting::Running,
@@ -109,8 +115,6 @@ pub struct RegisterMap {
     pub registers: Vec<Register>,
     /// Empty unless the schema has `compare` or `stages`.
     pub memories: Vec<Memory>,
-    /// Packets in the flight recorder's window; `None` without a recorder.
-    pub window_packets: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -129,7 +133,7 @@ impl RegisterMap {
     /// The settings of a core. Without `control` they keep their values after reset.
     pub fn new(layout: &Layout) -> Self {
         let schema = &layout.schema;
-        let events = || schema.events.iter().filter(|event| event.firing != Firing::TriggerMark);
+        let events = || schema.events.iter().filter(|event| !event.firing.is_the_cores_own());
         let mut map = Self::default();
         map.push(Setting::Running, 1, 1);
         events().for_each(|event| map.push(Setting::Enable(event.name.clone()), 1, 1));
@@ -140,11 +144,8 @@ impl RegisterMap {
             for event in events() {
                 map.push(Setting::Trigger(event.name.clone()), 1, recorder.trigger.contains(&event.name).into());
             }
-            let slots = layout.sizing.slots;
-            map.window_packets = Some(slots);
             map.push(Setting::Rearm, 1, recorder.rearm.into());
-            let after = (recorder.after * f64::from(slots - 1)).round() as u32;
-            map.push(Setting::After, bits_for(u64::from(slots - 1)), after);
+            map.push(Setting::After, AFTER_BITS, Setting::after(recorder.after));
             recorder.nth.into_iter().for_each(|nth| map.push(Setting::Nth, 32, nth));
             recorder.timeout.into_iter().for_each(|cycles| map.push(Setting::Timeout, 32, cycles));
         }
@@ -200,6 +201,10 @@ impl RegisterMap {
         self.registers.iter().find(|register| register.setting == *setting)
     }
 
+    pub fn has_recorder(&self) -> bool {
+        self.get(&Setting::After).is_some()
+    }
+
     /// The `env` entries for the metadata of a core with `control`.
     pub fn env(&self) -> Vec<(String, EnvValue)> {
         let entries = self.registers.iter().map(|Register { setting, bits, reset, .. }| match (bits, reset) {
@@ -208,18 +213,15 @@ impl RegisterMap {
             _ => format!("{setting}:{bits}={reset}"),
         });
         let settings = (SETTINGS_KEY.to_owned(), EnvValue::Text(entries.collect::<Vec<_>>().join(" ")));
-        let window = self.window_packets.map(|packets| (WINDOW_KEY.to_owned(), EnvValue::Integer(packets.into())));
         let memories = Vec::from_iter(self.memories.iter().map(Memory::to_string)).join(" ");
         let memories = (!memories.is_empty()).then(|| (MEMORIES_KEY.to_owned(), EnvValue::Text(memories)));
-        [settings].into_iter().chain(window).chain(memories).collect()
+        [settings].into_iter().chain(memories).collect()
     }
 
     /// Reads [`Self::env`] back, given a function that returns an entry as text. `None` for a core without `control`.
     pub fn from_env(entry: impl Fn(&str) -> Option<String>) -> Result<Option<Self>, BadRegisterMap> {
         let Some(settings) = entry(SETTINGS_KEY) else { return Ok(None) };
-        let window_packets =
-            entry(WINDOW_KEY).map(|text| text.parse().map_err(|_| BadRegisterMap(text))).transpose()?;
-        let mut map = Self { window_packets, ..Self::default() };
+        let mut map = Self::default();
         for text in settings.split(' ') {
             map.push_entry(text).ok_or_else(|| BadRegisterMap(text.to_owned()))?;
         }

@@ -63,7 +63,7 @@ impl EventHeader {
         let direct_ids = schema.events.iter().map(|event| event.id + 1).max().unwrap_or(1);
         let id_bits = bits_for(u64::from(direct_ids + ESCAPES - 1));
         let full = packet::time_bits(schema);
-        let fixed_bits = sizing::mean_body_bits(streams) + f64::from(id_bits);
+        let fixed_bits = sizing::mean_body_bits(schema, streams) + f64::from(id_bits);
         let covers_twice_the_mean_gap = |bits: &u32| {
             f64::from(*bits).exp2() >= 2.0 * (fixed_bits + f64::from(*bits)) / sizing::link_bits_per_cycle(schema)
         };

@@ -2,6 +2,7 @@
 
 pub mod compression;
 mod event_header;
+mod history;
 mod id;
 mod packet;
 mod sizing;
@@ -9,6 +10,7 @@ mod wire;
 
 use compression::Compression;
 pub use event_header::{EventHeader, HeaderForm};
+pub use history::History;
 pub use packet::{CRC_BITS, MAGIC, PacketField, PacketLayout, PacketRole};
 pub use sizing::{BufferTooSmall, Capacity, Sizing};
 pub use wire::{CYCLE_PORT, Member, Probe, Scalar, ScalarKind, Wire};
@@ -33,6 +35,8 @@ pub struct Layout {
     pub sizing: Sizing,
     /// With `compress`, tokens take the place of event headers and fields.
     pub compression: Option<Compression>,
+    /// `None` without a recorder.
+    pub history: Option<History>,
 }
 
 /// The events of one clock domain.
@@ -60,6 +64,11 @@ impl Stream {
         [&self.context, &record.context, &record.payload]
     }
 
+    /// The records that the design or its firmware fires.
+    pub fn fired_records<'a>(&'a self, schema: &'a Schema) -> impl Iterator<Item = &'a Record> {
+        self.records.iter().filter(|record| !schema.events[record.event].firing.is_the_cores_own())
+    }
+
     /// Most bits that `record` takes after its event header, without padding at the end.
     pub fn body_bits(&self, record: &Record) -> u32 {
         self.scopes(record).into_iter().fold(0, wire::end_of_struct)
@@ -79,7 +88,9 @@ impl Layout {
             Some(compression) => compression.sizing(&schema)?,
             None => sizing::choose(&schema, &streams, &event_header, byte_aligned)?,
         };
-        let mut layout = Self { schema, id: 0, byte_aligned, streams, event_header, packet, sizing, compression };
+        let history = History::new(&schema, &streams, &event_header, &sizing);
+        let mut layout =
+            Self { schema, id: 0, byte_aligned, streams, event_header, packet, sizing, compression, history };
         layout.id = id::of(&layout);
         Ok(layout)
     }
@@ -103,7 +114,7 @@ impl Layout {
             match &self.event(record).firing {
                 Firing::When(strobes) => ports.extend(strobes.iter().map(|strobe| (strobe.port.clone(), 1))),
                 Firing::Change => {}
-                Firing::Software | Firing::TriggerMark => continue,
+                Firing::Software | Firing::TriggerMark | Firing::Report { .. } => continue,
             }
             wire::collect_ports(&record.context, &mut ports);
             wire::collect_ports(&record.payload, &mut ports);

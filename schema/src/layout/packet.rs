@@ -149,8 +149,7 @@ pub(super) fn counter_bits(per_second: f64, days: u32) -> u32 {
 }
 
 fn max_events_per_second(schema: &Schema) -> f64 {
-    // The recorder's mark fires once in a window, not in every cycle.
-    let events = || schema.events.iter().filter(|event| event.firing != crate::model::Firing::TriggerMark);
+    let events = || schema.events.iter().filter(|event| !event.firing.is_the_cores_own());
     let per_domain = schema.domains.iter().enumerate();
     let per_domain =
         per_domain.map(|(index, domain)| events().filter(|e| e.domain == index).count() as u64 * domain.hz);

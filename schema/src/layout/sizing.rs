@@ -1,9 +1,11 @@
 //! Sizes the data path to the job: narrow behind a slow link, an event per clock when the link or `rate` needs it.
 
-use super::{EventHeader, Layout, PacketLayout, Record, Stream};
+use super::{EventHeader, Layout, PacketLayout, Record, Stream, history};
 use crate::model::Schema;
 
 const DEFAULT_BUFFER_BYTES: u32 = 4096;
+/// Behind a recorder with a `depth`, whose rows are the memory that was asked for.
+const PASSING_BUFFER_BYTES: u32 = 512;
 /// A damaged byte costs one packet, so packets stay this short unless single events need more.
 const LONGEST_USUAL_PACKET_BITS: u32 = 4096 * 8;
 const WIDEST_WORD_BITS: u32 = 2048;
@@ -52,7 +54,7 @@ impl Layout {
         let header = &self.event_header;
         let direct = header.forms.iter().find(|form| form.escape.is_none()).unwrap_or(&header.forms[0]);
         let usual_gap = (1 << direct.timestamp_bits) - 1;
-        let lengths = records(&self.streams).map(|(stream, record)| {
+        let lengths = records(&self.schema, &self.streams).map(|(stream, record)| {
             let bits = header.bits(&header.forms[header.form_for(record.id, usual_gap)]) + stream.body_bits(record);
             f64::from(bits.next_multiple_of(if self.byte_aligned { 8 } else { 1 }))
         });
@@ -63,7 +65,7 @@ impl Layout {
         let pause = if self.sizing.chunk_bits == 1 { SERIAL_CYCLES_AROUND_EVENT } else { 0.0 };
         let main_hz = self.schema.clock_hz() as f64;
         let packed = self.streams.iter().zip(&self.schema.domains).map(|(stream, domain)| {
-            let events = stream.records.len() as f64;
+            let events = stream.fired_records(&self.schema).count() as f64;
             let at_once = events.min(self.sizing.events_at_once.into());
             let per_cycle = at_once.min(f64::from(self.sizing.chunk_bits) / (record_bits + pause));
             f64::min(per_cycle * main_hz, events * domain.hz as f64)
@@ -83,8 +85,8 @@ pub(super) fn choose(
     let back_to_back = |stream: &Stream, record: &Record| {
         padded(header.bits(&header.forms[header.form_for(record.id, 1)]) + stream.body_bits(record))
     };
-    let longest_busy = records(streams).map(|(stream, record)| back_to_back(stream, record)).max().unwrap_or(8);
-    let most_events = streams.iter().map(|stream| stream.records.len()).max().unwrap_or(1);
+    let longest_busy = records(schema, streams).map(|(stream, record)| back_to_back(stream, record)).max().unwrap_or(8);
+    let most_events = streams.iter().map(|stream| stream.fired_records(schema).count()).fold(1, usize::max);
     let rate = schema.rate.map(|rate| rate.min(most_events as f64));
     let events_at_once = rate.map_or(1, |rate| rate.ceil().max(1.0) as u32);
     let link_bits = link_word_bits(schema);
@@ -112,11 +114,13 @@ pub(super) fn choose(
     let fields_bits = PacketLayout::new(schema, word_bits, LONGEST_USUAL_PACKET_BITS).events_offset_bits();
     let least_slot = (2 * (fields_bits + reserve_bits)).next_power_of_two();
     // Two long packets are densest behind a slow link; a fast one and the recorder's history want finer steps.
-    let wanted_slots = if schema.recorder.is_some() || chunk_bits > 1 { 4 } else { 2 };
-    let least_slots = if schema.recorder.is_some() { 4 } else { 2 };
+    let wanted_slots = if history::is_in_packets(schema) || chunk_bits > 1 { 4 } else { 2 };
+    let least_slots = if history::is_in_packets(schema) { 4 } else { 2 };
     // At an event per clock, a packet must last until the fields of the one before it are written.
     let roomy_slot = if chunk_bits > 1 { least_slot.max(32 * word_bits) } else { least_slot };
-    let buffer_bits = schema.buffer_bytes.unwrap_or(DEFAULT_BUFFER_BYTES.max(wanted_slots * roomy_slot / 8)) * 8;
+    let has_depth = schema.recorder.is_some() && !history::is_in_packets(schema);
+    let default_bytes = if has_depth { PASSING_BUFFER_BYTES } else { DEFAULT_BUFFER_BYTES };
+    let buffer_bits = schema.buffer_bytes.unwrap_or(default_bytes.max(wanted_slots * roomy_slot / 8)) * 8;
     if buffer_bits < least_slots * least_slot {
         return Err(BufferTooSmall { needed_bytes: least_slots * least_slot / 8 });
     }
@@ -149,12 +153,12 @@ pub(super) fn max_packets_per_second(schema: &Schema) -> f64 {
     per_cycle * schema.clock_hz() as f64
 }
 
-pub(super) fn mean_body_bits(streams: &[Stream]) -> f64 {
-    mean(records(streams).map(|(stream, record)| f64::from(stream.body_bits(record))))
+pub(super) fn mean_body_bits(schema: &Schema, streams: &[Stream]) -> f64 {
+    mean(records(schema, streams).map(|(stream, record)| f64::from(stream.body_bits(record))))
 }
 
-fn records(streams: &[Stream]) -> impl Iterator<Item = (&Stream, &Record)> {
-    streams.iter().flat_map(|stream| stream.records.iter().map(move |record| (stream, record)))
+fn records<'a>(schema: &'a Schema, streams: &'a [Stream]) -> impl Iterator<Item = (&'a Stream, &'a Record)> {
+    streams.iter().flat_map(|stream| stream.fired_records(schema).map(move |record| (stream, record)))
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {

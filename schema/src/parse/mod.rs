@@ -12,6 +12,8 @@ mod item;
 mod link;
 mod ports;
 mod recorder;
+mod reports;
+mod rows;
 mod taps;
 mod types;
 
@@ -30,7 +32,7 @@ use self::fields::FieldReader;
 use self::item::{Item, Table};
 use self::ports::Ports;
 use crate::error::{Error, Mistake};
-use crate::model::{ByteOrder, DEFAULT_FLUSH, Domain, Event, Family, HeaderKind, Schema};
+use crate::model::{ByteOrder, DEFAULT_FLUSH, Event, Family, HeaderKind, Schema};
 use crate::{Layout, is_reserved_word, keys, limits};
 
 type Result<T> = std::result::Result<T, Mistake>;
@@ -143,12 +145,12 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
     use ByteOrder::{Big, Little};
     let orders =
         [("le", Little), ("be", Big), ("little", Little), ("big", Big), ("little-endian", Little), ("big-endian", Big)];
-    Ok(Schema {
+    let mut schema = Schema {
         name: name.to_owned(),
         header: top.read("header", |item| item.choice(&headers))?.unwrap_or(HeaderKind::Dense),
         byte_order: top.read("byte_order", |item| item.choice(&orders))?.unwrap_or(Little),
         family: top.read("family", |item| item.choice(&Family::NAMES))?,
-        burst: top.read("burst", |item| burst(item, &events, &domains))?.unwrap_or(DEFAULT_BURST),
+        burst: top.read("burst", |item| rows::read(item, &events, &domains))?.unwrap_or(DEFAULT_BURST),
         rate: top.read("rate", |item| rate(item, &events))?,
         buffer_bytes: top.read("buffer", buffer_bytes)?,
         flush: top.read("flush", flush)?.unwrap_or(DEFAULT_FLUSH),
@@ -156,14 +158,16 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
         link: connections.link,
         control: connections.control,
         cpu_port: connections.cpu_port,
-        recorder: recorder_entry.map(|entry| recorder::read(entry, &events, &connections, clock_hz)).transpose()?,
+        recorder: recorder_entry.map(|entry| recorder::read(entry, &events, &domains, &connections)).transpose()?,
         env: annotations::env(top)?,
         spans: annotations::spans(top, &events, spans_of_taps)?,
         wiring: reader.connector.finish(&reader.ports)?,
         domains,
         events,
         packet_context,
-    })
+    };
+    reports::append(&mut schema.events);
+    Ok(schema)
 }
 
 /// A key written below a `[table]` header lands in that table, so say where it must stand.
@@ -178,16 +182,6 @@ fn module_name<'a>(item: &Item<'a>) -> Result<&'a str> {
         return Err(item.mistake(cause, format!("try \"{name}_trace\"")));
     }
     Ok(name)
-}
-
-fn burst(item: &Item, events: &[Event], domains: &[Domain]) -> Result<u32> {
-    let burst = item.count(units::CYCLES, limits::BURST)?;
-    let bits: u64 = events.iter().map(|event| u64::from(events::field_bits(event, domains)) + 1).sum();
-    if u64::from(burst) * bits > limits::BURST_BITS {
-        let cause = format!("a burst of {burst} cycles would need {} MiB of memory", (u64::from(burst) * bits) >> 23);
-        return Err(item.mistake(cause, format!("set `burst` to {} or less", limits::BURST_BITS / bits)));
-    }
-    Ok(burst)
 }
 
 fn rate(item: &Item, events: &[Event]) -> Result<f64> {

@@ -2,9 +2,9 @@
 
 use super::item::{Item, Table};
 use super::link::Connections;
-use super::{Result, units};
+use super::{Result, rows, units};
 use crate::keys;
-use crate::model::{Event, Firing, Recorder};
+use crate::model::{Domain, Event, Recorder};
 
 /// The name of the event that marks the trigger in the trace.
 pub const MARK: &str = "trigger";
@@ -15,10 +15,11 @@ pub fn entry<'t, 'a>(top: &'t Table<'a>) -> Result<Option<&'t Item<'a>>> {
     Ok((item.is_table() || item.flag()?).then_some(item))
 }
 
-pub fn read(item: &Item, events: &[Event], connections: &Connections, clock_hz: u64) -> Result<Recorder> {
+pub fn read(item: &Item, events: &[Event], domains: &[Domain], connections: &Connections) -> Result<Recorder> {
     let mut recorder = Recorder {
         armed: !connections.control,
         rearm: false,
+        depth: None,
         after: 0.5,
         trigger: Vec::new(),
         pin: false,
@@ -26,7 +27,7 @@ pub fn read(item: &Item, events: &[Event], connections: &Connections, clock_hz: 
         timeout: None,
     };
     if item.is_table() {
-        read_settings(&item.table(keys::RECORDER)?, &mut recorder, events, clock_hz)?;
+        read_settings(&item.table(keys::RECORDER)?, &mut recorder, events, domains)?;
     }
     let can_trigger = recorder.pin || !recorder.trigger.is_empty();
     if !(connections.control || recorder.armed && can_trigger) {
@@ -38,15 +39,16 @@ pub fn read(item: &Item, events: &[Event], connections: &Connections, clock_hz: 
     Ok(recorder)
 }
 
-fn read_settings(table: &Table, recorder: &mut Recorder, events: &[Event], clock_hz: u64) -> Result<()> {
+fn read_settings(table: &Table, recorder: &mut Recorder, events: &[Event], domains: &[Domain]) -> Result<()> {
+    recorder.depth = table.read("depth", |item| rows::read(item, events, domains))?;
     recorder.armed = table.read("armed", Item::flag)?.unwrap_or(recorder.armed);
     recorder.rearm = table.read("rearm", Item::flag)?.unwrap_or(recorder.rearm);
     recorder.pin = table.read("pin", Item::flag)?.unwrap_or(recorder.pin);
     recorder.after = table.read("after", share)?.unwrap_or(recorder.after);
     recorder.nth = table.read("nth", |item| item.integer(1..=u32::MAX))?;
-    recorder.timeout = table.read("timeout", |item| cycles(item, clock_hz))?;
+    recorder.timeout = table.read("timeout", |item| cycles(item, domains[0].hz))?;
 
-    let names = || events.iter().filter(|event| event.firing != Firing::TriggerMark).map(|event| &*event.name);
+    let names = || events.iter().filter(|event| !event.firing.is_the_cores_own()).map(|event| &*event.name);
     let mut chosen =
         table.list_of("trigger").iter().map(|item| item.reference("event", names())).collect::<Result<Vec<_>>>()?;
     chosen.sort_unstable();

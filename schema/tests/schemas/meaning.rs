@@ -102,8 +102,16 @@ fn the_recorder_adds_its_mark_last() {
         "link = 'uart'\nrecorder = { after = '25%', trigger = 'tick', nth = 3, timeout = '1 ms', pin = true }";
     let schema = schema(&with_event(settings));
     let trigger = vec!["tick".to_owned()];
-    let expected =
-        Recorder { armed: false, rearm: false, after: 0.25, trigger, pin: true, nth: Some(3), timeout: Some(100_000) };
+    let expected = Recorder {
+        depth: None,
+        armed: false,
+        rearm: false,
+        after: 0.25,
+        trigger,
+        pin: true,
+        nth: Some(3),
+        timeout: Some(100_000),
+    };
     assert_eq!(schema.recorder, Some(expected));
     let mark = &schema.events[1];
     assert_eq!((&*mark.name, mark.id, &mark.firing), ("trigger", 1, &Firing::TriggerMark));

@@ -1,21 +1,23 @@
-//! Compares a core's packets with the reference encoder's. The core chooses where packets end and what to discard;
-//! every other bit follows from the events that fired.
+//! Compares a core's packets with the reference encoder's. The core chooses where packets end, what to discard, where a
+//! window begins and when to add an event of its own; every other bit follows from the events that fired.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::fmt;
 
 use bitvec::prelude::*;
 use tracefab_schema::Layout;
+use tracefab_schema::model::Firing;
 
 use super::PacketInfo;
 use super::encoder::{Packet, swap_bit_order};
-use super::witness::Witness;
+use super::own_events::Cursor;
+use super::witness::{Seen, Witness};
 use crate::{Fired, Probes};
 
 /// Main cycles by which a further domain's timestamp may be off.
 const CROSSING_TOLERANCE: u64 = 2;
 
-/// What became of an event.
+/// What became of an event. One that a recorder overwrote, or that fell between its windows, has none.
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub event: Fired,
@@ -45,12 +47,18 @@ pub struct Audit<'a> {
     witness: Option<Witness>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Stream {
     pending: VecDeque<Fired>,
     /// The `begin`, `sequence` and `discarded` that the next packet starts from.
     next: PacketInfo,
     last_timestamp: u64,
+    /// The core may have counted the next gap from an event that was not sent, so a wider header will do.
+    may_be_wider: bool,
+    /// The last time that each `"change"` event fired, by its index in the schema.
+    states: HashMap<usize, Fired>,
+    /// The `"change"` events whose values must be given before time moves on.
+    owed: BTreeSet<usize>,
 }
 
 impl<'a> Audit<'a> {
@@ -60,7 +68,7 @@ impl<'a> Audit<'a> {
 
     /// For a core whose counters were set forward to those of `first`.
     pub fn starting_from(layout: &'a Layout, first: PacketInfo, time_at_edge_0: u64) -> Self {
-        let stream = Stream { pending: VecDeque::new(), next: first, last_timestamp: first.begin };
+        let stream = Stream { next: first, last_timestamp: first.begin, ..Stream::default() };
         Self { layout, streams: vec![stream; layout.streams.len()], time_at_edge_0, witness: Witness::new(layout) }
     }
 
@@ -101,42 +109,85 @@ impl<'a> Audit<'a> {
             )));
         }
         let Some(bytes) = bytes.get(..info.packet_bits as usize / 8) else { return Ok(None) };
-        let times = self.witness.as_ref().map(|witness| witness.times(bytes)).transpose().map_err(mismatch)?;
-        let outcomes = self.streams[info.stream].check(layout, &info, bytes, times, main_probes).map_err(mismatch)?;
+        let seen = self.witness.as_ref().map(|witness| witness.events(bytes)).transpose().map_err(mismatch)?;
+        let outcomes =
+            self.streams[info.stream].check(layout, &info, bytes, seen.as_deref(), main_probes).map_err(mismatch)?;
         Ok(Some((info, outcomes)))
     }
 }
 
+type Checked = Result<Vec<Outcome>, String>;
+
 impl Stream {
+    /// `seen` is the decoder's reading of a compressed packet.
     fn check(
         &mut self,
         layout: &Layout,
         info: &PacketInfo,
         bytes: &[u8],
-        times: Option<Vec<u64>>,
+        seen: Option<&[Seen]>,
         main: &Probes,
-    ) -> Result<Vec<Outcome>, String> {
+    ) -> Checked {
+        if layout.history.is_none() || info.sequence <= self.next.sequence || info.begin < self.next.begin {
+            return self.check_next(layout, info, bytes, seen, main);
+        }
+        // A window. Near its start, a further domain's times do not say which event is the first.
+        (self.next, self.may_be_wider) = (*info, true);
+        self.owe_states(layout, info.stream);
+        while self.pending.front().is_some_and(|event| event.time + tolerance(event) < info.begin) {
+            self.take(layout);
+        }
+        loop {
+            let mut attempt = self.clone();
+            let checked = attempt.check_next(layout, info, bytes, seen, main);
+            let may_be_earlier = |event: &Fired| event.time < info.begin + tolerance(event);
+            if checked.is_ok() || !self.pending.front().is_some_and(may_be_earlier) {
+                *self = attempt;
+                return checked;
+            }
+            self.take(layout);
+        }
+    }
+
+    fn check_next(
+        &mut self,
+        layout: &Layout,
+        info: &PacketInfo,
+        bytes: &[u8],
+        seen: Option<&[Seen]>,
+        main: &Probes,
+    ) -> Checked {
         if (info.begin, info.sequence) != (self.next.begin, self.next.sequence) || info.end < info.begin {
             return Err(format!("expected packet {} to run on from {}", self.next.sequence, self.next.begin));
         }
-        let mut outcomes = self.take_discarded(info)?;
+        let mut outcomes = self.take_discarded(layout, info)?;
         if !outcomes.is_empty() && info.content_bits > u64::from(layout.packet.events_offset_bits()) {
             return Err("a packet that reports a loss has events too".into());
         }
 
         let sent = BitVec::<u8>::from_vec(swap_bit_order(bytes.to_vec(), layout.schema.byte_order));
         let mut packet = Packet::new(layout, info.stream, info.begin);
-        let mut times = times.map(VecDeque::from);
-        while times.as_ref().map_or((packet.bits.len() as u64) < info.content_bits, |times| !times.is_empty()) {
-            let event = self.pending.pop_front().ok_or("the packet has more events than fired")?;
-            let timestamp = match times.as_mut().and_then(VecDeque::pop_front) {
-                Some(time) => self.check_timestamp(&mut packet, &event, time)?,
-                None => self.find_timestamp(&mut packet, &event, &sent)?,
+        let mut seen = seen.map(<[_]>::iter);
+        while seen.as_ref().map_or((packet.bits.len() as u64) < info.content_bits, |seen| seen.len() > 0) {
+            let next = seen.as_mut().and_then(Iterator::next);
+            let own = self.own_event(Cursor { layout, bits: &sent, at: packet.bits.len(), seen: next }, info);
+            let event = own.or_else(|| self.take(layout)).ok_or("the packet has more events than fired")?;
+            let record = &layout.streams[info.stream].records[event.record];
+            let firing = &layout.event(record).firing;
+            let is_report = matches!(firing, Firing::Report { .. });
+            self.may_be_wider |= is_report;
+            let timestamp = match next {
+                Some(seen) => self.check_timestamp(&mut packet, &event, seen.time)?,
+                None => self.find_timestamp(&mut packet, &event, &sent, info.begin)?,
             };
-            if !(info.begin..=info.end).contains(&timestamp) {
-                return Err(format!("an event at {timestamp} is outside the packet's times"));
+            if !(info.begin..=if is_report { info.begin } else { info.end }).contains(&timestamp) {
+                return Err(format!("an event at {timestamp} is outside the packet's times, or a report is late"));
             }
-            self.last_timestamp = timestamp;
+            if timestamp > info.begin && !self.owed.is_empty() {
+                return Err(format!("the events {:?} have no value at the packet's start", self.owed));
+            }
+            self.owed.remove(if let Firing::Report { of: Some(state) } = firing { state } else { &record.event });
+            (self.last_timestamp, self.may_be_wider) = (timestamp, is_report);
             outcomes.push(Outcome { event, timestamp: Some(timestamp) });
         }
         let expected = packet.finish(info, main);
@@ -148,7 +199,37 @@ impl Stream {
         Ok(outcomes)
     }
 
-    fn take_discarded(&mut self, info: &PacketInfo) -> Result<Vec<Outcome>, String> {
+    /// The oldest event that is not accounted for.
+    fn take(&mut self, layout: &Layout) -> Option<Fired> {
+        let event = self.pending.pop_front()?;
+        let index = layout.streams[event.domain].records[event.record].event;
+        if layout.schema.events[index].firing == Firing::Change {
+            self.states.insert(index, event.clone());
+        }
+        Some(event)
+    }
+
+    fn owe_states(&mut self, layout: &Layout, domain: usize) {
+        let records = layout.streams[domain].records.iter();
+        self.owed = records.filter(|it| layout.event(it).firing == Firing::Change).map(|it| it.event).collect();
+    }
+
+    /// The next event, if the core added it by itself. A report has the fields that its state last fired with.
+    fn own_event(&self, mut cursor: Cursor, info: &PacketInfo) -> Option<Fired> {
+        let (layout, domain) = (cursor.layout, info.stream);
+        let (stream, (id, time)) = (&layout.streams[domain], cursor.header(self.last_timestamp.max(info.begin)));
+        let index = stream.records.iter().position(|it| it.id == id && layout.event(it).firing.is_the_cores_own())?;
+        let record = &stream.records[index];
+        let state =
+            if let Firing::Report { of: Some(of) } = layout.event(record).firing { self.states.get(&of) } else { None };
+        let probes = state.map_or_else(|| Probes::new(layout, domain), |state| state.probes.clone());
+        let mut event = Fired { domain, record: index, time, cycle: 0, probes };
+        let unknown = if state.is_some() { 2 } else { 3 };
+        stream.scopes(record)[..unknown].iter().for_each(|scope| cursor.adopt(scope, &mut event, 0));
+        Some(event)
+    }
+
+    fn take_discarded(&mut self, layout: &Layout, info: &PacketInfo) -> Checked {
         let (before, pending) = (self.next.discarded, self.pending.len());
         let count = info.discarded.checked_sub(before).filter(|count| *count <= pending as u64);
         let count = count.ok_or(format!("{before} were discarded before, and only {pending} more have fired"))?;
@@ -159,7 +240,10 @@ impl Stream {
             }
             Ok(Outcome { event, timestamp: None })
         };
-        self.pending.drain(..count as usize).map(discard).collect()
+        if count > 0 {
+            self.owe_states(layout, info.stream);
+        }
+        (0..count).filter_map(|_| self.take(layout)).map(discard).collect()
     }
 
     /// Appends `event` to `packet` with the `time` that the decoder found, if that is allowed.
@@ -172,12 +256,23 @@ impl Stream {
     }
 
     /// Appends `event` to `packet` with the allowed timestamp that gives the bits in `sent`.
-    fn find_timestamp(&self, packet: &mut Packet, event: &Fired, sent: &BitSlice<u8>) -> Result<u64, String> {
-        let start = packet.bits.len();
+    fn find_timestamp(
+        &self,
+        packet: &mut Packet,
+        event: &Fired,
+        sent: &BitSlice<u8>,
+        begin: u64,
+    ) -> Result<u64, String> {
+        let (start, forms) = (packet.bits.len(), &packet.layout.event_header.forms);
         let mut encode = |time: u64| {
-            packet.bits.truncate(start);
-            packet.push_event(event, time, time.wrapping_sub(self.last_timestamp));
-            sent[start..].starts_with(&packet.bits[start..])
+            let least_gap = time.wrapping_sub(self.last_timestamp.max(begin));
+            let longest_gaps = forms.iter().map(|form| u64::MAX >> (64 - form.timestamp_bits));
+            let wider = longest_gaps.filter(|gap| self.may_be_wider && *gap >= least_gap);
+            wider.chain([time.wrapping_sub(self.last_timestamp)]).any(|gap| {
+                packet.bits.truncate(start);
+                packet.push_event(event, time, gap);
+                sent[start..].starts_with(&packet.bits[start..])
+            })
         };
         let earliest = event.time.saturating_sub(tolerance(event)).max(self.last_timestamp);
         if let Some(time) = (earliest..=event.time + tolerance(event)).find(|time| encode(*time)) {

@@ -39,7 +39,7 @@ pub fn empty_packet(layout: &Layout, info: &PacketInfo) -> Vec<u8> {
 
 /// A packet being filled.
 pub(super) struct Packet<'a> {
-    layout: &'a Layout,
+    pub layout: &'a Layout,
     /// In the order in which CTF lays them out: from the lowest bit of each byte in a little-endian trace, from the
     /// highest in a big-endian one.
     pub bits: BitVec<u8>,
@@ -174,6 +174,6 @@ fn number(scalar: &Scalar, bits: &BitSlice<u8>) -> u64 {
     if scalar.is_signed() { bits.load_le::<i64>() as u64 } else { bits.load_le() }
 }
 
-fn held_length(length: &Probe, max_length: u32, probes: &Probes) -> u32 {
+pub(super) fn held_length(length: &Probe, max_length: u32, probes: &Probes) -> u32 {
     probed(length, probes, 0).load_le::<u32>().min(max_length)
 }

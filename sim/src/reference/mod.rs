@@ -4,6 +4,7 @@
 mod audit;
 mod compressor;
 mod encoder;
+mod own_events;
 mod packet;
 mod witness;
 

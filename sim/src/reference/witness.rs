@@ -9,6 +9,14 @@ use tracefab_schema::Layout;
 /// Reads the packets of one compressed layout.
 pub(super) struct Witness(Trace);
 
+/// An event as the decoder read it.
+pub(super) struct Seen {
+    pub time: u64,
+    pub name: String,
+    /// One for each number in its contexts and fields.
+    pub numbers: Vec<u64>,
+}
+
 impl Witness {
     /// `None` unless the layout is compressed.
     pub fn new(layout: &Layout) -> Option<Self> {
@@ -17,14 +25,18 @@ impl Witness {
         Some(Self(Trace::from_bytes(metadata, []).expect("there are no files to fail")))
     }
 
-    /// The time of each event in `packet`.
-    pub fn times(&self, packet: &[u8]) -> Result<Vec<u64>, String> {
-        let (mut times, mut damage) = (Vec::new(), None);
+    /// Each event in `packet`.
+    pub fn events(&self, packet: &[u8]) -> Result<Vec<Seen>, String> {
+        let (mut events, mut damage) = (Vec::new(), None);
         let decoded = PacketDecoder::new(&self.0, "packet").decode(packet, |batch| {
-            times.extend(batch.events().map(|event| event.cycles()));
+            events.extend(batch.events().map(|it| Seen {
+                time: it.cycles(),
+                name: it.name().into(),
+                numbers: it.words().to_vec(),
+            }));
             damage = damage.take().or(batch.notices().find(|notice| notice.is_damage()).map(ToString::to_string));
         });
         decoded.map_err(|fault| fault.to_string())?;
-        damage.map_or(Ok(times), Err)
+        damage.map_or(Ok(events), Err)
     }
 }

@@ -164,7 +164,7 @@ fn a_change_event_reports_its_value_when_asked() {
     session.send(&[Pulse::Report.command()]);
     let asked = session.device.soon();
     let events = session.flush();
-    assert_eq!(events, [seen(0, "mode", &[0]), seen(9, "mode", &[5]), seen(events[2].0, "mode", &[5])]);
+    assert_eq!(events, [seen(0, "mode", &[0]), seen(9, "mode", &[5]), seen(events[2].0, "mode:report", &[5])]);
     assert!((asked - 100..asked).contains(&events[2].0));
 }
 

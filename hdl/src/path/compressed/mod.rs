@@ -60,7 +60,6 @@ pub fn build(inputs: &Inputs) -> Packer {
         close: paced.close,
         takes_event: paced.takes_event,
         tick: paced.tick,
-        full: paced.full,
         holds_rows: picker_holds_rows | paced.holds_job,
         counted: low(),
         write: port.write,

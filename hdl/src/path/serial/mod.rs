@@ -47,7 +47,6 @@ pub fn build(inputs: &Inputs) -> Packer {
         close: out.close,
         takes_event: out.takes_event,
         tick: out.tick,
-        full: out.full,
         holds_rows: picker.holds_row,
         counted: out.counted,
         write: out.write,

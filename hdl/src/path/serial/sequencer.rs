@@ -48,8 +48,6 @@ ports! {
         pub takes_event: Sig,
         /// A heartbeat has arrived.
         pub tick: Sig,
-        /// The open packet has no room for another event.
-        pub full: Sig,
         /// The loss has been added to the total.
         pub counted: Sig,
         /// Stores a byte in the buffer.
@@ -66,7 +64,8 @@ pub fn build(lane: &Lane, b: Block, inputs: &Inputs) -> Outputs {
     let address_bits = (sizing.slot_bits / 8).ilog2();
     let address = b.reg("address", address_bits).note("The next byte of the packet");
     let bit_count = b.state("bit_count", 3, 0).note("Bits of that byte so far");
-    let (close, full) = (b.state("close", 1, 0), b.reg("full", 1));
+    let (close, full) =
+        (b.state("close", 1, 0), b.reg("full", 1).note("The open packet has no room for another event"));
     let has_closed = b.state("has_closed", 1, 0).note("A packet has closed since reset");
     let sources = Sources {
         lane,
@@ -119,7 +118,6 @@ pub fn build(lane: &Lane, b: Block, inputs: &Inputs) -> Outputs {
         close,
         takes_event: engine.is(State::EventId),
         tick: inputs.picked & inputs.is_heartbeat,
-        full,
         counted: engine.leaving & engine.is(State::CountLoss),
         write,
         write_address: concat([address, inputs.slot]),

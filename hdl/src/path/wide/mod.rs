@@ -50,7 +50,6 @@ pub fn build(inputs: &Inputs) -> Packer {
         close: stepper.close,
         takes_event: stepper.takes_event,
         tick: stepper.tick,
-        full,
         holds_rows: picker_holds_rows | planner.holds_job,
         counted: low(),
         write: port.write,

@@ -70,7 +70,7 @@ pub struct Demand {
 impl Core {
     /// The core that `schema` gives.
     pub fn of(schema: &Schema) -> Self {
-        let events = schema.events.iter().filter(|event| event.firing != Firing::TriggerMark).map(|event| CoreEvent {
+        let events = schema.events.iter().filter(|event| !event.firing.is_the_cores_own()).map(|event| CoreEvent {
             name: event.name.clone(),
             domain: event.domain,
             is_state: event.firing == Firing::Change,

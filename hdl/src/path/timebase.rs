@@ -1,14 +1,18 @@
-//! The cycle count, the data path's reset, and the periods taken from the count.
+//! The cycle count, and the periods taken from it. The count is that of the sample which is reaching the queue, since
+//! it starts when the data path leaves its reset.
 
 use tracefab_schema::Layout;
 use tracefab_schema::model::ByteOrder;
 
-use crate::Start;
+use super::lane::Lane;
 use crate::parts::counter::counter;
 use crate::parts::gray;
-use crate::path::Lane;
-use crate::rtl::{Block, Clock, Design, Sig, any, concat, high, low, wrapped};
+use crate::rtl::{Block, Clock, Sig, concat, high, low, ports, wrapped};
 
+const ABOUT: &str = "Counts clock edges; the first with the core's rst low is 0.";
+/// Cycles from a probe to a closed packet, besides the flush period, with each kind of packer.
+const SERIAL_FLUSH_LATENCY: u64 = 768;
+const WIDE_FLUSH_LATENCY: u64 = 48;
 /// Cycles that a serial packer spends on a piece besides its bits, at most.
 const SERIAL_CYCLES_AROUND_PIECE: u64 = 64;
 
@@ -17,7 +21,7 @@ const SERIAL_CYCLES_AROUND_PIECE: u64 = 64;
 fn flush_bits(main: &Lane) -> u32 {
     let schema = &main.layout.schema;
     let flush = (schema.flush.as_nanos() * u128::from(schema.clock_hz()) / 1_000_000_000) as u64;
-    let latency = if main.is_serial() { 768 } else { 48 };
+    let latency = if main.is_serial() { SERIAL_FLUSH_LATENCY } else { WIDE_FLUSH_LATENCY };
     flush.saturating_sub(latency).max(flush / 4).max(2).ilog2()
 }
 
@@ -51,42 +55,35 @@ fn packer_counts_heartbeats(lane: &Lane, heartbeat_bits: u32, longest_drain: u64
     let (layout, forms) = (lane.layout, &lane.layout.event_header.forms);
     let (widest, others) = forms.split_last().expect("a header has a form");
     lane.is_serial()
+        && layout.history.is_none()
         && layout.schema.byte_order == ByteOrder::Little
         && widest.timestamp_bits == lane.time_bits()
         && others.iter().all(|form| form.timestamp_bits <= heartbeat_bits)
         && longest_drain < 1 << heartbeat_bits
 }
 
-pub struct Timebase {
-    b: Block,
-    /// The main clock, with a reset that lasts until the sample of edge 0 reaches the queue.
-    pub clock: Clock,
-    pub rst: Sig,
-    pub was_reset: Sig,
-    /// The data path's reset, a cycle early.
-    pub reset_is_next: Sig,
-    /// The time of the sample that is reaching the queue, or its low bits.
-    pub row_time: Sig,
-    /// The number of the last edge, for further domains.
-    pub gray_time: Sig,
-    /// High in the cycle before a heartbeat's row.
-    pub heartbeat: Sig,
-    /// High once in each flush period.
-    pub flush: Sig,
-    /// The most cycles that a full queue takes to drain, if the link sets a limit.
-    pub longest_drain: Option<u64>,
+ports! {
+    #[derive(Copy)]
+    pub struct Timebase {
+        /// The time of the sample that is reaching the queue, or its low bits.
+        pub row_time: Sig,
+        /// The number of the last edge, for further domains.
+        pub gray_time: Sig,
+        /// High in the cycle before a heartbeat's row.
+        pub heartbeat: Sig,
+        /// High once in each flush period.
+        pub flush: Sig,
+        /// The most cycles that a full queue takes to drain, if the link sets a limit.
+        pub longest_drain: Option<u64>,
+    }
 }
 
-impl Timebase {
-    /// `reply_bits` is the most that a host can put between two packets.
-    pub fn new(design: &Design, clock: Clock, main: &Lane, start: &Start, reply_bits: u64) -> Self {
-        let about = "Counts clock edges; the first with rst low is 0. The data path stays in reset until the sample of \
-                     that edge reaches it, so a reset of a single cycle is enough.";
-        let b = design.block("timebase", clock, about);
-        let rst = clock.reset.expect("the core has a reset port");
-        let (was_reset, reset) = (b.flop("was_reset", rst), b.forward("reset", 1));
+/// `clock` has the data path's reset, and `rst` is the core's. `reply_bits` is the most that a host can put between
+/// two packets.
+pub fn build(main: &Lane, clock: Clock, rst: Sig, reply_bits: u64) -> Timebase {
+    main.module("timebase", clock, ABOUT, ("core_rst", rst), |b, (_, rst)| {
+        let (start, reset) = (main.start, b.clock.reset.expect("the data path has a reset"));
         let (heartbeat_bits, longest_drain) = (heartbeat_bits(main.layout), longest_drain(main, reply_bits));
-
         let time_bits = main.time_bits();
         let low_bits = heartbeat_bits.unwrap_or(time_bits);
         let cycles = counter(b, "cycles", reset, wrapped(start.time, low_bits), high());
@@ -95,39 +92,21 @@ impl Timebase {
         let now = concat([cycles.value, beats]);
         let is_short =
             heartbeat_bits.zip(longest_drain).is_some_and(|(bits, drain)| packer_counts_heartbeats(main, bits, drain));
-
         let phase = now.bit(flush_bits(main) - 1);
-        let flush = b.flop("flush", phase & !b.flop("flush_phase", phase) & !reset);
-        let edge = counter(b, "next_edge", was_reset, wrapped(start.time + 1, time_bits), high()).value;
-        // A further domain may leave reset before `edge` has restarted.
-        let first_edge = gray::encode(wrapped(start.time + 1, time_bits));
-        let gray_time = b.clocked(clock.with_reset(rst | was_reset)).state_from("gray_time", first_edge);
-        Self {
-            b,
-            clock: clock.with_reset(reset),
-            rst,
-            was_reset,
-            reset_is_next: b.forward("reset_is_next", 1),
-            row_time: b.wire("row_time", if is_short { cycles.value } else { now }),
-            gray_time: gray_time.otherwise(gray::encode(edge)),
+        Timebase {
+            row_time: if is_short { cycles.value } else { now },
+            gray_time: gray_time(main, b, rst),
             heartbeat: if heartbeat_bits.is_some() { cycles.wraps } else { low() },
-            flush,
+            flush: b.flop("flush", phase & !b.flop("flush_phase", phase) & !reset),
             longest_drain,
         }
-    }
+    })
+}
 
-    /// Defines the data path's reset, once the depth of the main domain's sampler is known.
-    pub fn stretch_reset(&self, sampler_stages: u32) {
-        let earlier = (1..sampler_stages).scan(None, |previous: &mut Option<Sig>, stage| {
-            *previous =
-                Some(previous.map_or(self.was_reset, |it| self.b.flop(&format!("was_reset_d{}", stage - 1), it)));
-            *previous
-        });
-        self.reset_is_next.drive(self.rst | any(earlier));
-        let stretched = match sampler_stages {
-            1 => self.was_reset,
-            _ => self.b.flop("stretched_reset", self.reset_is_next),
-        };
-        self.clock.reset.expect("it was made with one").drive(stretched);
-    }
+fn gray_time(main: &Lane, b: Block, rst: Sig) -> Sig {
+    let (was_reset, first_edge) = (b.flop("was_reset", rst), wrapped(main.start.time + 1, main.time_bits()));
+    let edge = counter(b, "next_edge", was_reset, first_edge, high()).value;
+    // A further domain may leave reset before `edge` has restarted.
+    let early = b.clocked(b.clock.with_reset(rst | was_reset));
+    early.state_from("gray_time", gray::encode(first_edge)).otherwise(gray::encode(edge))
 }

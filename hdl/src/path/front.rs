@@ -1,0 +1,75 @@
+//! The front of a path, which runs on its domain's own clock: the sampler, and what it needs of the main domain.
+
+use tracefab_schema::control::Setting;
+
+use super::crossing;
+use super::lane::Lane;
+use super::probes::Probes;
+use super::sampler::{self, Sample};
+use super::shared::Shared;
+use crate::control::Controls;
+use crate::rtl::{Clock, Sig, high, low, zeros};
+
+#[derive(Debug)]
+pub struct Front {
+    /// The domain's clock, with a reset that lasts until the first sample that counts.
+    pub clock: Clock,
+    /// In the main domain, that reset a cycle early.
+    pub reset_is_next: Sig,
+    pub sample: Sample,
+    /// Low while tracing is stopped.
+    pub running: Sig,
+    /// In the main domain: a triggering event of this one fired and matched.
+    pub hit: Sig,
+    /// `None` for the main domain.
+    pub further: Option<Further>,
+}
+
+/// What only a further domain has.
+#[derive(Debug)]
+pub struct Further {
+    /// The main clock, in reset from the core's `rst` until the data path starts.
+    pub main: Clock,
+    /// In the main domain: this one has left its reset.
+    pub is_ready: Sig,
+    /// What the domain's next edge will deliver.
+    pub next: Sample,
+    /// The recorder's window has just become complete.
+    pub stops: Sig,
+    /// Asks for a row with reports.
+    pub report: Sig,
+}
+
+impl Front {
+    /// High in the main domain once this one has left its reset.
+    pub fn is_ready(&self) -> Sig {
+        self.further.as_ref().map_or(high(), |further| further.is_ready)
+    }
+}
+
+/// `clock` has the core's reset.
+pub fn main(lane: &Lane, clock: Clock, probe: Probes, controls: &Controls) -> Front {
+    let (running, controls) = (controls.setting(&Setting::Running), controls.clone());
+    let inputs = sampler::Inputs { probe, controls, running, main_reset: low(), gray_time: zeros(0) };
+    let sampler::Outputs { now, reset, reset_is_next, .. } = sampler::build(lane, clock, inputs);
+    Front { clock: clock.with_reset(reset), reset_is_next, hit: now.hit, sample: now, running, further: None }
+}
+
+/// `local` has the domain's own reset.
+pub fn further(lane: &Lane, local: Clock, probe: Probes, shared: &Shared) -> Front {
+    let early_reset = shared.rst | shared.clock.reset.expect("the data path has a reset");
+    let main = shared.clock.with_reset(lane.design.wire(&lane.domain().prefixed("early_reset"), early_reset));
+    let (controls, stopped) = (shared.controls.clone(), shared.phase.map_or(low(), |phase| phase.stopped));
+    let inputs = crossing::Inputs { local, source_reset: shared.rst, controls, stopped, report: shared.report };
+    let crossed = crossing::inward(lane, main, inputs);
+
+    let running = crossed.seen.setting(&Setting::Running) & !crossed.stopped_seen;
+    let (main_reset, gray_time) = (crossed.main_reset, shared.timebase.gray_time);
+    let sampled =
+        sampler::build(lane, local, sampler::Inputs { probe, controls: crossed.seen, running, main_reset, gray_time });
+    let (clock, is_ready) = (local.with_reset(sampled.reset), crossed.is_ready);
+    let hit = crossing::hits(lane, main, clock, is_ready, sampled.now.hit);
+    let next = sampled.next.expect("a further domain shows its next sample");
+    let further = Further { main, is_ready, next, stops: crossed.stops, report: crossed.report_seen };
+    Front { clock, reset_is_next: low(), sample: sampled.now, running, hit, further: Some(further) }
+}

@@ -1,0 +1,28 @@
+//! What the flight recorder does to one domain's rows and packets.
+//!
+//! While the recorder waits, the row queue is a *ring* that evicts its oldest rows. With a `depth`, the packer is held
+//! meanwhile, and the window is the ring. Without, the packer runs on and the buffer overwrites its oldest packets too.
+//! Whenever rows are evicted unread the history is *cut*: the packets so far are dropped, and [`opener`] begins the next
+//! at the oldest row left.
+
+pub mod further;
+pub mod main;
+pub mod opener;
+pub mod retention;
+
+use tracefab_schema::control::AFTER_BITS;
+
+use crate::rtl::{Block, Sig, concat, zeros};
+
+/// The share `after` of `2^bits` units.
+fn share(after: Sig, bits: u32) -> Sig {
+    concat([zeros(bits), after]).above(AFTER_BITS)
+}
+
+/// High once there have been `count` steps since `runs` rose.
+fn has_counted(b: Block, name: &str, runs: Sig, count: Sig, step: Sig) -> Sig {
+    let left = b.reg(&format!("{name}_left"), count.width()).note("Still to come after the trigger");
+    left.when(!runs, count).when(step, left.plus(-1));
+    let is_spent = b.reg(&format!("{name}_spent"), 1).note("None is left");
+    is_spent.otherwise(runs.mux(is_spent | (step & left.is(1)), !count.any()))
+}
