@@ -1,14 +1,13 @@
 //! `tracefab decode`
 
-use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
-use tracefab_decoder::{Stream, Trace};
+use anyhow::ensure;
 use tracefab_export::text::{ClockStyle, TextFormat, TextOptions};
 use tracefab_export::{Format, Selection, export, print};
 
+use crate::output::Output;
 use crate::reading::{Input, Messages, is_from_a_core, warn_of_gaps};
 use crate::status::Status;
 
@@ -86,6 +85,19 @@ impl Args {
         }
     }
 
+    /// An extension that stands for no format may be a slip, which must not end in gigabytes of text.
+    fn ensure_format_is_meant(&self) -> anyhow::Result<()> {
+        const TEXT: [&str; 4] = ["txt", "text", "log", "out"];
+        let Some(extension) = self.output.as_deref().and_then(Path::extension) else { return Ok(()) };
+        let is_text = TEXT.iter().any(|text| extension.eq_ignore_ascii_case(text));
+        ensure!(
+            is_text || self.format.is_some() || self.format().is_some(),
+            "which format is .{} meant to be? Use .txt, .jsonl, .csv, .vcd, .pftrace or .parquet, or give --format",
+            extension.display()
+        );
+        Ok(())
+    }
+
     fn is_for_terminal(&self) -> bool {
         self.output.is_none() && io::stdout().is_terminal()
     }
@@ -107,6 +119,7 @@ impl Args {
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
     let format = args.format();
+    args.ensure_format_is_meant()?;
     ensure!(!(format.is_some_and(Format::is_binary) && args.is_for_terminal()), "this format is binary: add -o FILE");
     let trace = args.input.open()?;
     let text = TextFormat::new(&trace, &args.text_options());
@@ -120,28 +133,17 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let selection: Option<Selection> =
         catalog.as_ref().filter(|_| selects).map(|it| args.input.selection(it)).transpose()?;
     catalog.iter().for_each(warn_of_gaps);
-    let mut out: Box<dyn Write + Send> = match &args.output {
-        Some(path) if path != Path::new("-") => Box::new(create(path, &trace)?),
-        _ => Box::new(io::stdout()),
+    let output = args.output.as_ref().filter(|path| *path != Path::new("-"));
+    let output = output.map(|path| Output::begin(path, Some(&trace))).transpose()?;
+    let mut out: Box<dyn Write + Send> = match &output {
+        Some(output) => Box::new(output.open()?),
+        None => Box::new(io::stdout()),
     };
     match (format, &selection) {
         (Some(format), Some(selection)) => export(selection, format, &mut out, &mut messages)?,
         _ => print(&trace, selection.as_ref(), &text, &mut out, &mut messages)?,
     }
+    drop(out);
+    output.map_or(Ok(()), Output::commit)?;
     Ok(messages.finish())
-}
-
-fn create(path: &Path, trace: &Trace) -> anyhow::Result<File> {
-    if let Ok(existing) = path.canonicalize() {
-        let metadata = trace.segments().iter().map(|segment| segment.path.join("metadata"));
-        let mut inputs = trace.streams().iter().flat_map(Stream::paths).map(Path::to_owned).chain(metadata);
-        let is_input = inputs.any(|input| input.canonicalize().is_ok_and(|input| input == existing));
-        ensure!(!is_input, "{} is part of the trace; write somewhere else", path.display());
-    }
-    let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
-    let folder = path.canonicalize().ok().and_then(|path| Some(path.parent()?.to_owned()));
-    if folder.is_some() && trace.segments().iter().any(|segment| segment.path.canonicalize().ok() == folder) {
-        eprintln!("warning: {} is inside the trace, where readers take every file for a stream", path.display());
-    }
-    Ok(file)
 }

@@ -8,6 +8,7 @@ mod estimate;
 mod generate;
 mod init;
 mod json_schema;
+mod output;
 mod reading;
 mod signals;
 mod sim;

@@ -1,6 +1,6 @@
 //! `tracefab sim`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io, thread};
 
@@ -12,9 +12,10 @@ use tracefab_schema::control::jtag::IDCODE;
 use tracefab_schema::link::Tap;
 use tracefab_sim::serve::{Address, Milestone, Server};
 use tracefab_sim::stimulus::Script;
-use tracefab_sim::{Options, Summary, Traffic};
+use tracefab_sim::{Error, Options, Summary, Traffic};
 
 use crate::capture::numbers::{cycles, part};
+use crate::output::Output;
 use crate::status::Status;
 
 const EXAMPLES: &str = r#"Examples:
@@ -73,7 +74,12 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
             Traffic::Scripts(Script::parse(&layout, &file).with_context(|| path.display().to_string())?)
         }
     };
-    let Args { cycles, seed, back_pressure, vcd: waveform, .. } = args;
+    let Args { cycles, seed, back_pressure, .. } = args;
+    if let Some(path) = args.vcd.as_ref().filter(|path| holds_other_data(path)) {
+        anyhow::bail!("{} exists and is not a .vcd file, so the waveform will not replace it", path.display());
+    }
+    let vcd = args.vcd.as_ref().map(|path| Output::begin(path, None)).transpose()?;
+    let waveform = vcd.as_ref().map(|vcd| vcd.path().to_owned());
     let cycles = cycles.map(|time| time.cycles_at(layout.schema.clock_hz()));
     let options = Options { traffic, cycles, seed, back_pressure, waveform };
     let spinner = ProgressBar::new_spinner().with_message("building the model, which is kept for next time");
@@ -81,7 +87,8 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let Some(folder) = args.output else {
         let server = Server::new(&layout, options, args.port.unwrap_or(0));
         spinner.finish_and_clear();
-        return serve(server?, &layout, args.hold);
+        let status = serve(server?, &layout, args.hold)?;
+        return vcd.map_or(Ok(()), Output::commit).map(|()| status);
     };
 
     let summary = tracefab_sim::simulate(&layout, args.ctf.metadata(&layout), options, &folder, |summary| {
@@ -91,6 +98,10 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         });
     });
     spinner.finish_and_clear();
+    // A waveform is most wanted when the core has failed.
+    if matches!(summary, Ok(_) | Err(Error::Core { .. })) {
+        vcd.map_or(Ok(()), Output::commit)?;
+    }
     let Summary { stimulus_cycles, fired, recorded, discarded, bytes, .. } = summary?;
     let (events, cycles) = (HumanCount(recorded), HumanCount(stimulus_cycles));
     eprintln!("{events} events from {cycles} cycles, {} in {}", HumanBytes(bytes), folder.display());
@@ -132,4 +143,9 @@ fn serve(server: Server, layout: &Layout, hold: bool) -> anyhow::Result<Status> 
         },
     )?;
     Ok(Status::Done)
+}
+
+/// A waveform may replace an earlier one, but not a file named by a slip of the hand.
+fn holds_other_data(path: &Path) -> bool {
+    path.is_file() && path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("vcd"))
 }

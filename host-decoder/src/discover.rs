@@ -123,6 +123,8 @@ fn assemble(found: Vec<Found>) -> Result<Trace, Error> {
     let mut trace = Trace { segments, classes, streams, notices, window: Window::default(), size: 0 };
     for (segment, files) in found {
         let (metadata, index) = (&segment.metadata, trace.segments.len());
+        let version = metadata.odd_minor_version.map(NoticeKind::MinorVersion);
+        trace.notices.extend(version.map(|kind| Notice::about(segment.path.join(METADATA).into(), kind)));
         let firsts = first_classes(metadata, trace.classes.len());
         for (stream, class) in metadata.streams.iter().enumerate() {
             let scale = class.clock.map(|clock| metadata.clocks[clock].scale);
@@ -155,8 +157,7 @@ fn assemble(found: Vec<Found>) -> Result<Trace, Error> {
 fn first_packet(metadata: &Metadata, file: &mut StreamFile, trace: &mut Trace) -> Result<Option<PacketInfo>, Error> {
     let bytes = file.open()?;
     if is_stray(metadata, &file.path, &bytes) {
-        let (kind, path) = (NoticeKind::StrayFile, file.path.clone());
-        trace.notices.push(Notice { kind, begin: None, end: None, stream: None, path, offset: 0, packet: None });
+        trace.notices.push(Notice::about(file.path.clone(), NoticeKind::StrayFile));
         return Ok(None);
     }
     file.size = bytes.len() as u64;

@@ -127,6 +127,9 @@ pub enum Fault {
     /// The metadata has no event class with this ID.
     #[error("unknown event ID {0}")]
     UnknownEvent(u64),
+    /// Lines of text stand where an event should.
+    #[error("found lines of text instead of an event")]
+    Text,
     /// An event does not end within the packet's content.
     #[error("an event runs past the end of the packet's content")]
     PastContent,

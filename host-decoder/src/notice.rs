@@ -66,9 +66,16 @@ pub enum NoticeKind {
     Tolerated(Fault),
     /// The file is text, not a stream, and was left out.
     StrayFile,
+    /// The metadata gives this minor version, and was read as CTF 1.8.
+    MinorVersion(u64),
 }
 
 impl Notice {
+    /// One about a file as a whole.
+    pub(crate) fn about(path: Arc<Path>, kind: NoticeKind) -> Self {
+        Self { kind, begin: None, end: None, stream: None, path, offset: 0, packet: None }
+    }
+
     /// Whether data in the trace was skipped.
     pub fn is_damage(&self) -> bool {
         matches!(self.kind, NoticeKind::Damage { .. })
@@ -95,6 +102,7 @@ impl fmt::Display for NoticeKind {
             Self::Tolerated(fault) => {
                 write!(f, "{fault}; the file is read anyway, but may not belong to this metadata")
             }
+            Self::MinorVersion(minor) => write!(f, "the version is given as 1.{minor}; it is read as CTF 1.8"),
             Self::StrayFile => write!(f, "ignored: it is text, not a CTF stream"),
         }
     }
@@ -103,7 +111,7 @@ impl fmt::Display for NoticeKind {
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.path.display())?;
-        if self.kind != NoticeKind::StrayFile {
+        if !matches!(self.kind, NoticeKind::StrayFile | NoticeKind::MinorVersion(_)) {
             write!(f, ", byte {}", self.offset)?;
         }
         if let Some(packet) = self.packet {

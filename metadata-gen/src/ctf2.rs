@@ -115,7 +115,11 @@ impl Writer<'_> {
             "selector-field-location": {"origin": "event-record-header", "path": ["id"]},
             "options": options.collect::<Value>(),
         });
-        structure([id(header.id_bits, if self.layout.byte_aligned { 8 } else { 1 }), ("v", variant)])
+        let mut selector = id(header.id_bits, if self.layout.byte_aligned { 8 } else { 1 });
+        // Trace Compass chooses an option by its name.
+        selector.1["mappings"] =
+            header.forms.iter().map(|form| (form.name, json!([selectors(header, form)]))).collect();
+        structure([selector, ("v", variant)])
     }
 
     fn event(&self, stream_id: usize, record: &Record) -> Value {

@@ -1,5 +1,4 @@
 use std::io;
-use std::path::PathBuf;
 
 use crate::verilator;
 
@@ -10,8 +9,6 @@ pub enum Error {
     Verilator(#[from] verilator::Error),
     #[error(transparent)]
     Recording(#[from] tracefab_capture::Error),
-    #[error("{} exists and is not a .vcd file, so the waveform will not replace it", .0.display())]
-    NotAWaveform(PathBuf),
     #[error("only a stream link has back-pressure")]
     NoBackPressure,
     #[error("a link that firmware drains has no cable to serve; simulate it with `-o`")]

@@ -1,6 +1,6 @@
 //! From a schema and a choice of stimulus to a core on its bench.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tracefab_schema::link::Tap;
@@ -55,9 +55,6 @@ impl Setup {
         if back_pressure > 0.0 && !matches!(layout.schema.link, Link::Stream { .. }) {
             return Err(Error::NoBackPressure);
         }
-        if let Some(path) = waveform.as_ref().filter(|path| holds_other_data(path)) {
-            return Err(Error::NotAWaveform(path.clone()));
-        }
         let (stimuli, cycles) = match traffic {
             Traffic::Random { load } => random_stimuli(layout, load, cycles, seed),
             Traffic::Scripts(scripts) => scripted_stimuli(&layout.schema, scripts, cycles),
@@ -76,11 +73,6 @@ impl Setup {
     pub fn play(&mut self) {
         self.stimuli.drain(..).enumerate().for_each(|(domain, stimulus)| self.bench.play(domain, stimulus));
     }
-}
-
-/// A waveform may replace an earlier one, but not a file named by a slip of the hand.
-fn holds_other_data(path: &Path) -> bool {
-    path.is_file() && path.extension().is_none_or(|extension| !extension.eq_ignore_ascii_case("vcd"))
 }
 
 /// The schema's `flush` in main cycles.

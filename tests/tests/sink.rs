@@ -7,7 +7,8 @@ use std::process::Command;
 
 use proptest::prelude::*;
 use tempfile::TempDir;
-use tracefab_decoder::Trace;
+use tracefab_capture::{Description, Recording};
+use tracefab_decoder::{Cause, Ending, Extent, Provenance, Trace};
 use tracefab_schema::Layout;
 use tracefab_schema::model::Link;
 use tracefab_tests::babeltrace::Reading;
@@ -103,12 +104,20 @@ fn run_verilator(folder: &Path) -> Vec<u8> {
 
 fn read(layout: &Layout, folder: &Path) -> Reading {
     let trace = folder.join("my trace");
-    assert_eq!(fs::read_to_string(trace.join("metadata")).expect("metadata"), tracefab_metadata_gen::tsdl(layout));
+    let metadata = fs::read_to_string(trace.join("metadata")).expect("metadata");
+    let is_the_cores = |line: &&str| !Provenance::has_key(line.split_whitespace().next().unwrap_or_default());
+    assert!(metadata.lines().filter(is_the_cores).eq(tracefab_metadata_gen::tsdl(layout).lines()));
+    tracefab_tests::trace_compass::assert_reads_every_packet(&trace);
     readers::decode(layout, &Trace::open(trace).expect("a trace"))
 }
 
+fn provenance(folder: &Path) -> Provenance {
+    Trace::open(folder.join("my trace")).expect("a trace").segments()[0].provenance()
+}
+
 /// Asserts that every reader reports a loss at the end, then takes that report away.
-fn assert_unfinished(folder: &Path) {
+fn assert_unfinished(folder: &Path, ending: Ending) {
+    assert_eq!(provenance(folder).ending, Some(ending));
     let trace = folder.join("my trace");
     assert_eq!(Captured::read_with_all(&trace).missing_packets, 1);
     fs::remove_file(trace.join("unfinished")).expect("the report");
@@ -127,6 +136,12 @@ fn assert_counter_is_saved(link: &str, simulate: fn(&Path) -> Vec<u8>) {
         assert_eq!(i128::from(event.cycles), cycle);
     }
     assert_eq!(events[10].name, "other");
+    let Provenance { cause, ending, settings, streams, .. } = provenance(folder.path());
+    assert_eq!((cause, ending, settings), (Some(Cause::Start), Some(Ending::Finished), Some(Default::default())));
+    for (id, Extent { cycles, bytes }) in streams.into_iter().enumerate() {
+        assert!(cycles.is_some_and(|cycles| cycles.start == 0 && cycles.end >= 1431));
+        assert_eq!(bytes, folder.path().join(format!("my trace/stream_{id}")).metadata().expect("a stream").len());
+    }
 }
 
 #[test]
@@ -159,7 +174,7 @@ fn a_simulation_that_just_stops_says_so_and_so_does_its_trace() {
     for (simulate, cycles) in [(run_verilator as fn(&Path) -> _, 300), (run_icarus, 300), (run_icarus, 1432)] {
         let folder = prepare(&layout, &inputs, (cycles, "$finish"), NEVER);
         assert!(String::from_utf8_lossy(&simulate(folder.path())).contains("sink.finish in place of $finish"));
-        assert_unfinished(folder.path());
+        assert_unfinished(folder.path(), Ending::Unfinished);
     }
 }
 
@@ -170,12 +185,54 @@ fn what_follows_a_reset_is_kept_apart() {
     inputs[2].1 = "cycle == 2500".into();
     let folder = prepare(&layout, &inputs, (2600, "sink.finish"), 2000);
     run_icarus(folder.path());
-    assert_unfinished(folder.path());
+    assert_unfinished(folder.path(), Ending::Reset);
     assert_eq!(read(&layout, folder.path()).events.len(), 10);
     let trace = folder.path().join("my trace");
     fs::rename(trace.join(".after_reset"), trace.join("stream_0")).expect("the later packets");
     let events = read(&layout, folder.path()).events;
     assert_eq!(events.iter().map(|event| (event.cycles, &event.name[..])).collect::<Vec<_>>(), [(460, "other")]);
+}
+
+#[test]
+fn a_reset_before_the_first_packet_is_recorded() {
+    let layout = tracefab_tests::layout(COUNTER);
+    let inputs = COUNTER_INPUTS.map(|(port, value)| (port.into(), value.into()));
+    let folder = prepare(&layout, &inputs, (600, "sink.finish"), 200);
+    assert!(String::from_utf8_lossy(&run_icarus(folder.path())).contains("has dropped its events"));
+    assert_eq!(provenance(folder.path()).cause, Some(Cause::Reset));
+}
+
+/// The testbench also saves the link's bytes as they are, for a recording to make its own trace of.
+#[test]
+fn losses_are_stored_as_a_recording_stores_them() {
+    let fields = "value = \"u16\", list = \"u3[..5]\", pair = \"i7[2]\"";
+    for (top, text, simulate) in [
+        ("", "", run_icarus as fn(&Path) -> _),
+        ("byte_order = \"be\"", "", run_icarus),
+        ("header = \"type1\"", ", text = \"string[3]\"", run_verilator),
+    ] {
+        let layout = tracefab_tests::layout(&format!(
+            "{top}\nname = \"lossy\"\nclock = \"100 MHz\"\nflush = \"9 us\"\nrate = 1\nburst = 2\nevents.count.fields = {{ {fields}{text} }}"
+        ));
+        let drive = |(port, bits): (String, u32)| match &*port {
+            "count_valid" => (port, "cycle % 900 < 500 + cycle / 100".to_owned()),
+            _ => (port, format!("noise[{}:0] ^ cycle[{}:0]", bits - 1, bits - 1)),
+        };
+        let inputs: Vec<_> = layout.probe_ports(0).into_iter().map(drive).collect();
+        let save = "sink.finish;\nif (!rst && valid && ready) $display(\"byte %0d\", data)";
+        let folder = prepare(&layout, &inputs, (5000, save), NEVER);
+        let printed = String::from_utf8(simulate(folder.path())).unwrap();
+        let link: Vec<u8> = printed.lines().filter_map(|line| line.strip_prefix("byte ")?.parse().ok()).collect();
+
+        let (recorded, metadata) = (folder.path().join("recorded"), tracefab_metadata_gen::tsdl(&layout));
+        let mut recording =
+            Recording::create(&recorded, Description::new(metadata).unwrap(), Default::default()).unwrap();
+        recording.push(&link).unwrap();
+        recording.finish().unwrap();
+        let [expected, saved] = [recorded, folder.path().join("my trace")].map(|it| Captured::read_with_all(&it));
+        assert!(saved.discards.len() >= 2 && saved.discards == expected.discards, "{:?}", saved.discards);
+        assert_eq!(format!("{:?}", saved.events), format!("{:?}", expected.events));
+    }
 }
 
 proptest! {

@@ -38,6 +38,8 @@ pub enum Dialect {
 pub struct TraceClass {
     /// The language it was written in.
     pub dialect: Dialect,
+    /// The minor version that TSDL gives, if that is not 8.
+    pub odd_minor_version: Option<u64>,
     /// The UUID that packets may repeat.
     pub uuid: Option<[u8; 16]>,
     /// The trace's namespace, name and unique ID. In CTF 1.8 the unique ID is the UUID.

@@ -109,6 +109,7 @@ impl<'t> EventCursor<'t> {
                 match stop {
                     Stop::Full | Stop::Later => return Ok(true),
                     Stop::End => self.end_packet(None, batch),
+                    Stop::Fault(_) if self.skip_text(batch) => {}
                     Stop::Fault(fault) => self.end_packet(Some(fault), batch),
                     Stop::SteppedBack { to } => self.step_back(to, batch),
                 }
@@ -130,7 +131,7 @@ impl<'t> EventCursor<'t> {
                         }
                         _ => {
                             if notice.kind == NoticeKind::ClockSteppedBack {
-                                self.last_event = 0;
+                                (self.last_event, self.cycles) = (0, 0);
                             }
                             batch.notify(notice);
                         }
@@ -188,6 +189,25 @@ impl<'t> EventCursor<'t> {
         notice.end = Timestamp::on(self.clock, packet.info.end);
         notice.stream = Some(self.stream_index);
         batch.notify(notice);
+    }
+
+    /// Where events come with no packets to find the next good one by, passes over lines of text such as a greeting.
+    fn skip_text(&mut self, batch: &mut Batch) -> bool {
+        const SHORTEST_TEXT: usize = 6;
+        let is_bare = |current: &&mut Current| current.packet.info.size_bits.is_none();
+        let Some(Current { packet, position, .. }) = self.current.as_mut().filter(is_bare) else { return false };
+        let offset = position.div_ceil(8) as usize;
+        let rest = &packet.source[packet.offset + offset..];
+        let text = rest.iter().take_while(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace()).count();
+        // An event may start with a line feed, so an empty line is not part of the text.
+        let last_end = rest[..text].windows(2).rposition(|pair| pair[0] != b'\n' && pair[1] == b'\n');
+        let Some(skipped) = last_end.map(|at| at + 2).filter(|&bytes| bytes >= SHORTEST_TEXT) else { return false };
+        let mut notice = packet.notice(NoticeKind::Damage { fault: Fault::Text, skipped: skipped as u64 }, offset);
+        notice.begin = Timestamp::on(self.clock, Some(self.cycles)).filter(|_| offset > 0);
+        notice.stream = Some(self.stream_index);
+        batch.notify(notice);
+        *position = 8 * (offset + skipped) as u64;
+        true
     }
 
     fn step_back(&mut self, to: u64, batch: &mut Batch) {

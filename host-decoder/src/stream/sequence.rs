@@ -8,6 +8,9 @@ use crate::metadata::Clock;
 use crate::plan::{WIDE_TIMESTAMP, advance_clock};
 use crate::{Notice, NoticeKind, PacketInfo, Timestamp, Trace, Window};
 
+/// Bits of a counter that is likelier to have gone back than more than half-way round.
+const SELDOM_WRAPS: u8 = 32;
+
 pub(super) fn mask(width: u8) -> u64 {
     u64::MAX.checked_shr(64 - u32::from(width)).unwrap_or(0)
 }
@@ -19,7 +22,31 @@ fn distance(old: u64, new: u64, width: u8) -> Option<u64> {
     (!went_back || u32::from(width) < WIDE_TIMESTAMP || (width < 64 && distance <= mask(width) / 2)).then_some(distance)
 }
 
+/// How far a counter that may wrap has gone back from `old` to `new`, if that is the shorter way.
+fn retreat(old: u64, new: u64, width: u8) -> Option<u64> {
+    Some(old.wrapping_sub(new) & mask(width)).filter(|back| (1..=mask(width) / 2).contains(back))
+}
+
 impl PacketInfo {
+    /// The time at which this packet began, if it is older than `previous` although a narrow clock could have wrapped.
+    /// A dump of a ring of packets has such a step.
+    fn begin_before(&self, previous: &PacketInfo) -> Option<u64> {
+        let (then, now, widths) = (previous.begin?, self.begin?, self.widths);
+        let back = retreat(then, now, widths.begin);
+        let is_older = match previous.sequence.zip(self.sequence) {
+            Some((old, new)) => {
+                self.is_numbered_before(previous) || back.is_some() && retreat(old, new, widths.sequence).is_some()
+            }
+            None => widths.begin >= SELDOM_WRAPS && back.is_some_and(|back| back <= mask(widths.begin) / 16),
+        };
+        is_older.then(|| back.and_then(|back| then.checked_sub(back)).unwrap_or(now))
+    }
+
+    fn is_numbered_before(&self, previous: &PacketInfo) -> bool {
+        let (numbers, width) = (previous.sequence.zip(self.sequence), self.widths.sequence);
+        width >= SELDOM_WRAPS && numbers.is_some_and(|(old, new)| retreat(old, new, width).is_some())
+    }
+
     /// The packet's full begin and end times, given an earlier value of the clock.
     pub(super) fn span(&self, clock: u64) -> Option<(u64, Option<u64>)> {
         let low_bits = self.begin?;
@@ -81,7 +108,8 @@ impl<'t> Sequence<'t> {
     /// Returns whether it begins after the window.
     pub fn admit(&mut self, mut packet: RawPacket, window: Window, steps: &mut VecDeque<Step>) -> bool {
         let reached = self.reached();
-        if let Some((begin, end)) = packet.info.span(reached.unwrap_or(0)) {
+        let clock = self.previous.and_then(|previous| packet.info.begin_before(&previous)).or(reached);
+        if let Some((begin, end)) = packet.info.span(clock.unwrap_or(0)) {
             (packet.info.begin, packet.info.end) = (Some(begin), end);
         }
         let info = packet.info;
@@ -94,7 +122,8 @@ impl<'t> Sequence<'t> {
             report(NoticeKind::ClockSteppedBack, reached, info.begin);
         }
         // After a reset the clock is before the previous packet's start, and the counters have started again.
-        let previous = self.previous.filter(|previous| info.begin >= previous.begin);
+        let previous =
+            self.previous.filter(|previous| info.begin >= previous.begin && !info.is_numbered_before(previous));
         let step =
             |counter: fn(&PacketInfo) -> Option<u64>, width| distance(counter(&previous?)?, counter(&info)?, width);
         if let Some(ahead @ 2..) = step(|info| info.sequence, info.widths.sequence) {

@@ -75,3 +75,36 @@ fn streams_without_packet_times_are_merged_from_their_first_events() {
     let trace = tracefab_decoder::Trace::from_bytes(metadata, [vec![20, 1, 7], vec![10, 1, 8]]).unwrap();
     assert_eq!((trace.start_time().unwrap(), Contents::of(&trace).times), (Some(10), vec![10, 20]));
 }
+
+#[test]
+fn a_dump_of_a_ring_of_packets_steps_back_and_lacks_none() {
+    let read_ring = |sequence: &str, first: u32| {
+        let metadata = tsdl(&format!(
+            "typealias integer {{ size = 32; }} := u32; event {{ name = e; }}; stream {{ event.header := struct {{ u32 timestamp; }};
+            packet.context := struct {{ u32 packet_size; u32 timestamp_begin; u32 timestamp_end; u32 {sequence}; }}; }};"
+        ));
+        let at = |offset| first.wrapping_add(offset);
+        let packets =
+            [4, 5, 2, 3].map(|n| [160, at(100 * n), at(100 * n + 99), n, at(100 * n + 1)].map(u32::to_le_bytes));
+        let contents = read(metadata, packets.as_flattened().as_flattened());
+        assert_eq!(contents.kinds(), [NoticeKind::ClockSteppedBack]);
+        contents.times.iter().map(|time| time - u64::from(first)).collect::<Vec<_>>()
+    };
+    for (sequence, first) in [("packet_seq_num", 0), ("other", 0), ("packet_seq_num", u32::MAX - 450)] {
+        assert_eq!(read_ring(sequence, first), [401, 501, 201, 301]);
+    }
+}
+
+#[test]
+fn lines_of_text_among_bare_events_are_skipped_as_damage() {
+    let contents =
+        read(tsdl(RTOS), &[&b"hello from the board\r\n"[..], &[9, 1, 7], b"rebooting\n", &[20, 1, 8]].concat());
+    let text = |skipped| NoticeKind::Damage { fault: Fault::Text, skipped };
+    assert_eq!((contents.kinds(), contents.times), (vec![text(22), text(10)], vec![9, 20]));
+}
+
+#[test]
+fn a_patch_level_in_place_of_the_minor_version_is_read_with_a_notice() {
+    let contents = read(tsdl(RTOS).replace("minor = 8", "minor = 3"), &[200, 1, 7]);
+    assert_eq!((contents.kinds(), contents.times), (vec![NoticeKind::MinorVersion(3)], vec![200]));
+}

@@ -16,7 +16,7 @@ const COMPRESSED: &str = "struct compressed_by_tracefab__convert_it_with_tracefa
 
 /// The TSDL text that describes `layout`.
 pub fn tsdl(layout: &Layout) -> String {
-    let mut writer = Writer { layout, types: Types::default() };
+    let mut writer = Writer { layout, types: Types::new(layout.schema.byte_order) };
     let mut users = vec![writer.trace()];
     users.extend(writer.streams());
     for (stream_id, stream) in layout.streams.iter().enumerate() {

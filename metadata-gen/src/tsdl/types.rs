@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use tracefab_schema::layout::{Scalar, ScalarKind};
-use tracefab_schema::model::Enumeration;
+use tracefab_schema::model::{ByteOrder, Enumeration};
 
 use super::text::{block, field_name, label, quoted};
 use crate::{CLOCK, declared_base};
@@ -48,6 +48,8 @@ pub fn could_be_an_alias(name: &str) -> bool {
 
 #[derive(Default)]
 pub struct Types<'l> {
+    /// Trace Compass reads an enumeration as little-endian unless its integer says otherwise itself.
+    is_big_endian: bool,
     /// Declarations by family, size and name.
     aliases: BTreeMap<(&'static str, u32, String), String>,
     enums: Vec<String>,
@@ -56,6 +58,10 @@ pub struct Types<'l> {
 }
 
 impl<'l> Types<'l> {
+    pub fn new(order: ByteOrder) -> Self {
+        Self { is_big_endian: order == ByteOrder::Big, ..Self::default() }
+    }
+
     /// The name of `scalar`'s type.
     pub fn scalar(&mut self, scalar: &'l Scalar, align: u32) -> String {
         let unsigned = Integer { align, ..Integer::unsigned(scalar.bits) };
@@ -77,11 +83,12 @@ impl<'l> Types<'l> {
     pub fn integer(&mut self, integer: Integer) -> String {
         let Integer { bits, signed, base, align, little_endian, counts_time } = integer;
         let suffix = align_suffix(align) + if little_endian { "_le" } else { "" };
+        let order = if little_endian { Some("le") } else { self.is_big_endian.then_some("be") };
         self.alias(integer.family(), bits, &suffix, || {
             let mut attributes = format!("size = {bits}; align = {align};");
             attributes.extend(signed.then_some(" signed = true;"));
             attributes.extend((base != 10).then(|| format!(" base = {base};")));
-            attributes.extend(little_endian.then_some(" byte_order = le;"));
+            attributes.extend(order.map(|order| format!(" byte_order = {order};")));
             attributes.extend(counts_time.then(|| format!(" map = clock.{CLOCK}.value;")));
             format!("integer {{ {attributes} }}")
         })

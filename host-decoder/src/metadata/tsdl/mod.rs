@@ -159,7 +159,9 @@ impl<'a> Parser<'a> {
     fn trace_block(&mut self) -> Parsed<()> {
         let mut block = self.block("trace")?;
         let version = (block.require("major", Block::unsigned)?, block.require("minor", Block::unsigned)?);
-        if version != (1, 8) {
+        // Some tracers write the patch level of 1.8.3 there.
+        self.trace.odd_minor_version = Some(version.1).filter(|minor| version.0 == 1 && (1..=3).contains(minor));
+        if version != (1, 8) && self.trace.odd_minor_version.is_none() {
             return Err(format!("the trace's version is {}.{}; only TSDL 1.8 can be read", version.0, version.1));
         }
         block.require("byte_order", |block, name| block.choice(name, &BYTE_ORDERS))?;

@@ -1,9 +1,11 @@
 //! A Verilog module that saves a core's link as a trace, for users' own testbenches.
 
-use std::fmt::Write;
+mod events;
+mod metadata;
 
+use tracefab_schema::control::REPLY_MAGIC;
 use tracefab_schema::layout::MAGIC;
-use tracefab_schema::layout::PacketRole::{self, Begin, Discarded, End, PacketSize, Sequence, StreamId};
+use tracefab_schema::layout::PacketRole::{Begin, ContentSize, Discarded, End, PacketSize, Sequence, StreamId};
 use tracefab_schema::model::{ByteOrder, Link};
 use tracefab_schema::{Layout, Schema};
 
@@ -11,8 +13,6 @@ use crate::reference::{PacketInfo, empty_packet};
 use crate::setup::{flush_cycles, slowest_period};
 
 const TEMPLATE: &str = include_str!("sink.v");
-/// Simulators limit the length of a string literal.
-const LITERAL_BYTES: usize = 160;
 
 /// The source of `<name>_sink`, which writes `metadata` and the core's packets to a folder under Verilator or Icarus.
 /// `None` for links that carry nothing until a host polls them.
@@ -25,38 +25,51 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
     };
     let names = ["clk", "rst"].into_iter().chain(ports.iter().filter_map(|port| port.rsplit(' ').next()));
     let connections: Vec<_> = names.map(|name| format!(".{name}({name})")).collect();
-    let open = |stream| format!("    files[{stream}] = $fopen({{FOLDER, \"/stream_{stream}\"}}, \"wb\");");
-    let magic = if schema.byte_order == ByteOrder::Little { MAGIC } else { MAGIC.swap_bytes() };
-    let stream_id = if layout.streams.len() > 1 { field(layout, &StreamId, 32) } else { "0".into() };
-    let empty = empty_packet(layout, &PacketInfo::default());
-    let empty_digits: String = empty.iter().rev().map(|byte| format!("{byte:02x}")).collect();
-    let set = |(role, value): (PacketRole, &str)| {
+    let open = |stream| format!("    files[{stream}] = $fopen({{FOLDER, \"/stream_{stream}\"}}, \"w+b\");");
+    let is_big_endian = schema.byte_order == ByteOrder::Big;
+    let magic = if is_big_endian { MAGIC.swap_bytes() } else { MAGIC };
+    let stream_id = layout.packet.fields().find(|field| field.role == StreamId);
+    let fields = [
+        ("PACKET_SIZE", PacketSize),
+        ("CONTENT_SIZE", ContentSize),
+        ("BEGIN", Begin),
+        ("END", End),
+        ("SEQUENCE", Sequence),
+        ("DISCARDED", Discarded),
+    ];
+    let places = fields.map(|(name, role)| {
         let field = layout.packet.field(&role);
-        format!("bits[{}+:{bits}] = {value}[0+:{bits}];", field.offset_bits, bits = field.bits)
-    };
-    let settings = [(Sequence, "number"), (Begin, "cycle"), (End, "cycle"), (Discarded, "discarded")].map(set);
+        format!("localparam [31:0] {name} = {{16'd{}, 16'd{}}};", field.offset_bits / 8, field.bits / 8)
+    });
+    let fields_bytes = layout.packet.events_offset_bits() as usize / 8;
+    let empty = empty_packet(layout, &PacketInfo::default());
+    let empty_digits: String = empty[..fields_bytes].iter().rev().map(|byte| format!("{byte:02x}")).collect();
+    let bit = |is_set: bool| format!("1'b{}", u8::from(is_set));
     let parts = [
         ("@CORE@", schema.name.clone()),
         ("@CLOSING@", closing_cycles(layout).to_string()),
         ("@STARTING@", starting_cycles(schema).to_string()),
-        ("@EMPTY_BYTES@", empty.len().to_string()),
-        ("@EMPTY@", format!("{}'h{empty_digits}", 8 * empty.len())),
-        ("@SET_FIELDS@", settings.join("\n      ")),
-        ("@SEQUENCE@", field(layout, &Sequence, 64)),
-        ("@DISCARDED@", field(layout, &Discarded, 64)),
         ("@CONNECTIONS@", connections.join(",\n//     ")),
         ("@PORTS@", format!("  {}", ports.join(",\n  "))),
         ("@STREAMS@", layout.streams.len().to_string()),
         ("@MAGIC@", format!("{magic:08x}")),
+        ("@REPLY@", format!("{:02x}", REPLY_MAGIC[0])),
+        ("@FIELDS@", places.join("\n  ")),
+        ("@FIELDS_BYTES@", fields_bytes.to_string()),
+        ("@EMPTY@", format!("{}'h{empty_digits}", 8 * fields_bytes)),
         ("@LONGEST@", (layout.packet.packet_bits(layout.sizing.slot_bits) / 8).to_string()),
-        ("@SHORTEST@", (layout.packet.events_offset_bits() / 8).to_string()),
-        ("@PACKET_BITS@", field(layout, &PacketSize, 32)),
-        ("@END@", field(layout, &End, 64)),
-        ("@STREAM_ID@", stream_id),
+        ("@BIG_ENDIAN@", bit(is_big_endian)),
+        ("@BYTE_ALIGNED@", bit(layout.byte_aligned)),
+        ("@COMPRESSED@", bit(metadata.contains("tracefab_compression"))),
+        ("@ARMED@", bit(schema.recorder.as_ref().is_some_and(|recorder| recorder.armed))),
+        ("@FIRMWARE_CONTROL@", bit(schema.control && schema.cpu_port.is_some())),
+        ("@STREAM_ID@", stream_id.map_or("0".into(), |field| format!("{{24'd0, packet[{}]}}", field.offset_bits / 8))),
         ("@OPEN_STREAMS@", (0..layout.streams.len()).map(open).collect::<Vec<_>>().join("\n")),
         ("@RECEIVER@", receiver),
+        ("@PASS_HEADER@", events::pass_header(layout)),
+        ("@PASS_FIELDS@", events::pass_fields(layout)),
         // Last, since the schema's own text could look like a placeholder.
-        ("@METADATA@", write_statements(metadata)),
+        ("@METADATA@", metadata::statements(metadata, layout.streams.len())),
     ];
     Some(parts.iter().fold(TEMPLATE.to_owned(), |text, (placeholder, part)| text.replace(placeholder, part)))
 }
@@ -79,11 +92,13 @@ fn stream_receiver(width: u32) -> (Vec<String>, String) {
     let data = format!("input wire [{}:0] m_axis_tdata", width - 1);
     let ports = [&data, "input wire m_axis_tvalid", "input wire m_axis_tready"].map(String::from);
     let receiver = format!(
-        "  always @(posedge clk) begin : receive
+        "  integer lanes = {};  // a variable, or simulators would copy `take_byte` for each
+
+  always @(posedge clk) begin : receive
     integer lane;
     if (rst) take_reset;
     else if (m_axis_tvalid && m_axis_tready)
-      for (lane = 0; lane < {}; lane = lane + 1) take_byte(m_axis_tdata[8*lane+:8]);
+      for (lane = 0; lane < lanes; lane = lane + 1) take_byte(m_axis_tdata[8*lane+:8]);
     end_cycle(!rst && m_axis_tvalid, !rst && m_axis_tvalid && !m_axis_tready);
   end",
         width / 8
@@ -118,30 +133,4 @@ fn uart_receiver(baud: u32, clock_hz: u64) -> (Vec<String>, String) {
   end"
     );
     (vec!["input wire uart_tx".into()], receiver)
-}
-
-/// An expression for the low `bits` of a little-endian field of the packet.
-fn field(layout: &Layout, role: &PacketRole, bits: u32) -> String {
-    let field = layout.packet.field(role);
-    let bytes = (0..field.bits.min(bits) / 8).rev().map(|index| format!("packet[{}]", field.offset_bits / 8 + index));
-    let padding = (field.bits < bits).then(|| format!("{}'d0", bits - field.bits));
-    format!("{{{}}}", padding.into_iter().chain(bytes).collect::<Vec<_>>().join(", "))
-}
-
-fn write_statements(text: &str) -> String {
-    let statement = |bytes: &[u8]| {
-        let mut literal = String::new();
-        for byte in bytes {
-            _ = match byte {
-                b'\n' => write!(literal, "\\n"),
-                b'%' => write!(literal, "%%"),
-                b'"' | b'\\' => write!(literal, "\\{}", char::from(*byte)),
-                b' '..=b'~' if *byte != b'`' => write!(literal, "{}", char::from(*byte)),
-                _ => write!(literal, "\\{byte:03o}"),
-            };
-        }
-        format!("    $fwrite(file, \"{literal}\");")
-    };
-    let pieces = text.split_inclusive('\n').flat_map(|line| line.as_bytes().chunks(LITERAL_BYTES));
-    pieces.map(statement).collect::<Vec<_>>().join("\n")
 }
