@@ -77,6 +77,8 @@ pub(crate) struct Pump {
     early: Vec<(Vec<u8>, Instant)>,
     /// The latest early bytes, in one piece.
     unsearched: Vec<u8>,
+    /// Datagrams that are missing among them.
+    lost_early: u64,
     saw_magic: bool,
     reply: Option<Reply>,
     has_answered: bool,
@@ -110,6 +112,7 @@ impl Pump {
             notices,
             early: Vec::new(),
             unsearched: Vec::new(),
+            lost_early: 0,
             saw_magic: false,
             reply: None,
             has_answered: false,
@@ -132,6 +135,7 @@ impl Pump {
         let recording = self.recording.insert(Recording::create(&folder, description, options)?);
         (recording.runs.viewer, recording.runs.gate) = (viewer, gate);
         self.unsearched = Vec::new();
+        recording.runs.count_lost_datagrams(self.lost_early);
         std::mem::take(&mut self.early).iter().try_for_each(|(bytes, arrived)| recording.push_at(bytes, *arrived))?;
         recording.take_reply();
         Ok(())
@@ -260,6 +264,10 @@ impl Pump {
                     self.take_in(bytes, arrived)?;
                 }
             }
+            Event::LostDatagrams(count) => match &mut self.recording {
+                Some(recording) => recording.lose_datagrams(count)?,
+                None => self.lost_early += count,
+            },
             Event::Listening(address) => self.notify(Notice::Listening(address)),
             Event::FoundBaud(baud) => self.notify(Notice::FoundBaud(baud)),
             Event::Down(error) => {

@@ -108,6 +108,15 @@ impl Recording {
         Ok(note(&mut self.runs, self.joining, debris))
     }
 
+    /// Datagrams are missing here. The next packets show how many of their own were among them.
+    pub(crate) fn lose_datagrams(&mut self, count: u64) -> Result<()> {
+        self.scan_past_stalls(Instant::now())?;
+        let (waiting, debris) = self.scanner.abandon();
+        self.runs.damage(Debris { bytes: debris.bytes + waiting, ..debris });
+        self.runs.count_lost_datagrams(count);
+        Ok(())
+    }
+
     /// The device now holds another core.
     pub(crate) fn redescribe(&mut self, description: Description) -> Result<()> {
         self.cut(true)?;

@@ -17,6 +17,8 @@ pub struct Tally {
     pub corrupt_packets: u64,
     /// Packets that the sequence numbers show to be absent, whatever became of them.
     pub missing_packets: u64,
+    /// Datagrams that an Ethernet core sent, and that never came.
+    pub lost_datagrams: u64,
     /// Datagram packets dropped as repeats.
     pub repeated_packets: u64,
     /// Datagram packets dropped because their place in the trace had been passed.
@@ -52,6 +54,6 @@ impl MeasuredClock {
 impl Tally {
     /// Whether anything was lost on the way from the core.
     pub fn is_damaged(&self) -> bool {
-        self.skipped_bytes + self.missing_packets + self.late_packets > 0
+        self.skipped_bytes + self.missing_packets + self.late_packets + self.lost_datagrams > 0
     }
 }

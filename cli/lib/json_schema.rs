@@ -1,7 +1,7 @@
 //! The JSON Schema for editors. It knows keys and shapes; meanings and limits are the parser's to check.
 
 use serde_json::{Map, Value, json};
-use tracefab_schema::model::JtagPort;
+use tracefab_schema::link::{JtagPort, Phy};
 
 use tracefab_schema::model::Family;
 use tracefab_schema::model::LOG_LEVELS;
@@ -65,16 +65,25 @@ fn design() -> Value {
 }
 
 fn link_kind() -> Value {
-    word(&["stream", "uart", "jtag", "cpu"])
+    word(&["stream", "uart", "jtag", "ethernet", "cpu"])
 }
 
 fn link() -> Value {
     let entries = [
-        ("kind", link_kind(), "AXI4-Stream (the default), a UART, JTAG, or reads on the CPU port."),
+        ("kind", link_kind(), "AXI4-Stream (the default), a UART, JTAG, Ethernet, or reads on the CPU port."),
         ("width", quantity(8), "A stream's width in bits: a power of two from 8 to 512."),
         ("baud", quantity(115_200), "A UART's rate: at most a quarter of `clock`."),
-        ("port", word(&JtagPort::NAMED.map(|port| port.0)), "JTAG through the core's own TAP, or the device's."),
+        (
+            "port",
+            json!({"anyOf": [word(&JtagPort::NAMED.map(|port| port.0)), quantity(32_683)]}),
+            "The way to a JTAG register, or the UDP port.",
+        ),
         ("user", quantity(1), "The device's JTAG user register, as its vendor numbers them."),
+        ("phy", word(&Phy::NAMED.map(|phy| phy.0)), "The interface of the Ethernet PHY."),
+        ("ip", json!({"type": "string"}), "The core's IPv4 address, and its subnet's prefix unless that is /24."),
+        ("mac", json!({"type": "string"}), "Its Ethernet address; by default 02:7f and the IP address."),
+        ("host", json!({"type": "string"}), "The IPv4 address of the one computer that it answers."),
+        ("timeout", quantity("500 ms"), "How long the host may be quiet before the core stops sending."),
         ("control", flag(), "Host control and self-description; on by default, except for a stream."),
     ];
     table(&[], entries)

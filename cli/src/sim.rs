@@ -57,7 +57,7 @@ pub struct Args {
     /// Instead of writing a trace, offer the link to `tracefab capture` on this machine, and print its address
     #[arg(long, conflicts_with = "output")]
     serve: bool,
-    /// The TCP port on which to serve a stream or JTAG [default: any free one]
+    /// The port on which to serve a stream, JTAG or Ethernet [default: any free one]
     #[arg(long, requires = "serve", conflicts_with = "output")]
     port: Option<u16>,
     /// Begin the stimulus when a line comes on standard input, and not as soon as a host connects
@@ -121,6 +121,7 @@ fn serve(server: Server, layout: &Layout, hold: bool) -> anyhow::Result<Status> 
             (path.display().to_string(), format!("tracefab capture --serial {}{metadata}", path.display()))
         }
         Address::Tcp(address) => (address.to_string(), format!("tracefab capture --tcp {address} --metadata METADATA")),
+        Address::Ethernet(address) => (address.to_string(), format!("tracefab capture --ethernet {address}{metadata}")),
         Address::Bitbang(address) => {
             let (host, port, ir) = (address.ip(), address.port(), Tap::Own.instruction_bits());
             let openocd = format!(

@@ -26,7 +26,7 @@ pub const TOP: &[&str] = &[
     "spans",
 ];
 pub const DESIGN: &[&str] = &["top", "files", "include", "defines", "parameters", "clock", "reset"];
-pub const LINK: &[&str] = &["kind", "width", "baud", "port", "user", "control"];
+pub const LINK: &[&str] = &["kind", "width", "baud", "port", "user", "phy", "ip", "mac", "host", "timeout", "control"];
 pub const CPU: &[&str] = &["bus", "control"];
 pub const RECORDER: &[&str] = &["depth", "armed", "rearm", "after", "trigger", "pin", "nth", "timeout"];
 pub const CLOCK: &[&str] = &["frequency", "cycle_count", "context", "clock", "reset"];

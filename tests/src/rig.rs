@@ -160,6 +160,7 @@ impl<'a> Rig<'a> {
             }
             LinkHost::Uart(uart) => assert_eq!(uart.framing_errors, 0, "a stop bit was low"),
             LinkHost::Jtag(jtag) => assert_eq!(jtag.unanswered_scans, 0, "a scan had no answer"),
+            LinkHost::Ethernet(host) => assert_eq!(host.phy.illegal_frames, 0, "a frame broke the rules of Ethernet"),
             LinkHost::Cpu(_) => {}
         }
     }

@@ -45,7 +45,7 @@ fn an_undamaged_link_is_kept_byte_for_byte() {
     let mut run = run_of(&layout, 1, 500, 40);
     discard(&layout, &mut run, 3, 9);
     let (folder, mut recording) = begin(&layout, RecordingOptions::default());
-    let mut reply = reply_rom("metadata");
+    let mut reply = reply_rom("metadata", 1);
     reply[7] = 0x80;
     reply.extend(crc32fast::hash(&reply).to_le_bytes());
     recording.push(&[bytes_of(&run[..2]), reply, bytes_of(&run[2..])].concat()).unwrap();

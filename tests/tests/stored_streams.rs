@@ -155,7 +155,7 @@ fn rotated_segments_join_up_and_know_their_files() {
 fn a_listener_knows_the_settings_only_if_nobody_can_have_changed_them() {
     let settings = |top: &str, skipped: usize, commands: u8| {
         let layout = layout(&format!("{top}{}", SMALL_PACKETS.replace("512", "1024")));
-        let mut reply = reply_rom("");
+        let mut reply = reply_rom("", 1);
         reply.truncate(7);
         reply.push(commands);
         reply.extend(crc32fast::hash(&reply).to_le_bytes());

@@ -1,16 +1,19 @@
 //! The sources of bytes, behind one trait.
 
+mod ethernet;
 mod file;
 mod jtag;
 mod network;
 mod openocd;
 mod reader;
+mod sequencer;
 mod serial;
 mod source;
 
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
+pub use ethernet::Ethernet;
 pub use file::{SavedFile, StandardInput};
 pub use jtag::Jtag;
 pub use network::{Tcp, Udp};

@@ -26,6 +26,7 @@ pub(crate) enum Event {
         arrived: Instant,
         room: u64,
     },
+    LostDatagrams(u64),
     Listening(SocketAddr),
     FoundBaud(u32),
     Down(io::Error),
@@ -130,6 +131,7 @@ impl Reader {
     fn event_of(&mut self, arrival: Arrival) -> Event {
         match arrival {
             Arrival::Bytes { bytes, room } => Event::Bytes { bytes, arrived: Instant::now(), room },
+            Arrival::Lost { datagrams } => Event::LostDatagrams(datagrams),
             Arrival::Listening(address) => Event::Listening(address),
             Arrival::FoundBaud(baud) => {
                 self.source.suggest_baud(baud);

@@ -97,6 +97,11 @@ pub enum Arrival {
         /// How many bytes the link could have carried since the last ones, or 0 if that is unknown.
         room: u64,
     },
+    /// Datagrams are missing between the bytes before and those after.
+    Lost {
+        /// How many.
+        datagrams: u64,
+    },
     /// The source listens on this address.
     Listening(SocketAddr),
     /// The core sends at this rate, which was found by trying.

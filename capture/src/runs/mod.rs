@@ -169,6 +169,12 @@ impl Runs {
         }
     }
 
+    pub fn count_lost_datagrams(&mut self, count: u64) {
+        if self.is_recording() {
+            self.tally.lost_datagrams += count;
+        }
+    }
+
     /// The device has been reset.
     pub fn restart(&mut self) -> Result<()> {
         self.end_run()?;

@@ -74,6 +74,7 @@ impl Meter {
             (tally.corrupt_packets, "packet", "failed the CRC"),
             (tally.missing_packets, "packet", "is missing from the sequence"),
             (tally.late_packets, "packet", "came too late to be put in order"),
+            (tally.lost_datagrams, "datagram", "never came"),
             (end.unpreviewed_packets, "packet", "is in the trace but was not printed, as the output was too slow"),
             (tally.packets_of_unknown_settings, "packet", UNKNOWN_SETTINGS),
         ];

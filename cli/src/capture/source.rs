@@ -1,11 +1,12 @@
 //! The sources of `capture`: their options, and what to check when one brings nothing.
 
 use std::io::{self, ErrorKind};
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 
 use tracefab_capture::Diagnosis;
-use tracefab_capture::link::{self, Jtag, OpenOcd, SavedFile, Serial, StandardInput, Tcp, Udp};
+use tracefab_capture::link::{self, Ethernet, Jtag, OpenOcd, SavedFile, Serial, StandardInput, Tcp, Udp};
+use tracefab_schema::control::ethernet;
 
 use super::numbers::count;
 
@@ -22,6 +23,9 @@ pub struct SourceArgs {
     /// Start OpenOCD with these configuration files: the adapter's, then the one from `generate`
     #[arg(long, value_name = "FILE", num_args = 1..)]
     openocd_config: Vec<PathBuf>,
+    /// A core with an Ethernet link, such as 192.168.1.50
+    #[arg(long, value_name = "HOST[:PORT]", value_parser = core_address)]
+    ethernet: Option<SocketAddrV4>,
     /// Connect to a TCP server
     #[arg(long, value_name = "HOST:PORT", value_parser = server_address)]
     tcp: Option<String>,
@@ -56,13 +60,16 @@ pub struct SourceOptions {
 const JTAG: &[&str] = &["openocd", "openocd_config"];
 
 fn all_but(these: &'static [&str]) -> impl Iterator<Item = &'static str> {
-    ["serial", "openocd", "openocd_config", "tcp", "udp", "file"].into_iter().filter(|name| !these.contains(name))
+    ["serial", "openocd", "openocd_config", "ethernet", "tcp", "udp", "file"]
+        .into_iter()
+        .filter(|name| !these.contains(name))
 }
 
 /// The source that the command line names.
 pub enum Source {
     Serial(Serial),
     Jtag(Jtag),
+    Ethernet(Ethernet),
     Tcp(Tcp),
     Udp(Udp),
     File(SavedFile),
@@ -75,6 +82,7 @@ impl Source {
         match source {
             SourceArgs { serial: Some(port), .. } => Self::Serial(Serial { port: port.clone(), baud: options.baud }),
             SourceArgs { tcp: Some(to), .. } => Self::Tcp(Tcp { address: to.clone(), reconnect: options.reconnect }),
+            SourceArgs { ethernet: Some(address), .. } => Self::Ethernet(Ethernet(*address)),
             SourceArgs { udp: Some(address), .. } => Self::Udp(Udp(*address)),
             SourceArgs { file: Some(path), .. } if path.as_os_str() == "-" => Self::StandardInput,
             SourceArgs { file: Some(path), .. } => Self::File(SavedFile(path.clone())),
@@ -88,6 +96,7 @@ impl Source {
             Self::Serial(serial) => Box::new(serial.clone()),
             Self::Jtag(jtag) => Box::new(jtag.clone()),
             Self::Tcp(tcp) => Box::new(tcp.clone()),
+            Self::Ethernet(ethernet) => Box::new(*ethernet),
             Self::Udp(udp) => Box::new(*udp),
             Self::File(file) => Box::new(file.clone()),
             Self::StandardInput => Box::new(StandardInput),
@@ -131,6 +140,11 @@ impl Source {
             (Self::Jtag(_), Diagnosis::NoAnswer) => {
                 format!("TCK must be at most eight times the core's clock: lower `adapter speed`. {NO_CONTROL}")
             }
+            (Self::Ethernet(Ethernet(address)), Diagnosis::NoBytes) => format!(
+                "Try `ping {}`. If that fails, check the PHY's clocks and reset, and that this computer is on the \
+                 core's subnet and is its `host`. If it works, another computer may be capturing.",
+                address.ip()
+            ),
             (Self::Udp(Udp(address)), Diagnosis::NoBytes) if address.ip().is_loopback() => {
                 let port = address.port();
                 format!("Only this computer can reach {address}. For a board, listen with --udp 0.0.0.0:{port}.")
@@ -166,4 +180,16 @@ fn listening_address(text: &str) -> anyhow::Result<SocketAddr> {
         Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
         Err(_) => text.to_socket_addrs()?.next().ok_or_else(|| anyhow::anyhow!("no such address")),
     }
+}
+
+fn core_address(text: &str) -> anyhow::Result<SocketAddrV4> {
+    let (host, port) = match text.trim().rsplit_once(':') {
+        Some((host, port)) => (host, port.parse().map_err(|_| anyhow::anyhow!("{port:?} is not a UDP port"))?),
+        None => (text.trim(), ethernet::PORT),
+    };
+    let ipv4 = |address| if let SocketAddr::V4(address) = address { Some(address) } else { None };
+    let address = (host, port).to_socket_addrs()?.find_map(ipv4).ok_or_else(|| anyhow::anyhow!("no IPv4 address"))?;
+    let ip = address.ip();
+    anyhow::ensure!(!(ip.is_multicast() || ip.is_broadcast() || ip.is_unspecified()), "not the address of one core");
+    Ok(address)
 }

@@ -2,7 +2,9 @@
 #![cfg(unix)]
 
 mod cores;
+mod ethernet;
 mod failures;
+mod kernel;
 mod openocd;
 mod rare_bug;
 mod sources;

@@ -9,6 +9,7 @@
 
 mod commands;
 mod cpu;
+mod ethernet;
 mod far_clock;
 mod gather;
 mod jtag;
@@ -26,6 +27,7 @@ use tracefab_schema::layout::CRC_BITS;
 use tracefab_schema::model::Link;
 
 use self::cpu::{CpuPort, Drain};
+use self::ethernet::Ethernet;
 use self::jtag::Jtag;
 use self::outgoing::{Outgoing, merge};
 use self::reply::Replies;
@@ -62,6 +64,7 @@ impl<'a> Host<'a> {
             Link::Stream { .. } => Box::new(AxiStream),
             Link::Uart { baud } => Box::new(Uart::new(schema.clock_hz(), baud)),
             Link::Jtag { port, user } => Box::new(Jtag::new(design, clock, port, user)),
+            Link::Ethernet(endpoint) => Box::new(Ethernet::new(design, clock, endpoint)),
             Link::Cpu => Box::new(Drain),
         };
         let cpu = schema.cpu_port.map(|protocol| CpuPort::new(design, clock, layout, protocol, &map));
@@ -109,5 +112,5 @@ impl<'a> Host<'a> {
 /// The ROM of a core that sends replies.
 fn stored_reply(layout: &Layout) -> Option<Vec<u8>> {
     let has_replies = layout.schema.control && layout.schema.link_needs().carries_replies;
-    has_replies.then(|| reply_rom(&tracefab_metadata_gen::tsdl(layout)))
+    has_replies.then(|| reply_rom(&tracefab_metadata_gen::tsdl(layout), layout.sizing.link_bits as usize / 8))
 }

@@ -26,6 +26,11 @@ fn linear(value: Sig, effect: impl Fn(u32) -> u32) -> Sig {
     concat((0..CRC_BITS).map(|bit| xor_all(terms.iter().filter(|term| term.1 >> bit & 1 == 1).map(|term| term.0))))
 }
 
+/// `crc` after as many more bits as `feedback` has, which is those bits XORed with its own lowest.
+pub fn shifted(crc: Sig, feedback: Sig) -> Sig {
+    linear(feedback, |bit| advanced(1, feedback.width() - bit)) ^ crc.above(feedback.width()).resize(CRC_BITS)
+}
+
 /// `packets`, each followed by zeros and its CRC: 32 bits, or one word if that is wider. Outputs are registers.
 pub fn append(design: &Design, clock: Clock, packets: Stream) -> Stream {
     design.module("crc", clock, ABOUT, ("in", packets), |b, (_, packets)| ("out", body(b, packets))).1

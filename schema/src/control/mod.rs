@@ -1,4 +1,4 @@
-//! The link protocol, shared by the hardware and the host: commands, replies, settings and JTAG scans.
+//! The link protocol, shared by the hardware and the host: commands, replies, settings, JTAG scans and datagrams.
 //!
 //! A host that knows nothing sends [`describe_frames`] until a [`Reply`] brings the metadata, and reads the
 //! [`RegisterMap`] from its `env`. It then changes [`Settings`] and sends their [`Command`]s in batches of at most
@@ -8,6 +8,7 @@
 mod command;
 pub mod conditions;
 pub mod cpu;
+pub mod ethernet;
 pub mod jtag;
 mod memory;
 mod reply;

@@ -81,9 +81,10 @@ fn inflate(deflated: &[u8]) -> Result<String, ReplyError> {
     text.ok().and_then(|text| String::from_utf8(text).ok()).ok_or(ReplyError::Damaged)
 }
 
-/// The reply with `metadata`, without its CRC and with a status byte of zero.
-pub fn reply_rom(metadata: &str) -> Vec<u8> {
-    let deflated = miniz_oxide::deflate::compress_to_vec(metadata.as_bytes(), 10);
+/// The reply with `metadata`, without its CRC and with a status byte of zero. Zeros fill the last word of `word_bytes`.
+pub fn reply_rom(metadata: &str, word_bytes: usize) -> Vec<u8> {
+    let mut deflated = miniz_oxide::deflate::compress_to_vec(metadata.as_bytes(), 10);
+    deflated.resize(deflated.len().next_multiple_of(word_bytes), 0);
     assert!(deflated.len() >> 24 == 0, "the limits of a schema keep its metadata far shorter");
     [&REPLY_MAGIC[..], &(deflated.len() as u32).to_le_bytes(), &deflated].concat()
 }

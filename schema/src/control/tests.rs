@@ -63,7 +63,7 @@ fn two_wrong_bits_or_a_stuck_one_never_make_another_command() {
 
 #[test]
 fn a_reply_is_whole_incomplete_or_damaged() {
-    let mut bytes = reply_rom("trace {};");
+    let mut bytes = reply_rom("trace {};", 1);
     bytes[REPLY_PREFIX_BYTES - 1] = 0b1010_0011;
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     let status = Status { count: 3, armed: false, triggered: true, done: false };

@@ -2,8 +2,10 @@
 //!
 //! Other code asks [`Link::needs`] rather than naming a link, so a new one must answer every question here.
 
+mod ethernet;
 mod jtag;
 
+pub use ethernet::{Endpoint, Phy};
 pub use jtag::{IntelFamily, JtagPort, Tap, UnusableTap, cautious_tck_hz};
 
 /// The share of a long JTAG scan that is data.
@@ -29,6 +31,8 @@ pub enum Link {
         /// Which of the TAP's user registers it is, as its vendor numbers them.
         user: u32,
     },
+    /// UDP datagrams.
+    Ethernet(Endpoint),
     /// Firmware reads the packets through [`crate::Schema::cpu_port`].
     Cpu,
 }
@@ -43,8 +47,6 @@ pub struct LinkNeeds {
     /// The rate of a line that never stalls. It bounds how long anything waits, and calls for empty packets when there
     /// are no events, since nothing else tells such a line's silence from a fault.
     pub baud: Option<u32>,
-    /// The most bytes in a packet with its trailer, if the link cannot split one.
-    pub longest_packet_bytes: Option<u32>,
     /// Whether replies travel between the packets, so that a host can use `control`.
     pub carries_replies: bool,
     /// Whether firmware reads the packets from the CPU port.
@@ -70,7 +72,6 @@ impl Link {
                 word_bits: width,
                 bits_per_cycle: width.into(),
                 baud: None,
-                longest_packet_bytes: None,
                 carries_replies: false,
                 is_drained: false,
                 ports: &["m_axis_tdata", "m_axis_tvalid", "m_axis_tready", "m_axis_tlast"],
@@ -79,7 +80,6 @@ impl Link {
                 word_bits: 8,
                 bits_per_cycle: 0.8 * f64::from(baud) / clock_hz as f64,
                 baud: Some(baud),
-                longest_packet_bytes: None,
                 carries_replies: true,
                 is_drained: false,
                 ports: &["uart_tx", "uart_rx"],
@@ -88,16 +88,22 @@ impl Link {
                 word_bits: 8,
                 bits_per_cycle: 0.25,
                 baud: None,
-                longest_packet_bytes: None,
                 carries_replies: true,
                 is_drained: false,
                 ports: port.pins(),
+            },
+            Link::Ethernet(Endpoint { phy, .. }) => LinkNeeds {
+                word_bits: phy.word_bits(clock_hz),
+                bits_per_cycle: (phy.packet_bits_per_second() / clock_hz as f64).min(phy.word_bits(clock_hz).into()),
+                baud: None,
+                carries_replies: true,
+                is_drained: false,
+                ports: phy.pins(),
             },
             Link::Cpu => LinkNeeds {
                 word_bits: 8,
                 bits_per_cycle: 0.25,
                 baud: None,
-                longest_packet_bytes: None,
                 carries_replies: true,
                 is_drained: true,
                 ports: &[],
@@ -115,6 +121,9 @@ impl Link {
                 let tck_hz = cautious_tck_hz(clock_hz) as f64;
                 let assumed = "and a cable that scans without pause; a slower cable lowers the rate";
                 (most.min(JTAG_DATA_SHARE * tck_hz), format!("JTAG, assuming TCK at {} MHz {assumed}", tck_hz / 1e6))
+            }
+            Link::Ethernet(Endpoint { phy, ip, port, .. }) => {
+                (most, format!("Ethernet at {} Mbit/s, on UDP port {port} of {ip}", phy.bits_per_second() / 1_000_000))
             }
             Link::Cpu => (most, "CPU port, assuming that firmware reads a bit in every fourth cycle".to_owned()),
         };

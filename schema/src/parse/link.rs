@@ -1,7 +1,7 @@
 //! `[link]` and `[cpu]`: how the trace leaves the chip, and who controls the core.
 
 use super::item::{Item, Table};
-use super::{Result, units};
+use super::{Result, ethernet, units};
 use crate::link::LinkNeeds;
 use crate::model::{BusProtocol, JtagPort, Link};
 use crate::{keys, limits};
@@ -20,7 +20,9 @@ impl Connections {
     /// What to do about a feature that needs `control`.
     pub fn how_to_get_control(&self) -> &'static str {
         match (self.link, self.cpu_port) {
-            (Link::Stream { .. }, None) => "use a \"uart\" or \"jtag\" link, or add a [cpu] port with `control = true`",
+            (Link::Stream { .. }, None) => {
+                "use a \"uart\", \"jtag\" or \"ethernet\" link, or add a [cpu] port with `control = true`"
+            }
             (Link::Stream { .. } | Link::Cpu, Some(_)) => "set `control = true` under [cpu]",
             _ => "set `control = true` under [link]",
         }
@@ -32,14 +34,16 @@ enum Kind {
     Stream,
     Uart,
     Jtag,
+    Ethernet,
     Cpu,
 }
 
 /// Each kind: its name in a schema, its name in a message, and the keys that only some kinds take.
-const KINDS: [(&str, Kind, &str, &[&str]); 4] = [
+const KINDS: [(&str, Kind, &str, &[&str]); 5] = [
     ("stream", Kind::Stream, "a stream link", &["width"]),
     ("uart", Kind::Uart, "a UART", &["baud"]),
     ("jtag", Kind::Jtag, "a JTAG link", &["port", "user"]),
+    ("ethernet", Kind::Ethernet, "an Ethernet link", &["phy", "ip", "mac", "port", "host", "timeout"]),
     ("cpu", Kind::Cpu, "a link that the CPU reads", &[]),
 ];
 
@@ -82,6 +86,7 @@ fn link(table: &Table, clock_hz: u64, cpu_port: Option<BusProtocol>) -> Result<L
         Kind::Stream => Ok(Link::Stream { width: table.read("width", stream_width)?.unwrap_or(8) }),
         Kind::Uart => Ok(Link::Uart { baud: baud(table, clock_hz)? }),
         Kind::Jtag => jtag(table),
+        Kind::Ethernet => ethernet::read(table).map(Link::Ethernet),
         Kind::Cpu => {
             let kind = table.get("kind").unwrap_or(&table.item);
             let no_port = || kind.mistake("there is no CPU port to read from", "add [cpu] with `bus = \"axi4-lite\"`");

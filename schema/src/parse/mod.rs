@@ -6,6 +6,7 @@ mod compress;
 pub(crate) mod design;
 mod domains;
 mod enums;
+mod ethernet;
 mod events;
 mod fields;
 mod item;

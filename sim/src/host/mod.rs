@@ -1,12 +1,16 @@
 //! The far end of a core's link.
 
 mod cpu;
+mod ethernet;
 mod jtag;
+mod phy;
 mod stream;
 mod uart;
 
 pub use cpu::CpuHost;
+pub use ethernet::{EthernetHost, Neighbour};
 pub use jtag::{JtagHost, JtagPins};
+pub use phy::EthernetPhy;
 pub use stream::{BackPressure, StreamHost};
 pub use uart::UartHost;
 
@@ -32,6 +36,7 @@ pub enum LinkHost {
     Stream(StreamHost),
     Uart(UartHost),
     Jtag(JtagHost),
+    Ethernet(Box<EthernetHost>),
     Cpu(CpuHost),
 }
 
@@ -42,6 +47,7 @@ impl LinkHost {
             Link::Stream { .. } => Self::Stream(StreamHost::new(core, back_pressure, seed)?),
             Link::Uart { baud } => Self::Uart(UartHost::new(core, schema.clock_hz() as f64 / f64::from(baud))?),
             Link::Jtag { .. } => Self::Jtag(JtagHost::new(core)?),
+            Link::Ethernet(endpoint) => Self::Ethernet(EthernetHost::new(core, endpoint, schema.clock_hz())?.into()),
             Link::Cpu => Self::Cpu(CpuHost::new(core, schema.cpu_port.unwrap_or(BusProtocol::Wishbone))?),
         })
     }
@@ -53,6 +59,7 @@ macro_rules! with_host {
             LinkHost::Stream($host) => $call,
             LinkHost::Uart($host) => $call,
             LinkHost::Jtag($host) => $call,
+            LinkHost::Ethernet($host) => $call,
             LinkHost::Cpu($host) => $call,
         }
     };

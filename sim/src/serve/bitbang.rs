@@ -4,7 +4,7 @@ use std::io::Write;
 use std::thread;
 use std::time::Duration;
 
-use super::{Milestone, STEP, Session, Stage};
+use super::{Line, Milestone, STEP, Session, Stage};
 use crate::Error;
 use crate::host::{Host, JtagPins};
 use crate::verilator::Instance;
@@ -28,10 +28,10 @@ impl Host for Unattended {
 
 impl<B: FnMut() -> bool, R: FnMut(Milestone)> Session<B, R> {
     /// While the stimulus plays, the clock runs only with TCK, so a slow host costs no event.
-    pub(super) fn serve_pins(&mut self) -> Result<(), Error> {
+    pub(super) fn serve_pins(&mut self, mut line: Line) -> Result<(), Error> {
         let pins = JtagPins::new(self.setup.bench.core())?;
         let (mut host, mut answers) = (Unattended(Vec::new()), Vec::new());
-        while let Some(requests) = self.poll() {
+        while let Some(requests) = self.poll(&line) {
             let bench = &mut self.setup.bench;
             match (requests.is_empty(), self.stage) {
                 (true, Stage::Over) => bench.run(&mut host, STEP / 8),
@@ -52,7 +52,7 @@ impl<B: FnMut() -> bool, R: FnMut(Milestone)> Session<B, R> {
                     _ => {}
                 }
             }
-            self.output.write_all(answers.drain(..).as_slice())?;
+            line.output.write_all(answers.drain(..).as_slice())?;
         }
         Ok(())
     }

@@ -1,17 +1,18 @@
 //! Puts a simulated core where `capture` would find a real one. Only this machine can connect.
 
 mod bitbang;
+mod datagrams;
 #[cfg(unix)]
 mod terminal;
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::thread;
 
 use tracefab_schema::Layout;
-use tracefab_schema::model::Link;
+use tracefab_schema::link::{Endpoint, Link};
 
 use crate::host::{Host, LinkHost};
 use crate::setup::Setup;
@@ -29,6 +30,8 @@ pub enum Address {
     Bitbang(SocketAddr),
     /// A stream's bytes.
     Tcp(SocketAddr),
+    /// An Ethernet core's UDP port.
+    Ethernet(SocketAddr),
 }
 
 /// What a [`Server`] reports as it runs, each with the number of the main clock's next edge.
@@ -47,6 +50,7 @@ pub struct Server {
 
 enum Door {
     Socket(TcpListener),
+    Datagrams(UdpSocket, Endpoint),
     #[cfg(unix)]
     Terminal(std::fs::File),
 }
@@ -67,6 +71,10 @@ impl Server {
             }
             #[cfg(not(unix))]
             Link::Uart { .. } => listen(Address::Tcp)?,
+            Link::Ethernet(endpoint) => {
+                let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, port))?;
+                (Address::Ethernet(socket.local_addr()?), Door::Datagrams(socket, endpoint))
+            }
             Link::Cpu => return Err(Error::NothingToServe),
         };
         Ok(Self { setup: Setup::new(layout, options)?, address, door })
@@ -78,7 +86,9 @@ impl Server {
 
     /// Waits for a host, and runs the core until it leaves. The stimulus begins once `may_begin` says so.
     pub fn run(self, may_begin: impl FnMut() -> bool, report: impl FnMut(Milestone)) -> Result<(), Error> {
+        let mut session = Session { setup: self.setup, may_begin, report, stage: Stage::Waiting };
         let (input, output) = match self.door {
+            Door::Datagrams(socket, endpoint) => return session.serve_datagrams(&socket, endpoint),
             Door::Socket(listener) => accept(&listener).map(|(from, to)| (read_on_thread(from), Box::new(to) as _))?,
             #[cfg(unix)]
             Door::Terminal(master) => {
@@ -86,9 +96,12 @@ impl Server {
                 (read_on_thread(master.try_clone()?), Box::new(master) as Box<dyn Write>)
             }
         };
-        let mut session = Session { setup: self.setup, input, output, may_begin, report, stage: Stage::Waiting };
-        let served =
-            if matches!(self.address, Address::Bitbang(_)) { session.serve_pins() } else { session.serve_bytes() };
+        let line = Line { input, output };
+        let served = if matches!(self.address, Address::Bitbang(_)) {
+            session.serve_pins(line)
+        } else {
+            session.serve_bytes(line)
+        };
         match served {
             Err(Error::Serve(error)) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => {
                 Ok(())
@@ -105,11 +118,15 @@ enum Stage {
     Over,
 }
 
-struct Session<B, R> {
-    setup: Setup,
+/// A connection that carries bytes.
+struct Line {
     /// Disconnected once the host has left.
     input: Receiver<Vec<u8>>,
     output: Box<dyn Write>,
+}
+
+struct Session<B, R> {
+    setup: Setup,
     may_begin: B,
     report: R,
     stage: Stage,
@@ -117,20 +134,30 @@ struct Session<B, R> {
 
 impl<B: FnMut() -> bool, R: FnMut(Milestone)> Session<B, R> {
     /// A slow host holds the clock, so it costs no event.
-    fn serve_bytes(&mut self) -> Result<(), Error> {
-        while let Some(input) = self.poll() {
+    fn serve_bytes(&mut self, mut line: Line) -> Result<(), Error> {
+        while let Some(input) = self.poll(&line) {
             let Setup { bench, host, .. } = &mut self.setup;
             if let LinkHost::Uart(uart) = host {
                 uart.send(&input);
             }
             bench.run(host, STEP);
-            self.output.write_all(host.received().drain(..).as_slice())?;
+            line.output.write_all(host.received().drain(..).as_slice())?;
         }
         Ok(())
     }
 
-    /// Moves the stimulus on a stage if it is time. Returns what the host has sent, or `None` once it has left.
-    fn poll(&mut self) -> Option<Vec<u8>> {
+    /// Returns what the host has sent, or `None` once it has left.
+    fn poll(&mut self, line: &Line) -> Option<Vec<u8>> {
+        self.follow_stimulus();
+        match line.input.try_recv() {
+            Ok(bytes) => Some(bytes),
+            Err(TryRecvError::Empty) => Some(Vec::new()),
+            Err(TryRecvError::Disconnected) => None,
+        }
+    }
+
+    /// Moves the stimulus on a stage if it is time.
+    fn follow_stimulus(&mut self) {
         let time = self.setup.bench.time();
         if self.stage == Stage::Waiting && (self.may_begin)() {
             self.setup.play();
@@ -139,11 +166,6 @@ impl<B: FnMut() -> bool, R: FnMut(Milestone)> Session<B, R> {
         } else if self.stage == Stage::Playing && !self.setup.bench.is_playing() {
             self.stage = Stage::Over;
             (self.report)(Milestone::StimulusEnded(time));
-        }
-        match self.input.try_recv() {
-            Ok(bytes) => Some(bytes),
-            Err(TryRecvError::Empty) => Some(Vec::new()),
-            Err(TryRecvError::Disconnected) => None,
         }
     }
 }

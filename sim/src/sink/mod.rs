@@ -21,7 +21,7 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
     let (ports, receiver) = match schema.link {
         Link::Stream { width } => stream_receiver(width),
         Link::Uart { baud } => uart_receiver(baud, schema.clock_hz()),
-        Link::Jtag { .. } | Link::Cpu => return None,
+        Link::Jtag { .. } | Link::Ethernet(_) | Link::Cpu => return None,
     };
     let names = ["clk", "rst"].into_iter().chain(ports.iter().filter_map(|port| port.rsplit(' ').next()));
     let connections: Vec<_> = names.map(|name| format!(".{name}({name})")).collect();
