@@ -50,6 +50,9 @@ pub enum Diagnosis {
     OtherMetadata { expected: u32, found: u32 },
     #[error("packets arrive, but the core does not answer commands")]
     NoAnswer,
+    /// Too little has arrived to tell whether the core hears.
+    #[error("bytes arrive slowly, and the core does not answer yet")]
+    Slow,
     /// The link went down, for this reason.
     #[error("{0}")]
     LinkDown(String),

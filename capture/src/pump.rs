@@ -11,7 +11,7 @@ use tracefab_schema::control::{REPLY_MAGIC, Reply, ReplyError};
 
 use crate::description::Description;
 use crate::error::{Diagnosis, Error, Notice, Result};
-use crate::link::{Event, Link};
+use crate::link::{Event, Link, Pace};
 use crate::options::RecordingOptions;
 use crate::packets::has_magic;
 use crate::progress::{Progress, Shared};
@@ -23,9 +23,8 @@ const TICK: Duration = Duration::from_millis(100);
 const ASK_AGAIN: Duration = Duration::from_millis(200);
 /// After this long without the expected, the user is told.
 const WORRY: Duration = Duration::from_secs(3);
-/// A core that has not answered for this long is not going to, unless its link is too slow to have carried this much.
+/// A core that has not answered for this long is not going to, unless it is only slow.
 const GIVE_UP: Duration = Duration::from_secs(10);
-const GIVE_UP_BYTES: u64 = 16 << 10;
 /// The longest that a core which keeps answering may take over the end of a capture.
 const LONGEST_CLOSING: Duration = Duration::from_secs(60);
 /// What arrives before the metadata is kept, up to this much.
@@ -82,8 +81,9 @@ pub(crate) struct Pump {
     saw_magic: bool,
     reply: Option<Reply>,
     has_answered: bool,
-    /// When the core last answered, or was not there to be asked, and the link's room by then.
-    excused: (Instant, u64),
+    /// When the core last answered, or was not there to be asked.
+    excused: Instant,
+    pace: Pace,
     down: Option<String>,
     has_ended: bool,
     progress: Progress,
@@ -116,7 +116,8 @@ impl Pump {
             saw_magic: false,
             reply: None,
             has_answered: false,
-            excused: (now, 0),
+            excused: now,
+            pace: Pace::default(),
             down: None,
             has_ended: false,
             progress: Progress::default(),
@@ -261,6 +262,7 @@ impl Pump {
                 self.progress.link_room_bytes += room;
                 if !bytes.is_empty() {
                     self.last_bytes = arrived;
+                    self.pace.observe(&bytes);
                     self.take_in(bytes, arrived)?;
                 }
             }
@@ -304,14 +306,17 @@ impl Pump {
     fn hear(&mut self, reply: Option<Reply>) {
         if reply.is_some() {
             (self.reply, self.has_answered) = (reply, true);
-            self.excused = (Instant::now(), self.progress.link_room_bytes);
+            (self.excused, self.pace) = (Instant::now(), Pace::default());
         }
     }
 
     fn is_deaf(&self, now: Instant) -> bool {
-        let (since, room) = (self.excused.0, self.progress.link_room_bytes - self.excused.1);
-        let is_slow = (1..GIVE_UP_BYTES).contains(&room) && now < self.last_bytes + GIVE_UP;
-        now > since + GIVE_UP && !is_slow
+        now > self.excused + GIVE_UP && !self.is_slow(now, GIVE_UP)
+    }
+
+    /// Whether bytes have come within `patience`, though too few to show that the core does not hear.
+    fn is_slow(&self, now: Instant, patience: Duration) -> bool {
+        self.pace.may_still_answer() && now < self.last_bytes + patience
     }
 
     /// Keeps bytes until there is metadata to find their packets with, and looks for a reply that brings it.
@@ -352,11 +357,11 @@ impl Pump {
 
         let diagnosis = self.diagnose();
         let is_foreign = self.foreign().is_some_and(|(_, packets)| packets >= FOREIGN_PROOF);
-        let waits_since = if diagnosis == Diagnosis::NoAnswer {
-            self.excused.0
+        let waits_since = if matches!(diagnosis, Diagnosis::NoAnswer | Diagnosis::Slow) {
+            self.excused
         } else {
             // The design may be loaded long after the capture began.
-            self.excused = (now, self.progress.link_room_bytes);
+            self.excused = now;
             self.started
         };
         let is_unanswered = self.needs_answer && !self.has_answered;
@@ -387,11 +392,13 @@ impl Pump {
 
     fn diagnose(&self) -> Diagnosis {
         let runs = self.recording.as_ref().map(|recording| &recording.runs);
+        let has_packets = runs.map_or(self.saw_magic, |runs| runs.heard > 0);
         match (self.foreign().zip(runs), self.progress.received_bytes) {
             (Some(((found, _), runs)), _) => {
                 Diagnosis::OtherMetadata { expected: runs.description().format.layout, found }
             }
-            _ if self.saw_magic && runs.is_none() || runs.is_some_and(|it| it.heard > 0) => Diagnosis::NoAnswer,
+            _ if (has_packets || self.pace.is_answering()) && self.is_slow(Instant::now(), WORRY) => Diagnosis::Slow,
+            _ if has_packets => Diagnosis::NoAnswer,
             (None, 0) => self.down.clone().map_or(Diagnosis::NoBytes, Diagnosis::LinkDown),
             (None, bytes) => Diagnosis::NoPackets { bytes },
         }

@@ -169,6 +169,7 @@ fn advice(diagnosis: &Diagnosis, source: &Source) -> String {
              needs none."
                 .into()
         }
+        Diagnosis::Slow => "Give it time, or save some with --metadata, which a core without `control` needs.".into(),
         Diagnosis::LinkDown(_) => "Check the cable.".into(),
     }
 }

@@ -63,7 +63,8 @@ fn a_lost_datagram_is_a_counted_loss() {
     served.sim.wait_for("stimulus ended");
     assert_says(&capture.interrupt().ends_with(3), &["never came", "missing from the sequence"]);
     let mut rows = rows(&served.desk.read());
-    rows.retain(|row| row.0 >= served.stimulus[0].0 && !row.1.contains(':'));
+    // The state is reported again after the loss.
+    [&mut rows, &mut served.stimulus].into_iter().for_each(|rows| rows.retain(|row| !row.1.starts_with("fsm")));
     let mut fired = served.stimulus.iter();
     assert!(rows.iter().all(|row| fired.any(|fired| fired == row)));
     assert!((1..60).contains(&(served.stimulus.len() - rows.len())), "{} events", rows.len());

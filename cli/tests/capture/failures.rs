@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::{fs, thread};
 
+use tracefab_schema::control::{REPLY_PREFIX_BYTES, reply_rom};
 use tracefab_schema::layout::PacketRole;
 use tracefab_tests::layout;
 use tracefab_tests::packets::{SMALL_PACKETS, bytes_of, events_of, run_of};
@@ -115,6 +116,25 @@ fn a_core_that_cannot_describe_itself_needs_metadata() {
     adapter.send(&bytes_of(&run));
     capture.wait_for("Found the core at");
     assert_says(&capture.interrupt().ends_with(1), &["does not answer", "--metadata"]);
+}
+
+#[test]
+fn a_slow_board_is_waited_for_and_not_blamed_on_its_wiring() {
+    let desk = Desk::new(&fs::read_to_string(tracefab_tests::project_path("examples/soc_full.toml")).unwrap());
+    let mut adapter = Adapter::plug_in(&desk);
+    let mut capture = desk.tracefab("capture --serial port --baud 3000000 -o run");
+    capture.wait_for("no bytes arrived");
+    let mut reply = reply_rom(&tracefab_metadata_gen::tsdl(&desk.layout), 1);
+    // The metadata follows.
+    reply[REPLY_PREFIX_BYTES - 1] = 0x80;
+    adapter.send(&bytes_of(&run_of(&desk.layout, 1, 1, 40)));
+    for part in reply.chunks(reply.len().div_ceil(60)) {
+        adapter.send(part);
+        thread::sleep(std::time::Duration::from_millis(200));
+    }
+    assert!(capture.child.try_wait().unwrap().is_none());
+    capture.wait_for("bytes arrive slowly");
+    assert!(!capture.said.contains("uart_rx"), "{}", capture.said);
 }
 
 #[test]
