@@ -199,6 +199,17 @@ fn one_schema() {
     exercise(&layout, std::env::var("TRACEFAB_TEST_SEED").map_or(1, |seed| seed.parse().expect("a number")));
 }
 
+/// Two and three events in a cycle are picked from among seven; five take whole rows.
+#[test]
+fn several_events_in_a_cycle() {
+    let fields = ["a = 'u5'", "a = 'u32', b = 'i9'", "", "a = 'u17'", "a = 'u1'", "a = 'u24'", "a = 'u3'"];
+    let events: String = fields.iter().zip(0..).map(|(it, at)| format!("events.e{at}.fields = {{ {it} }}\n")).collect();
+    for (rate, more) in [(2, ""), (3, "events.text.fields.a = 'string[3]'\nbyte_order = 'be'\n"), (5, "")] {
+        let settings = format!("name = 'core'\nclock = '100 MHz'\nflush = '20 us'\nburst = 8\nrate = {rate}\n");
+        exercise(&tracefab_tests::layout(&format!("{settings}link.width = 64\n{events}{more}")), rate);
+    }
+}
+
 #[test]
 fn strings_and_awkward_names() {
     let mut layout = tracefab_tests::layout(include_str!("../awkward.toml"));
