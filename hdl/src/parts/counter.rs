@@ -1,4 +1,6 @@
 //! Wide counters in short segments, so that no carry chain limits the clock rate.
+//!
+//! A count shows in the cycle after its step. Each function says what loads or resets it.
 
 use crate::rtl::{Block, Sig, concat, constant, high, low};
 
@@ -25,7 +27,7 @@ pub fn counter(b: Block, name: &str, load: Sig, start: Sig, step: Sig) -> Counte
         let value = loaded(name.to_owned(), start);
         return Counter { value: value.when(step, value.plus(1)), wraps: step & value.all() };
     }
-    let fast = loaded(format!("{name}_0"), start.bits(0..FAST_BITS));
+    let fast = loaded(format!("{name}_0"), start.bits(0..FAST_BITS)).note(&format!("The lowest bits of `{name}`"));
     fast.otherwise(fast.stepped(step));
     let fast_will_be_full = step.mux(fast.is((1 << FAST_BITS) - 2), fast.all());
     let carry_into = |index: usize, lsb: u32, full_below: Sig| {
@@ -37,10 +39,11 @@ pub fn counter(b: Block, name: &str, load: Sig, start: Sig, step: Sig) -> Counte
     for width in segment_widths(width - FAST_BITS) {
         let index = segments.len();
         let segment = loaded(format!("{name}_{index}"), start.bits(lsb..lsb + width));
+        segment.note(&format!("Bits {}:{lsb} of `{name}`", lsb + width - 1));
         segments.push(segment.otherwise(segment + carry_into(index, lsb, full_below).resize(width)));
         lsb += width;
         let full = loaded(format!("{name}_{index}_full"), start.bits(FAST_BITS..lsb).all());
-        full_below = full.otherwise(segment.all() & full_below);
+        full_below = full.otherwise(segment.all() & full_below).note("The segments up to this one are all ones");
     }
     Counter { wraps: carry_into(segments.len(), lsb, full_below), value: b.wire(name, concat(segments)) }
 }
@@ -56,6 +59,7 @@ pub fn accumulator(b: Block, name: &str, width: u32, start: u64, amount: Sig) ->
     for width in segment_widths(width) {
         let index = segments.len();
         let segment = b.state_from(&format!("{name}_{index}"), constant(start, 64).bits(lsb..lsb + width));
+        segment.note(&format!("Bits {}:{lsb} of `{name}`", lsb + width - 1));
         let sum = b.wire(&format!("{name}_{index}_sum"), segment.resize(width + 1) + addend.resize(width + 1));
         segments.push(segment.otherwise(sum.bits(0..width)));
         addend = b.flag(&format!("{name}_{index}_carry"), sum.msb());

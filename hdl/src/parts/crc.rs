@@ -15,6 +15,9 @@ pub const POLYNOMIAL: u32 = 0xEDB8_8320;
 /// Data bits whose share of the CRC one pipeline stage works out.
 const FOLD_BITS: u32 = 32;
 
+/// An XOR of more bits than this is written as the parity under a mask.
+const MOST_LISTED_TERMS: u32 = 6;
+
 /// The register's value after `steps` more zero bits.
 fn advanced(state: u32, steps: u32) -> u32 {
     (0..steps).fold(state, |state, _| state >> 1 ^ if state & 1 == 1 { POLYNOMIAL } else { 0 })
@@ -22,8 +25,15 @@ fn advanced(state: u32, steps: u32) -> u32 {
 
 /// The XOR of `effect(i)` over every bit `i` of `value` that is set.
 fn linear(value: Sig, effect: impl Fn(u32) -> u32) -> Sig {
-    let terms: Vec<_> = value.each_bit().zip((0..).map(effect)).collect();
-    concat((0..CRC_BITS).map(|bit| xor_all(terms.iter().filter(|term| term.1 >> bit & 1 == 1).map(|term| term.0))))
+    let effects: Vec<_> = (0..value.width()).map(effect).collect();
+    concat((0..CRC_BITS).map(|bit| {
+        let is_term: Vec<_> = effects.iter().map(|effect| effect >> bit & 1).collect();
+        if is_term.iter().sum::<u32>() <= MOST_LISTED_TERMS {
+            xor_all(value.each_bit().zip(is_term).filter(|term| term.1 == 1).map(|term| term.0))
+        } else {
+            (value & concat(is_term.into_iter().map(|it| constant(it.into(), 1)))).parity()
+        }
+    }))
 }
 
 /// `crc` after as many more bits as `feedback` has, which is those bits XORed with its own lowest.
@@ -60,10 +70,10 @@ fn body(b: Block, packets: Stream) -> Stream {
         let folded = loop {
             stage += 1;
             word = word.delayed(b, advance, stage);
-            let held = shares
-                .iter()
-                .enumerate()
-                .map(|(at, share)| b.hold(&format!("data_share_{stage}_{at}"), advance, *share));
+            let held = shares.iter().enumerate().map(|(at, share)| {
+                b.hold(&format!("data_share_{stage}_{at}"), advance, *share)
+                    .note("What some of the data adds to the CRC")
+            });
             match held.collect::<Vec<_>>()[..] {
                 [only] => break only,
                 ref held => {
@@ -71,7 +81,7 @@ fn body(b: Block, packets: Stream) -> Stream {
                 }
             }
         };
-        folded ^ linear(crc, |bit| advanced(1 << bit, width))
+        folded ^ b.wire("crc_share", linear(crc, |bit| advanced(1 << bit, width))).note("The CRC after a word of zeros")
     };
 
     // Shifting the CRC out shifts in the ones that start the next packet.
@@ -81,6 +91,7 @@ fn body(b: Block, packets: Stream) -> Stream {
         word.in_trailer.mux(concat([crc.above(sent), ones(sent)]), stepped),
     );
     let after_zeros = linear(crc, |bit| advanced(1 << bit, width - sent));
+    let after_zeros = if width > sent { b.wire("crc_after_padding", after_zeros) } else { after_zeros };
     let trailer = concat([zeros(width - sent), !after_zeros.bits(0..sent)]);
     valid.when(advance, word.is_data | word.in_trailer);
     let data = b.hold("out_data", advance, word.in_trailer.mux(trailer, word.data));

@@ -19,6 +19,7 @@ pub fn decode_in_stages(stages: Stages, name: &str, mut value: Sig) -> (Sig, u32
         count += 1;
         let moved_down = |steps: u32| value.above((steps * span).min(width)).resize(width);
         value = stages.hold(&format!("{name}_{count}"), value ^ moved_down(1) ^ moved_down(2) ^ moved_down(3));
+        value.note("On its way from Gray code to binary");
         span *= 4;
     }
     (value, count)

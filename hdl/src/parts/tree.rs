@@ -1,4 +1,5 @@
-//! Wide functions cut into pipeline stages. Each returns its result and the number of stages.
+//! Wide functions cut into pipeline stages. Each returns its result and its latency, which is the number of stages.
+//! Only a flag has a reset.
 
 use tracefab_schema::layout::bits_for;
 
@@ -21,6 +22,10 @@ impl Stages {
         self.block.hold(name, self.enable, value)
     }
 
+    fn noted(self, name: &str, value: Sig, comment: &str) -> Sig {
+        self.hold(name, value).note(comment)
+    }
+
     /// `value`, `stages` later.
     pub fn delay(self, name: &str, value: Sig, stages: u32) -> Sig {
         (1..=stages).fold(value, |value, stage| self.hold(&format!("{name}_d{stage}"), value))
@@ -36,7 +41,11 @@ impl Stages {
         let mut stages = 0;
         while terms.width() > unregistered {
             stages += 1;
-            terms = self.hold(&format!("{name}_{stages}"), concat(terms.chunks(16).into_iter().map(Sig::any)));
+            terms = self.noted(
+                &format!("{name}_{stages}"),
+                concat(terms.chunks(16).into_iter().map(Sig::any)),
+                "An OR of every sixteen",
+            );
         }
         (terms.any(), stages)
     }
@@ -50,7 +59,10 @@ impl Stages {
                 let most = terms.iter().map(|term| term.1).sum();
                 let width = bits_for(u64::from(most));
                 let name = format!("{name}_{stages}_{pair}");
-                let held = terms.iter().zip(["a", "b"]).map(|(term, side)| self.hold(&format!("{name}{side}"), term.0));
+                let held = terms
+                    .iter()
+                    .zip(["a", "b"])
+                    .map(|(term, side)| self.noted(&format!("{name}{side}"), term.0, "A term of the sum"));
                 (self.block.wire(&name, held.fold(zeros(width), |sum, term| sum + term.resize(width))), most)
             });
             terms = pairs.collect();
@@ -74,7 +86,9 @@ impl Stages {
         while options.len() > 1 {
             let picked = concat(options.chunks(4).map(|four| select(digits[stages as usize], four)));
             stages += 1;
-            options = self.hold(&format!("{name}_{stages}"), picked).chunks(width);
+            options = self
+                .noted(&format!("{name}_{stages}"), picked, "One of every four, by two bits of the index")
+                .chunks(width);
         }
         (options[0], stages)
     }
@@ -85,9 +99,8 @@ impl Stages {
             let named = sixteen.resize(16).named(&format!("{}S_{at}", name.to_uppercase()));
             if sixteen.is_all(false) { low() } else { named.part(index, 1) }
         });
-        let sixteens = self.hold(&format!("{name}_sixteens"), concat(sixteens));
-        let (bit, stages) =
-            self.select(name, self.hold(&format!("{name}_sixteen"), index.above(4)), sixteens.chunks(1));
+        let sixteens = self.noted(&format!("{name}_rows"), concat(sixteens), "One of every sixteen bits of the table");
+        let (bit, stages) = self.select(name, self.hold(&format!("{name}_row"), index.above(4)), sixteens.chunks(1));
         (bit, 1 + stages)
     }
 
@@ -104,7 +117,11 @@ impl Stages {
             let distances: Vec<u32> = (0..1 << digit.width()).map(|steps| (steps * unit) << (2 * stage)).collect();
             let reach = width.min(value.width() + distances[distances.len() - 1]);
             let options: Vec<_> = distances.iter().map(|bits| concat([zeros(*bits), value]).resize(reach)).collect();
-            value = self.hold(&format!("{name}_{}", stage + 1), select(*digit, &options));
+            value = self.noted(
+                &format!("{name}_{}", stage + 1),
+                select(*digit, &options),
+                "Shifted by two bits of the amount",
+            );
         }
         (value.resize(width), digits.len() as u32)
     }
@@ -119,7 +136,11 @@ impl Stages {
                 concat([value.above(cut), value.bits(0..cut)])
             };
             let options: Vec<_> = (0..1 << digit.width()).map(rotated).collect();
-            value = self.hold(&format!("{name}_{}", stage + 1), select(*digit, &options));
+            value = self.noted(
+                &format!("{name}_{}", stage + 1),
+                select(*digit, &options),
+                "Rotated by two bits of the amount",
+            );
         }
         (value, digits.len() as u32)
     }

@@ -149,5 +149,5 @@ fn selected(b: Block, name: &str, width: u32, mut options: Vec<(Sig, Sig)>, is_f
         options = options.chunks(most).enumerate().map(group).map(|bits| (high(), bits)).collect();
         (stages, most) = (stages + 1, SOURCES_IN_A_STAGE);
     }
-    (b.flop(name, one_hot_mux(width, options)), stages)
+    (b.flop(name, one_hot_mux(width, options)).note("These bits of whatever is selected"), stages)
 }

@@ -23,6 +23,28 @@ pub(super) fn net(block: usize, name: &str, width: u32, driver: Driver) -> Sig {
     make(Node::Bits { net, lsb: 0 }, width)
 }
 
+pub(super) fn wire(block: usize, name: &str, value: Sig) -> Sig {
+    if value.is_constant() { value } else { net(block, name, value.width(), Driver::Wire(value)) }
+}
+
+#[track_caller]
+pub(super) fn case(
+    block: usize,
+    name: &str,
+    selector: Sig,
+    arms: impl IntoIterator<Item = (Sig, Sig)>,
+    default: Sig,
+) -> Sig {
+    let mut arms: Vec<_> = arms.into_iter().map(|(label, value)| (selector.equals(label), value)).collect();
+    assert!(arms.iter().all(|arm| arm.1.width() == default.width()), "the arms of {name} differ in width");
+    arms.push((high(), default));
+    arms.retain(|arm| !arm.0.is_all(false));
+    match arms[0] {
+        (condition, value) if condition.is_constant() => wire(block, name, value),
+        _ => net(block, name, default.width(), Driver::Choice(arms)),
+    }
+}
+
 impl Block {
     /// The same module, for registers on another clock.
     pub fn clocked(self, clock: Clock) -> Self {
@@ -31,7 +53,7 @@ impl Block {
 
     /// Names a value. A constant stays a constant.
     pub fn wire(self, name: &str, value: Sig) -> Sig {
-        if value.is_constant() { value } else { net(self.index, name, value.width(), Driver::Wire(value)) }
+        wire(self.index, name, value)
     }
 
     /// A wire that [`Sig::drive`] defines later.
@@ -42,14 +64,7 @@ impl Block {
     /// A wire with the value of the arm whose constant equals `selector`, or else `default`.
     #[track_caller]
     pub fn case(self, name: &str, selector: Sig, arms: impl IntoIterator<Item = (Sig, Sig)>, default: Sig) -> Sig {
-        let mut arms: Vec<_> = arms.into_iter().map(|(label, value)| (selector.equals(label), value)).collect();
-        assert!(arms.iter().all(|arm| arm.1.width() == default.width()), "the arms of {name} differ in width");
-        arms.push((high(), default));
-        arms.retain(|arm| !arm.0.is_all(false));
-        match arms[0] {
-            (condition, value) if condition.is_constant() => self.wire(name, value),
-            _ => net(self.index, name, default.width(), Driver::Choice(arms)),
-        }
+        case(self.index, name, selector, arms, default)
     }
 
     /// A register without reset. [`Sig::when`] and [`Sig::otherwise`] give its next value.

@@ -2,7 +2,7 @@
 
 use tracefab_schema::model::Family;
 
-use super::block::{Block, net};
+use super::block::{Block, net, wire};
 use super::fabric::Storage;
 use super::interface::{self, Ports};
 use super::netlist::{self, BlockInfo, Clock, Driver, Netlist, Sig, TOP};
@@ -48,7 +48,7 @@ impl Design {
 
     /// Names a value in the top module.
     pub fn wire(&self, name: &str, value: Sig) -> Sig {
-        if value.is_constant() { value } else { net(TOP, name, value.width(), Driver::Wire(value)) }
+        wire(TOP, name, value)
     }
 
     /// A wire of the top module that [`Sig::drive`] defines later: the way from a module back to an earlier one.
@@ -84,8 +84,8 @@ impl Design {
 
     /// Checks the design and prints it.
     pub fn finish(self) -> Verilog {
-        let mut netlist = netlist::with(std::mem::take);
-        hoist::name_options(&mut netlist);
+        hoist::name_selects();
+        let netlist = netlist::with(std::mem::take);
         let live = check::live_nets(&netlist);
         check::scopes(&netlist, &live);
         let domains = check::clock_domains(&netlist, &live);

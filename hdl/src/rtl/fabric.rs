@@ -32,9 +32,9 @@ impl Fabric {
     pub fn of(family: Family) -> Self {
         let (lut_inputs, luts_per_gate, block_ram, shapes, lut_ram) = match family {
             Family::Ice40 => (4, 1.0, "SB_RAM40_4K", SHAPES_4K, None),
-            Family::Ecp5 => (4, 1.0, "DP16KD", SHAPES_18K, Some((16, 1.5))),
-            Family::Series7 => (6, 1.0, "RAMB18E1", SHAPES_18K, Some((32, 0.67))),
-            Family::UltraScale => (6, 1.0, "RAMB18E2", SHAPES_18K, Some((32, 0.67))),
+            Family::Ecp5 => (4, 1.15, "DP16KD", SHAPES_18K, Some((16, 1.5))),
+            Family::Series7 => (6, 0.8, "RAMB18E1", SHAPES_18K, Some((32, 0.67))),
+            Family::UltraScale => (6, 0.8, "RAMB18E2", SHAPES_18K, Some((32, 0.67))),
             Family::Gowin => (4, 1.0, "BSRAM", SHAPES_18K, None),
         };
         Self { lut_inputs, luts_per_gate, block_ram, shapes, lut_ram }

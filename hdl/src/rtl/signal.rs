@@ -387,7 +387,8 @@ impl Sig {
         match self.width() {
             _ if value == 0 => high(),
             width if width < 64 && value >> width != 0 => low(),
-            // These need no carry chain.
+            // Synthesis makes a comparison of more bits than a LUT has into a carry chain, which these do not need.
+            width @ 2..=4 => !self.less_than(constant(value, width)),
             _ if value.is_power_of_two() => self.above(value.ilog2()).any(),
             width if value.count_ones() + value.trailing_zeros() == width => self.above(value.trailing_zeros()).all(),
             width => !self.less_than(constant(value, width)),

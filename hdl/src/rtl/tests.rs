@@ -148,5 +148,23 @@ fn states_are_named() {
     for line in ["localparam [0:0]   SEND_STOP = 1'b1;", "case (a)", "if (data[0]) a <= SEND_STOP;"] {
         assert!(text.contains(line), "{line} in {text}");
     }
-    assert!(text.contains("if (data[0]) b_next[SEND_STOP] = 1'b1;\n        else b_next[IDLE] = 1'b1;"), "{text}");
+    assert!(text.contains("if (data[0]) b_next[SEND_STOP] = 1'b1;\n      else b_next[IDLE] = 1'b1;"), "{text}");
+}
+
+#[test]
+fn selects_and_comparisons_print_as_such() {
+    let (design, block, data) = design();
+    let index = design.input("index", 2, block.clock, "");
+    let outputs = design.module("picks", block.clock, "", ("in", [data, index]), |b, (_, [data, index])| {
+        let words = [data, !data, data.reversed(), zeros(8)];
+        let picks = [data.above(4).part(index, 1), data.part(index, 2), select(index, &words), data.at_least(201)];
+        ("out", b.flop("picked", concat(picks)))
+    });
+    design.output("out", outputs.1, "");
+    let text = design.finish().text;
+    for line in
+        ["in_0[{1'd1, in_1}]", "in_0[in_1 * 2 +: 2]", "case (in_1)", "2'd1:    picked_next = ~in_0;", "in_0 >= 8'd201"]
+    {
+        assert!(text.contains(line), "{line} in {text}");
+    }
 }

@@ -136,7 +136,9 @@ impl Engine {
                 let group_is_wanted = if own_group == Some(*group) { high() } else { groups[*group].wanted };
                 machine.go(*from, leaving & group_is_wanted & step.wanted, step.state);
             }
-            machine.go(*from, leaving, State::Rest);
+            if *from != State::Rest {
+                machine.go(*from, leaving, State::Rest);
+            }
         }
         let entered = b.state("entered", 1, 1).note("The first cycle of a step").otherwise(leaving);
         Self { b, steps: steps.into_iter().map(|(_, step)| step).collect(), machine, leaving, entered }

@@ -101,6 +101,7 @@ fn body(lane: &Lane, bit_stages: u32, slot_bits: u32, b: Block, Inputs { chunk, 
     let free = concat((0..u64::from(word_units)).map(|at| !filled.at_least(at)));
     let free = b.flop("free", free).note("The units of the current word that are still empty");
     let free = concat(free.each_bit().map(|free| free.repeat(unit)));
+    let free = if unit > 1 { b.wire("free_bits", free) } else { free };
     let (valid, close) = (flow.delay_flag("valid", valid, stages), flow.delay_flag("close", close, stages));
     let spills = flow.delay_flag("spills", reach.msb(), stages);
 

@@ -1,5 +1,6 @@
 //! Prints a checked design as one Verilog-2005 file.
 
+mod declarations;
 mod expression;
 mod memory;
 mod module;

@@ -2,22 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::expression::{Expressions, literal};
+use super::declarations::Declarations;
+use super::expression::Expressions;
 use super::memory::Memories;
 use super::scope::{Outside, Scope};
 use super::statement::{Statement, Statements, Target, print_block};
-use super::text::{Text, range};
-use crate::rtl::netlist::{Driver, Netlist, Node, Sig};
+use super::text::Text;
+use crate::rtl::netlist::{Driver, Netlist, Sig};
 use crate::rtl::report::Direction;
-
-/// Vivado's attribute for a synchroniser, and Quartus's.
-const SYNCHRONIZER: &str =
-    "(* ASYNC_REG = \"TRUE\", altera_attribute = \"-name SYNCHRONIZER_IDENTIFICATION FORCED_IF_ASYNCHRONOUS\" *)";
 
 pub(super) struct Module<'a> {
     netlist: &'a Netlist,
     scope: &'a Scope,
     expressions: Expressions<'a>,
+    declarations: Declarations<'a>,
     ports: BTreeSet<usize>,
     /// The nets that are printed.
     nets: Vec<usize>,
@@ -27,13 +25,20 @@ impl<'a> Module<'a> {
     pub fn new(netlist: &'a Netlist, scope: &'a Scope) -> Self {
         let nets = scope.nets.iter().copied().filter(|net| !scope.aliases.contains_key(net)).collect();
         let ports = scope.ports.iter().map(|pin| pin.net).collect();
-        Self { netlist, scope, expressions: Expressions { netlist, names: &scope.names }, ports, nets }
+        let expressions = Expressions { netlist, names: &scope.names };
+        Self { netlist, scope, expressions, declarations: Declarations { scope, expressions }, ports, nets }
     }
 
     pub fn print(&self, out: &mut Text, scopes: &[Scope]) {
         let memories = Memories { scope: self.scope, expressions: self.expressions };
-        self.print_ports(out);
-        self.print_declarations(out);
+        self.declarations.print_ports(out);
+        self.declarations.print_constants(out);
+        // A wire that is defined before its first use is declared with its value.
+        let is_early =
+            |net: &usize| !self.ports.contains(net) && !matches!(self.netlist.nets[*net].driver, Driver::Wire(_));
+        let early: Vec<_> =
+            self.scope.carried.iter().copied().chain(self.nets.iter().copied().filter(is_early)).collect();
+        self.declarations.print_nets(out, &early);
         memories.declare(out);
         self.print_wires(out);
         self.print_unused(out);
@@ -63,55 +68,6 @@ impl<'a> Module<'a> {
         self.expressions.text(signal)
     }
 
-    /// `reg  [7:0]  name`, after `direction`.
-    fn declaration(&self, net: usize, direction: &str) -> String {
-        let info = &self.netlist.nets[net];
-        let kind = match &info.driver {
-            _ if info.block != self.scope.block => "wire",
-            Driver::Register(_)
-            | Driver::Read { output_enable: None, .. }
-            | Driver::Choice(_)
-            | Driver::NextState(_) => "reg",
-            _ => "wire",
-        };
-        format!("{direction}{kind:4} {:7} {}", range(info.width), self.name(net))
-    }
-
-    /// The declaration of `net` as a row of a table, after one for its attributes if it has any.
-    fn rows(&self, net: usize, direction: &str, end: &str) -> Vec<(String, &'a str)> {
-        let info = &self.netlist.nets[net];
-        let is_synchronizer =
-            info.block == self.scope.block && matches!(&info.driver, Driver::Register(it) if it.synchronizer);
-        let attributes = is_synchronizer.then(|| (SYNCHRONIZER.to_owned(), ""));
-        attributes.into_iter().chain([(self.declaration(net, direction) + end, info.comment.as_str())]).collect()
-    }
-
-    fn print_ports(&self, out: &mut Text) {
-        out.line(0, &format!("module {} (", self.scope.name));
-        out.table(self.scope.ports.iter().enumerate().flat_map(|(index, pin)| {
-            let comma = if index + 1 < self.scope.ports.len() { "," } else { "" };
-            let direction = if pin.direction == Direction::Input { "input  " } else { "output " };
-            self.rows(pin.net, direction, comma)
-        }));
-        out.line(0, ");");
-    }
-
-    fn print_declarations(&self, out: &mut Text) {
-        let nets = &self.netlist.nets;
-        let longest = self.scope.constants.iter().map(|constant| constant.0.len()).max().unwrap_or(0);
-        for (name, constant) in &self.scope.constants {
-            let Node::Constant(bits) = self.netlist.node(*constant) else { continue };
-            let range = format!("[{}:0]", bits.len() - 1);
-            out.line(1, &format!("localparam {range:7} {name:longest$} = {};", literal(bits)));
-        }
-        if !self.scope.constants.is_empty() {
-            out.paragraph();
-        }
-        let is_early = |net: &&usize| !self.ports.contains(net) && !matches!(nets[**net].driver, Driver::Wire(_));
-        let early = self.scope.carried.iter().chain(self.nets.iter().filter(is_early));
-        out.table(early.flat_map(|net| self.rows(*net, "", ";")));
-    }
-
     fn print_wires(&self, out: &mut Text) {
         out.paragraph();
         let mut assignments = Vec::new();
@@ -119,7 +75,7 @@ impl<'a> Module<'a> {
             match self.netlist.nets[net].driver {
                 Driver::Wire(value) if !self.ports.contains(&net) => {
                     out.comment(1, &self.netlist.nets[net].comment);
-                    out.line(1, &format!("{} = {};", self.declaration(net, ""), self.text(value)));
+                    out.line(1, &format!("{} = {};", self.declarations.of(net), self.text(value)));
                 }
                 Driver::Wire(value) | Driver::Output(value) | Driver::Forward(Some(value)) => {
                     assignments.push(format!("assign {} = {};", self.name(net), self.text(value)));

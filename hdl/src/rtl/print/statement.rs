@@ -10,7 +10,7 @@ use crate::rtl::netlist::{Node, OneHot, Sig};
 pub(super) enum Statement {
     Assign(String),
     If { condition: String, then: Vec<Statement>, otherwise: Vec<Statement> },
-    Case { head: String, arms: Vec<(String, Vec<Statement>)> },
+    Case { selector: String, arms: Vec<(String, Vec<Statement>)> },
 }
 
 /// A register or wire, which takes the value of the first of `arms` whose condition holds.
@@ -59,12 +59,12 @@ impl Statements<'_> {
         statements
     }
 
-    /// The next state of a one-hot machine, in `name`.
+    /// The next state of a one-hot machine, in `name`. A `case (1'b1)` would cost a LUT for each state.
     pub fn next_state(&self, name: &str, machine: &OneHot) -> Vec<Statement> {
         let text = |signal| self.expressions.text(signal);
         let enter =
             |state: usize| vec![Statement::Assign(format!("{name}[{}] = 1'b1;", text(machine.states[state].number)))];
-        let arms = machine.states.iter().enumerate().map(|(number, state)| {
+        let states = machine.states.iter().enumerate().map(|(number, state)| {
             let body = state.exits.iter().rfold(enter(number), |otherwise, &(condition, to)| {
                 let then = enter(to);
                 if self.expressions.is_always(condition) {
@@ -73,11 +73,9 @@ impl Statements<'_> {
                     vec![Statement::If { condition: text(condition), then, otherwise }]
                 }
             });
-            (text(state.is_current), body)
+            Statement::If { condition: text(state.is_current), then: body, otherwise: Vec::new() }
         });
-        let arms = arms.chain([("default".to_owned(), Vec::new())]).collect();
-        let clear = Statement::Assign(format!("{name} = {}'d0;", machine.states.len()));
-        vec![clear, Statement::Case { head: "(* parallel_case *) case (1'b1)".to_owned(), arms }]
+        [Statement::Assign(format!("{name} = {}'d0;", machine.states.len()))].into_iter().chain(states).collect()
     }
 
     /// One `?:` stays as it is. Several become `if` and `else`.
@@ -136,7 +134,7 @@ impl Statements<'_> {
         let later = self.of(&[Target { arms: &target.arms[run.len()..], ..target }]);
         let (mut statements, default) = if is_complete { (Vec::new(), later) } else { (later, Vec::new()) };
         let arms = labels.iter().map(arm).chain([("default".to_owned(), default)]).collect();
-        statements.push(Statement::Case { head: format!("case ({selector})"), arms });
+        statements.push(Statement::Case { selector, arms });
         Some(statements)
     }
 }
@@ -170,13 +168,13 @@ fn print(out: &mut Text, depth: usize, lead: &str, statement: &Statement) {
     match statement {
         Statement::Assign(text) => out.headed(depth, lead, text),
         Statement::If { .. } => print_chain(out, depth, lead, statement),
-        Statement::Case { head, arms } => {
-            out.line(depth, &format!("{lead}{head}"));
+        Statement::Case { selector, arms } => {
+            out.line(depth, &format!("{lead}case ({selector})"));
             let width = arms.iter().map(|arm| arm.0.len() + 1).max().unwrap_or(0);
             for (label, body) in arms {
                 let label = format!("{:width$}", format!("{label}:"));
                 match &body[..] {
-                    [] => out.line(depth + 1, &format!("{label} ;")),
+                    [] => out.line(depth + 1, &format!("{} ;", label.trim_end())),
                     [only] if is_one_line(only) => print(out, depth + 1, &format!("{label} "), only),
                     [only] => {
                         out.line(depth + 1, label.trim_end());

@@ -2,6 +2,8 @@
 
 use super::wrap::{self, COLUMNS};
 
+const LAST_COMMENT_COLUMN: usize = 48;
+
 pub(super) fn pin_list(pins: &[(&str, String)]) -> Vec<String> {
     let width = pins.iter().map(|pin| pin.0.len()).max().unwrap_or(0);
     let comma = |index: usize| if index + 1 < pins.len() { "," } else { "" };
@@ -56,12 +58,13 @@ impl Text {
         }
     }
 
-    /// Lines of code with their comments in a column.
-    pub fn table<'c>(&mut self, rows: impl Iterator<Item = (String, &'c str)>) {
+    /// Lines of code with their comments in a column. A very long line does not push the column out.
+    pub fn table(&mut self, rows: impl Iterator<Item = (String, String)>) {
         let rows: Vec<_> = rows.collect();
-        let width = rows.iter().filter(|row| !row.1.is_empty()).map(|row| row.0.len()).max().unwrap_or(0);
+        let lengths = rows.iter().filter(|row| !row.1.is_empty()).map(|row| row.0.len());
+        let width = lengths.filter(|length| *length <= LAST_COMMENT_COLUMN).max().unwrap_or(0);
         for (code, comment) in rows {
-            let line = if comment.is_empty() { code } else { format!("{code:width$}  // {}", printable(comment)) };
+            let line = if comment.is_empty() { code } else { format!("{code:width$}  // {}", printable(&comment)) };
             self.0 += &format!("  {line}\n");
         }
     }
