@@ -40,6 +40,7 @@ mod select;
 pub mod stats;
 pub mod text;
 mod timeline;
+mod totals;
 
 pub use catalog::{Catalog, Duration, Order, Span};
 pub use coverage::{NotCovered, Reason, not_covered};

@@ -11,6 +11,7 @@ mod spans;
 mod states;
 mod table;
 mod tally;
+mod totals;
 
 use tracefab_decoder::{Batch, Notice};
 
@@ -23,10 +24,14 @@ pub use self::spans::{KeyStats, Latency, SpanStats};
 use self::states::StateTimes;
 pub use self::states::{StateStats, ValueStats};
 use self::tally::Tally;
+use self::totals::Totals;
+pub use self::totals::{Stretch, TotalStats};
 use crate::coverage::Merge;
 use crate::loss::Upset;
 use crate::read::{Odometer, Reading, Sample, Sink};
 use crate::timeline::{EndedSpan, Observer, Place, Roles, Timeline};
+use crate::totals::Counters;
+pub use crate::totals::Measure;
 use crate::{Error, Losses, Selection, Watcher};
 
 /// Reads the trace and sums up the selected events.
@@ -40,7 +45,8 @@ pub fn stats(selection: &Selection, watcher: &mut dyn Watcher) -> Result<Report,
     };
     let new_tally = || Tally::new(selection, &kinds, reading);
     let timeline = Timeline::new(roles, reading.coverage.clone(), merge, durations);
-    let mut all = Gathered { tally: new_tally(), timeline, losses: Losses::default() };
+    let counters = &Counters::new(selection);
+    let mut all = Gathered { tally: new_tally(), totals: Totals::new(counters), timeline, losses: Losses::default() };
     if merge == Merge::ByTime {
         reading.feed(|event| selection.contains(event), watcher, &mut all)?;
     } else {
@@ -48,7 +54,7 @@ pub fn stats(selection: &Selection, watcher: &mut dyn Watcher) -> Result<Report,
             || (new_tally(), Odometer::new(catalog.trace)),
             |(tally, odometer), batch| {
                 tally.add(batch);
-                Some((odometer.read(batch), scan(selection, roles, batch)))
+                Some((odometer.read(batch), scan(selection, roles, counters, batch)))
             },
             |(bytes, notes)| {
                 watcher.advance(bytes);
@@ -62,6 +68,7 @@ pub fn stats(selection: &Selection, watcher: &mut dyn Watcher) -> Result<Report,
 
 struct Gathered<'r> {
     tally: Tally<'r>,
+    totals: Totals<'r>,
     timeline: Timeline<'r, Durations<'r>>,
     losses: Losses,
 }
@@ -82,6 +89,7 @@ impl Gathered<'_> {
                 }
                 self.timeline.reach(last);
             }
+            Note::Total(total) => self.totals.add(total, &self.timeline.breaks.coverage),
             Note::Notice(notice) => reading.take(&notice, watcher).into_iter().for_each(|upset| self.note(upset)),
         }
     }
@@ -94,7 +102,7 @@ impl Gathered<'_> {
     }
 
     fn sum_up(self, roles: &Roles, kinds: &[usize]) -> Report {
-        let Self { tally, mut timeline, losses } = self;
+        let Self { tally, totals, mut timeline, losses } = self;
         timeline.finish();
         let (time, coverage) = (&roles.catalog.time, &timeline.breaks.coverage);
         let (whole, events) = (coverage.whole(), events::sum_up(roles.catalog, kinds, &tally, coverage));
@@ -114,6 +122,7 @@ impl Gathered<'_> {
             events,
             states: states.collect(),
             spans: spans.map(|((latencies, span), counts)| latencies.sum_up(span, *counts, time)).collect(),
+            totals: totals.sum_up(time),
             rate: tally.bins.sum_up(time, coverage),
         }
     }
@@ -123,6 +132,9 @@ impl Gathered<'_> {
 impl Sink for Gathered<'_> {
     fn event(&mut self, sample: Sample) -> Result<(), Error> {
         self.timeline.event(sample);
+        if let Some(total) = self.totals.counters.read(sample.event, sample.kind) {
+            self.totals.add(total, &self.timeline.breaks.coverage);
+        }
         Ok(())
     }
 

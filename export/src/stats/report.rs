@@ -9,6 +9,8 @@ use super::rate::{self, Rate};
 use super::spans::{self, SpanStats};
 use super::states::{self, StateStats};
 use super::table::table;
+use super::totals::{self, TotalStats};
+use crate::Reason;
 use crate::loss::counted;
 use crate::{Duration, Losses, NotCovered};
 
@@ -35,6 +37,8 @@ pub struct Report {
     pub states: Vec<StateStats>,
     /// Each span.
     pub spans: Vec<SpanStats>,
+    /// What the core counted, unless a selection leaves that out.
+    pub totals: Vec<TotalStats>,
     /// The selected events over time.
     pub rate: Option<Rate>,
 }
@@ -69,6 +73,9 @@ impl fmt::Display for Report {
         events::draw(f, &self.events, self.duration)?;
         self.states.iter().filter(|_| self.duration.is_some()).try_for_each(|state| states::draw(f, state))?;
         spans::draw(f, &self.spans)?;
-        self.rate.iter().try_for_each(|rate| rate::draw(f, rate))
+        self.rate.iter().try_for_each(|rate| rate::draw(f, rate))?;
+        // The core keeps a total back while it discards, so only other losses take one.
+        let takes_totals = |gap: &NotCovered| gap.reason.is_loss() && gap.reason != Reason::Discarded;
+        totals::draw(f, &self.totals, !self.not_covered.iter().any(takes_totals))
     }
 }

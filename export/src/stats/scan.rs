@@ -6,6 +6,7 @@ use tracefab_decoder::{Batch, Event, Item, Notice};
 
 use crate::Selection;
 use crate::timeline::{Mark, Roles};
+use crate::totals::{Counters, Total};
 
 /// What a thread passes on.
 pub enum Note {
@@ -16,16 +17,22 @@ pub enum Note {
         marks: Vec<Mark>,
     },
     Notice(Notice),
+    Total(Total),
 }
 
-pub fn scan(selection: &Selection, roles: &Roles, batch: &Batch) -> Vec<Note> {
-    if batch.notices().len() == 0 {
+pub fn scan(selection: &Selection, roles: &Roles, counters: &Counters, batch: &Batch) -> Vec<Note> {
+    let catalog = selection.catalog;
+    let has_totals = batch.groups().any(|group| counters.kinds.contains(&catalog.kind_of_class(group.class_index())));
+    if batch.notices().len() == 0 && !has_totals {
         return Vec::from_iter(scan_run(selection, roles, batch, 0..batch.events().len()));
     }
     let (mut notes, mut run) = (Vec::new(), 0..0);
     for item in batch.items() {
         match item {
-            Item::Event(_) => run.end += 1,
+            Item::Event(event) => {
+                notes.extend(counters.read(event, catalog.kind_of(event)).map(Note::Total));
+                run.end += 1;
+            }
             Item::Notice(notice) => {
                 notes.extend(scan_run(selection, roles, batch, run.clone()));
                 notes.push(Note::Notice(notice.clone()));

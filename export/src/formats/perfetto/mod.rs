@@ -10,17 +10,22 @@ use std::io::Write;
 use tracefab_decoder::Notice;
 
 use self::packets::{KindTracks, Packets, put_counter};
-use self::proto::{annotation, event, put_bytes, put_message, put_varint};
+use self::proto::{annotation, event, put_bytes, put_double, put_message, put_varint};
 use super::spill;
 use super::table::REASON;
 use crate::coverage::{Gap, Merge};
 use crate::loss::{Loss, Upset};
 use crate::read::{Reading, Sample, Sink};
 use crate::timeline::{EndedSpan, Observer, Outcome, Place, Roles, Timeline};
+use crate::totals::{Counters, Readings, Total};
 use crate::{Error, Selection, Watcher};
 
 struct Perfetto<'r, 'o> {
     timeline: Timeline<'r, Tracks<'r>>,
+    counters: Counters<'r>,
+    readings: Readings,
+    /// For each counter, its track.
+    graphs: HashMap<usize, u64>,
     out: &'o mut (dyn Write + Send),
 }
 
@@ -62,8 +67,9 @@ pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut 
         free_lanes: vec![BinaryHeap::new(); roles.spans.len()],
         losses: HashMap::new(),
     };
-    let mut perfetto =
-        Perfetto { timeline: Timeline::new(roles, reading.coverage.clone(), Merge::ByTime, tracks), out };
+    let timeline = Timeline::new(roles, reading.coverage.clone(), Merge::ByTime, tracks);
+    let counters = Counters::new(selection);
+    let mut perfetto = Perfetto { timeline, counters, readings: Readings::default(), graphs: HashMap::new(), out };
     reading.feed(|event| selection.contains(event), watcher, &mut perfetto)?;
     perfetto.timeline.finish();
     let (end, tracks) = (perfetto.timeline.breaks.coverage.end(), &mut perfetto.timeline.observer);
@@ -73,13 +79,31 @@ pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut 
     Ok(perfetto.out.write_all(&tracks.packets.bytes)?)
 }
 
+impl Perfetto<'_, '_> {
+    /// Draws a counter's gain over the time in which it was made.
+    #[cold]
+    fn draw(&mut self, total: Total) {
+        let Self { timeline, counters, readings, graphs, .. } = self;
+        let Some(gain) = readings.gain(total, counters, &timeline.breaks.coverage) else { return };
+        let packets = &mut timeline.observer.packets;
+        let track = *graphs
+            .entry(gain.counter)
+            .or_insert_with(|| packets.track(&counters.all[gain.counter].graph_name(), true));
+        packets.event(gain.from, event::COUNTER, track, |out| {
+            put_double(event::DOUBLE_COUNTER_VALUE, counters.level(gain), out)
+        });
+    }
+}
+
 impl Sink for Perfetto<'_, '_> {
     #[inline]
     fn event(&mut self, sample: Sample) -> Result<(), Error> {
         self.timeline.enter(sample.event.packet().stream_index());
         self.timeline.observer.row = self.timeline.row();
         let is_on_a_slice = self.timeline.event(sample);
-        if sample.selected && !sample.is_early {
+        if let Some(total) = self.counters.read(sample.event, sample.kind) {
+            self.draw(total);
+        } else if sample.selected && !sample.is_early {
             let first_state = self.timeline.observer.roles.first_state(sample.kind);
             let is_state_shown = first_state.is_none_or(|state| self.timeline.state(state).is_some());
             self.timeline.observer.event(sample, is_on_a_slice, is_state_shown);

@@ -9,7 +9,7 @@ use std::io::Write;
 
 use tracefab_decoder::{Event, Notice};
 
-use self::syntax::{Axis, Code, Header, Signal, put_bit, put_vector};
+use self::syntax::{Axis, Code, Header, Signal, put_bit, put_real, put_vector};
 use super::outline::{self, Notation, Outline};
 use super::spill;
 use crate::catalog::Kind;
@@ -17,6 +17,7 @@ use crate::coverage::{Break, Breaks, Coverage, Effect, Gap, Merge};
 use crate::escape::{self, Names};
 use crate::loss::{LostUnit, Upset};
 use crate::read::{Reading, Sample, Sink};
+use crate::totals::{Counters, Readings, Total};
 use crate::{Catalog, Error, Selection, Watcher};
 
 /// An event, or a state in one row of runs.
@@ -53,6 +54,10 @@ struct Vcd<'c, 'o> {
     has_inherited: bool,
     now: u64,
     loss: Loss,
+    counters: Counters<'c>,
+    readings: Readings,
+    /// For each counter.
+    graphs: Vec<Code>,
     declared: Vec<outline::Scope>,
 }
 
@@ -104,6 +109,9 @@ impl<'c, 'o> Vcd<'c, 'o> {
         let rows = coverage.row_names().into_iter().enumerate();
         let scopes: Vec<_> = rows.flat_map(|row| declare(selection, row, &mut header, &mut names)).collect();
 
+        let counters = Counters::new(selection);
+        let graphs = declare_graphs(&counters, &mut header, &mut names);
+
         let mut text = (header.text + "$enddefinitions $end\n").into_bytes();
         axis.stamp(now, &mut text);
         text.extend_from_slice(b"$dumpvars\n");
@@ -129,6 +137,9 @@ impl<'c, 'o> Vcd<'c, 'o> {
             has_inherited: false,
             now,
             loss,
+            counters,
+            readings: Readings::default(),
+            graphs,
             declared: header.scopes,
         }
     }
@@ -201,6 +212,15 @@ impl<'c, 'o> Vcd<'c, 'o> {
         }
     }
 
+    /// Shows what a counter gained in the time that has just ended, since a VCD cannot go back.
+    #[cold]
+    fn draw(&mut self, total: Total) {
+        let Some(gain) = self.readings.gain(total, &self.counters, &self.breaks.coverage) else { return };
+        self.move_to(gain.until);
+        self.axis.stamp(self.now, &mut self.text);
+        put_real(self.counters.level(gain), &self.graphs[gain.counter], &mut self.text);
+    }
+
     /// Raises the signal of a loss from now until `end`.
     fn raise_loss(&mut self, (begin, end): (u64, u64)) {
         while let Some(due) = self.breaks.due(begin) {
@@ -237,6 +257,18 @@ fn declare<'c>(
     scopes
 }
 
+/// Declares a signal for each counter.
+fn declare_graphs(counters: &Counters, header: &mut Header, scopes: &mut Names) -> Vec<Code> {
+    if counters.all.is_empty() {
+        return Vec::new();
+    }
+    let mut names = Names::default();
+    header.scope(&scopes.claim("counters"), |header| {
+        let names = counters.all.iter().map(|counter| names.claim(&escape::identifier(&counter.graph_name())));
+        names.map(|name| header.variable(Notation::Real, 64, &name)).collect()
+    })
+}
+
 impl Sink for Vcd<'_, '_> {
     #[inline]
     fn event(&mut self, Sample { event, kind, tick, selected, is_early }: Sample) -> Result<(), Error> {
@@ -249,6 +281,9 @@ impl Sink for Vcd<'_, '_> {
             self.forget(due);
         }
         self.breaks.reach(tick);
+        if let Some(total) = self.counters.read(event, kind) {
+            self.draw(total);
+        }
         let subject = catalog.subjects[kind];
         let (is_report, kind) = (subject != kind, &catalog.kinds[subject]);
         let index = if kind.is_state { self.row_start + subject } else { subject };

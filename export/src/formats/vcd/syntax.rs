@@ -117,11 +117,7 @@ impl Signal<'_> {
         match shape {
             Shape::Integer(integer) | Shape::Wide(integer) => put_vector(cell.words, integer.bits, &self.code, text),
             Shape::Bool => put_bit(b'0' + u8::from(cell.word() != 0), &self.code, text),
-            Shape::Float(bits) => {
-                text.push(b'r');
-                text.extend_from_slice(ryu::Buffer::new().format(bits.float(cell.word())).as_bytes());
-                put_bit(b' ', &self.code, text);
-            }
+            Shape::Float(bits) => put_real(bits.float(cell.word()), &self.code, text),
             _ => put_string(&self.code, text, |text| shape.put_plain(cell, text)),
         }
         if let Some(code) = &self.label {
@@ -180,5 +176,12 @@ fn put_string(code: &[u8], text: &mut Vec<u8>, put: impl FnOnce(&mut Vec<u8>)) {
     let start = text.len();
     put(text);
     escape::vcd(text, start);
+    put_bit(b' ', code, text);
+}
+
+#[inline]
+pub fn put_real(value: f64, code: &[u8], text: &mut Vec<u8>) {
+    text.push(b'r');
+    text.extend_from_slice(ryu::Buffer::new().format(value).as_bytes());
     put_bit(b' ', code, text);
 }
