@@ -48,7 +48,7 @@ pub fn run(Args { counts, forbidden, limits, allow_gaps, clock_cycles, input }: 
         check.allow_gaps();
     }
     let clock = if clock_cycles { ClockStyle::Cycles } else { ClockStyle::Seconds };
-    let text = TextFormat::new(&trace, &TextOptions { clock, ..TextOptions::default() });
+    let text = TextFormat::new(&trace, &TextOptions { clock, ..TextOptions::default() }).naming_code(Some(&catalog));
     let mut messages = Messages::new(&trace, &text, |notice| !notice.is_loss() && !notice.is_damage());
     let verdict = check.run(&text, &mut messages)?;
     messages.finish();

@@ -3,10 +3,11 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use tracefab_export::text::{ClockStyle, TextFormat, TextOptions};
 use tracefab_export::{Format, Selection, export, print};
 
+use crate::copy;
 use crate::output::Output;
 use crate::reading::{Input, Messages, is_from_a_core, warn_of_gaps};
 use crate::status::Status;
@@ -16,6 +17,8 @@ const EXAMPLES: &str = "Examples:
   tracefab decode run --event 'bus_*' --where 'addr & 0xf000 == 0x4000'
   tracefab decode run -o run.vcd
   tracefab decode run -o run.pftrace
+  tracefab decode run --elf firmware.elf --where 'pc in main'
+  tracefab decode run --begin 1.5 --end 1.6 --format ctf -o excerpt
   tracefab decode run --begin 1.5 --end 1.501 --format jsonl";
 
 /// Print the events of a CTF 1.8 or CTF 2 trace, or convert them for another tool
@@ -34,7 +37,7 @@ pub struct Args {
     text: TextArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum FormatName {
     /// As Babeltrace prints it
     Text,
@@ -49,6 +52,8 @@ enum FormatName {
     Perfetto,
     /// A typed table for DuckDB, pandas and Spark (.parquet)
     Parquet,
+    /// A plain CTF trace for Babeltrace and Trace Compass, in the folder that -o names
+    Ctf,
 }
 
 #[derive(clap::Args)]
@@ -72,11 +77,11 @@ struct TextArgs {
 }
 
 impl Args {
-    /// `None` is text.
+    /// `None` is text, or CTF.
     fn format(&self) -> Option<Format> {
         match self.format {
             None => Format::of_path(self.output.as_ref()?),
-            Some(FormatName::Text) => None,
+            Some(FormatName::Text | FormatName::Ctf) => None,
             Some(FormatName::Jsonl) => Some(Format::Jsonl),
             Some(FormatName::Csv) => Some(Format::Csv),
             Some(FormatName::Vcd) => Some(Format::Vcd),
@@ -122,18 +127,23 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     args.ensure_format_is_meant()?;
     ensure!(!(format.is_some_and(Format::is_binary) && args.is_for_terminal()), "this format is binary: add -o FILE");
     let trace = args.input.open()?;
-    let text = TextFormat::new(&trace, &args.text_options());
-    let mut messages = Messages::new(&trace, &text, |_| true);
-    if args.is_for_terminal() {
-        messages.hide_progress();
-    }
     // Plain text of another tracer needs no catalog, which spares a short window of a long trace the search for its end.
-    let selects = format.is_some() || args.input.asks_about_events();
+    let is_copy = args.format == Some(FormatName::Ctf);
+    let selects = is_copy || format.is_some() || args.input.asks_about_events();
     let catalog = (selects || is_from_a_core(&trace)).then(|| args.input.catalog(&trace)).transpose()?;
     let selection: Option<Selection> =
         catalog.as_ref().filter(|_| selects).map(|it| args.input.selection(it)).transpose()?;
     catalog.iter().for_each(warn_of_gaps);
+    let text = TextFormat::new(&trace, &args.text_options()).naming_code(catalog.as_ref());
+    let mut messages = Messages::new(&trace, &text, |_| true);
+    if args.is_for_terminal() {
+        messages.hide_progress();
+    }
     let output = args.output.as_ref().filter(|path| *path != Path::new("-"));
+    if let Some(selection) = selection.as_ref().filter(|_| is_copy) {
+        copy::write(selection, &trace, output.context("a CTF trace is a folder: add -o DIR")?, &mut messages)?;
+        return Ok(messages.finish());
+    }
     let output = output.map(|path| Output::begin(path, Some(&trace))).transpose()?;
     let mut out: Box<dyn Write + Send> = match &output {
         Some(output) => Box::new(output.open()?),

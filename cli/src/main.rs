@@ -3,6 +3,7 @@
 mod capture;
 mod check;
 mod completions;
+mod copy;
 mod decode;
 mod estimate;
 mod generate;

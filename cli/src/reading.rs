@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use tracefab_decoder::{Notice, Trace, Window};
+use tracefab_export::code::Elf;
 use tracefab_export::text::{TextFormat, TimeBound, printable};
 use tracefab_export::{Catalog, Condition, Order, Reason, Selection, Span, Watcher, not_covered};
 
@@ -42,6 +43,9 @@ pub struct Input {
     /// As --span, and an end is sure to close the oldest begin even if the events are named like calls
     #[arg(long = "queued-span", value_name = "NAME=BEGIN,END[,KEY]", help_heading = "Selection")]
     queued_spans: Vec<Span>,
+    /// The program that ran, to name the addresses in fields with `show = "code"`; may be given again
+    #[arg(long, value_name = "FILE")]
+    elf: Vec<PathBuf>,
 }
 
 impl Input {
@@ -59,7 +63,7 @@ impl Input {
     }
 
     pub fn asks_about_events(&self) -> bool {
-        !self.events.is_empty() || !self.conditions.is_empty() || self.spans().next().is_some()
+        !self.events.is_empty() || !self.conditions.is_empty() || self.spans().next().is_some() || !self.elf.is_empty()
     }
 
     fn spans(&self) -> impl Iterator<Item = Span> {
@@ -71,6 +75,9 @@ impl Input {
     pub fn catalog<'t>(&self, trace: &'t Trace) -> anyhow::Result<Catalog<'t>> {
         let mut catalog = Catalog::new(trace)?;
         self.spans().try_for_each(|span| catalog.declare_span(span))?;
+        if !self.elf.is_empty() {
+            catalog.name_code(Elf::open(&self.elf)?.into())?;
+        }
         Ok(catalog)
     }
 

@@ -12,6 +12,7 @@ const EXAMPLES: &str = "Examples:
   tracefab stats run
   tracefab stats run --event bus_write --where 'addr >= 0x4000'
   tracefab stats run --span service=irq,irq_done,line
+  tracefab stats run --elf firmware.elf
   tracefab stats run --json > stats.json";
 
 /// Sum up a trace: counts, rates, ranges, time in states, latencies and losses

@@ -29,6 +29,8 @@
 
 mod catalog;
 pub mod check;
+pub mod code;
+mod copy;
 mod coverage;
 mod error;
 mod escape;
@@ -43,6 +45,7 @@ mod timeline;
 mod totals;
 
 pub use catalog::{Catalog, Duration, Order, Span};
+pub use copy::write_ctf;
 pub use coverage::{NotCovered, Reason, not_covered};
 pub use error::{Error, QueryError};
 pub use formats::{Format, export, outline, print, write_vcd};

@@ -9,16 +9,18 @@ mod time;
 
 use std::io::Write;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use buffer::TextBuffer;
 use labels::LabelCache;
 use program::{Compiler, Program, Style};
 pub use time::{ClockStyle, TimeBound, TimeError};
 use time::{Stamper, describe};
+use tracefab_decoder::metadata::Scope;
 use tracefab_decoder::{Batch, Event, Notice, NoticeKind, Packet, Timestamp, Trace};
 
-use crate::Error;
+use crate::code::Elf;
+use crate::{Catalog, Error};
 
 /// Babeltrace's options for its text.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,6 +40,8 @@ pub struct TextFormat<'t> {
     trace: &'t Trace,
     options: TextOptions,
     labels: LabelCache,
+    /// The program, and for each class the fields that hold its addresses.
+    code: Option<(Arc<Elf>, Vec<Vec<String>>)>,
     classes: Vec<OnceLock<Line>>,
     /// By stream; `None` if its packet context has nothing to show.
     contexts: Vec<OnceLock<Option<Program>>>,
@@ -55,7 +59,18 @@ impl<'t> TextFormat<'t> {
     pub fn new(trace: &'t Trace, options: &TextOptions) -> Self {
         let classes = trace.classes().iter().map(|_| OnceLock::new()).collect();
         let contexts = trace.streams().iter().map(|_| OnceLock::new()).collect();
-        Self { trace, options: *options, labels: LabelCache::default(), classes, contexts }
+        Self { trace, options: *options, labels: LabelCache::default(), code: None, classes, contexts }
+    }
+
+    /// Follows each address with its function and line, if `catalog` has a program.
+    pub fn naming_code(self, catalog: Option<&Catalog>) -> Self {
+        let code = catalog.and_then(|catalog| {
+            let fields =
+                |class| catalog.kinds[catalog.kind_of_class(class)].fields.iter().filter(|field| field.is_code);
+            let names = (0..self.classes.len()).map(|class| fields(class).map(|field| field.name.clone()).collect());
+            Some((catalog.elf.clone()?, names.collect()))
+        });
+        Self { code, ..self }
     }
 
     /// Writes the events for which `filter` is true to `out`, using all cores. `on_batch` sees each batch, in order.
@@ -193,11 +208,18 @@ impl<'t> TextFormat<'t> {
         compiler.styled(style, |compiler| compiler.text(&printable(class.name())));
         compiler.text(": ");
         let before_context = self.context(event.packet()).is_some().then(|| compiler.finish());
-        for (index, (_, scope)) in class.scopes().enumerate() {
+        for (index, (place, scope)) in class.scopes().enumerate() {
             if index > 0 || before_context.is_some() {
                 compiler.text(", ");
             }
-            compiler.field(scope);
+            match &self.code {
+                Some((elf, names)) if place == Scope::Payload => {
+                    compiler.structure(scope.members(), &|name| {
+                        names[event.class_index()].iter().any(|it| it == name).then(|| elf.clone())
+                    });
+                }
+                _ => compiler.field(scope),
+            }
         }
         compiler.text("\n");
         Line { before_context, rest: compiler.finish() }

@@ -12,6 +12,8 @@ const RUN: &str = "tracefab_run";
 const IN_FORCE: &str = "tracefab_in_force";
 const DISABLED: &str = "tracefab_disabled";
 const FILTERED: &str = "tracefab_filtered";
+const LEFT_OUT: &str = "tracefab_left_out";
+const THINNED: &str = "tracefab_thinned";
 const ENDING: &str = "tracefab_ending";
 const MEASURED_HZ: &str = "tracefab_measured_hz";
 /// Followed by the stream's ID.
@@ -35,6 +37,10 @@ pub struct Provenance {
     pub streams: Vec<Extent>,
     /// The frequency of the core's clock, by the host's.
     pub measured_hz: Option<u64>,
+    /// In a copy of a trace: the events that its selection took none of.
+    pub left_out: Vec<String>,
+    /// And those that it took only some of.
+    pub thinned: Vec<String>,
 }
 
 /// Why a segment began.
@@ -115,7 +121,7 @@ impl Default for InForce {
 impl Provenance {
     /// Whether `key` names an `env` entry that [`Provenance::entries`] may give.
     pub fn has_key(key: &str) -> bool {
-        [CAUSE, NUMBER, RUN, IN_FORCE, DISABLED, FILTERED, ENDING, MEASURED_HZ].contains(&key)
+        [CAUSE, NUMBER, RUN, IN_FORCE, DISABLED, FILTERED, LEFT_OUT, THINNED, ENDING, MEASURED_HZ].contains(&key)
             || key.starts_with(STREAM)
     }
 
@@ -126,11 +132,13 @@ impl Provenance {
         for (key, number) in [(NUMBER, self.number), (RUN, self.run), (MEASURED_HZ, self.measured_hz)] {
             entries.extend(number.map(|number| (key.to_owned(), EnvValue::Integer(number.into()))));
         }
+        let mut lists = vec![(LEFT_OUT, &self.left_out), (THINNED, &self.thinned)];
         if let Some(InForce { words, disabled, filtered }) = &self.settings {
             entries.push(text(IN_FORCE, words));
-            let lists = [(DISABLED, disabled), (FILTERED, filtered)].into_iter();
-            entries.extend(lists.filter(|(_, list)| !list.is_empty()).map(|(key, list)| text(key, &list.join(" "))));
+            lists.extend([(DISABLED, disabled), (FILTERED, filtered)]);
         }
+        lists.retain(|(_, list)| !list.is_empty());
+        entries.extend(lists.into_iter().map(|(key, list)| text(key, &list.join(" "))));
         entries.extend(self.ending.map(|ending| text(ENDING, ending.name())));
         for (id, Extent { cycles, bytes }) in self.streams.iter().enumerate() {
             let cycles = cycles.as_ref().map_or(String::new(), |it| format!(", cycles {} to {}", it.start, it.end));
@@ -157,16 +165,23 @@ impl Metadata {
             ending,
             streams: extents.collect::<Option<_>>().unwrap_or_default(),
             measured_hz: number(MEASURED_HZ),
+            left_out: self.names(LEFT_OUT),
+            thinned: self.names(THINNED),
         }
+    }
+
+    fn names(&self, key: &str) -> Vec<String> {
+        self.env_string(key).unwrap_or_default().split_whitespace().map(str::to_owned).collect()
     }
 
     /// Release 0.1.0 recorded a cause but no ending, and the settings only in words and only on a live link.
     fn settings(&self, has_cause: bool, has_ending: bool) -> Option<InForce> {
-        let names = |key| self.env_string(key).unwrap_or_default().split_whitespace().map(str::to_owned).collect();
         match self.env_string(IN_FORCE) {
-            Some(words) if has_ending => {
-                Some(InForce { words: words.to_owned(), disabled: names(DISABLED), filtered: names(FILTERED) })
-            }
+            Some(words) if has_ending => Some(InForce {
+                words: words.to_owned(),
+                disabled: self.names(DISABLED),
+                filtered: self.names(FILTERED),
+            }),
             Some(words) => Some(self.settings_in_words(words)),
             None if has_ending || self.env.contains_key("tracefab_firmware_control") => None,
             None => {

@@ -9,7 +9,7 @@ use std::str::FromStr;
 pub use ctf2::ctf2;
 use tracefab_schema::Layout;
 use tracefab_schema::layout::{EventHeader, HeaderForm, PacketField, PacketRole};
-pub use tsdl::tsdl;
+pub use tsdl::{text as tsdl_text, tsdl};
 
 /// The name of the one clock, which counts cycles of `clk`.
 const CLOCK: &str = "clk";

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use tracefab_capture::Request;
+use tracefab_export::code::Elf;
 use tracefab_language::{Condition, Time};
 use tracefab_schema::control::conditions::Conditions;
 
@@ -53,6 +54,9 @@ pub struct Args {
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = LIMITS)]
     pub keep: Option<ByteSize>,
 
+    /// The program that runs, so that a condition may name a function, as in `retire.pc in main`
+    #[arg(long, value_name = "FILE", help_heading = SETTINGS)]
+    elf: Vec<PathBuf>,
     /// Record only these events; `*` is a wildcard
     #[arg(long, value_name = "EVENT,...", value_delimiter = ',', help_heading = SETTINGS)]
     only: Vec<String>,
@@ -95,14 +99,18 @@ impl Args {
         Source::new(&self.source, &self.source_options)
     }
 
-    pub fn request(&self) -> Request {
+    pub fn request(&self) -> anyhow::Result<Request> {
+        let elf = Elf::open(&self.elf)?;
+        let named = |conditions: &[Condition]| {
+            conditions.iter().map(|it| it.clone().with_ranges(&|name| elf.addresses_of(name))).collect()
+        };
         let names = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect();
-        Request {
+        Ok(Request {
             only: names(&self.only),
             except: names(&self.except),
             conditions: Conditions {
-                filters: self.filter.clone(),
-                triggers: self.trigger.clone(),
+                filters: named(&self.filter),
+                triggers: named(&self.trigger),
                 ..Conditions::default()
             },
             nth: self.nth,
@@ -112,7 +120,7 @@ impl Args {
             arm: self.arm,
             trigger_at_end: self.trigger_at_end,
             disarm: self.disarm,
-        }
+        })
     }
 }
 

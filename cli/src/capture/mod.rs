@@ -53,7 +53,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         source: source.link(),
         folder: folder.clone(),
         description: description.transpose()?,
-        request: args.request(),
+        request: args.request()?,
         duration: args.duration,
         most_bytes: args.size.map(|size| size.0),
         keep_bytes: args.keep.map(|size| size.0),

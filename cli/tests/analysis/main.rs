@@ -2,7 +2,9 @@
 
 mod command_line;
 mod conditions;
+mod copies;
 mod fixture;
+mod programs;
 mod questions;
 mod tables;
 mod timelines;

@@ -37,6 +37,8 @@ pub struct Field {
     pub shape: Shape,
     pub origin: Origin,
     pub is_counter: bool,
+    /// Whether it is an address in a program.
+    pub is_code: bool,
     /// Its first word comes after this many fields of varying size...
     after_varying: usize,
     /// ...and this many words after the last of those.
@@ -56,12 +58,13 @@ pub(super) struct Hints<'m> {
     states: HashSet<&'m str>,
     /// Each `event.field`.
     counters: HashSet<&'m str>,
+    code: HashSet<&'m str>,
 }
 
 impl<'m> Hints<'m> {
     pub fn of(metadata: &'m Metadata) -> Self {
         let listed = |entry| metadata.env_string(entry).unwrap_or_default().split_whitespace().collect();
-        Self { states: listed("tracefab_states"), counters: listed("tracefab_counters") }
+        Self { states: listed("tracefab_states"), counters: listed("tracefab_counters"), code: listed("tracefab_code") }
     }
 }
 
@@ -93,7 +96,10 @@ impl Kind {
         offset = 0;
         context.iter().for_each(|member| kind.add(member, CONTEXT, Origin::Context, &mut offset));
         payload.iter().for_each(|member| kind.add(member, "", Origin::Payload, &mut offset));
+        let subject = kind.subject().to_owned();
         for field in &mut kind.fields {
+            let is_listed = hints.code.contains(&*format!("{subject}.{}", field.name));
+            field.is_code = is_listed && matches!(field.shape, Shape::Integer(_));
             let name = format!("{}.{}", kind.name, field.bare_name());
             field.is_counter = field.shape.is_word() && hints.counters.contains(&*name);
         }
@@ -112,6 +118,7 @@ impl Kind {
             shape,
             origin,
             is_counter: false,
+            is_code: false,
             after_varying: varying.len(),
             offset: *offset,
         });

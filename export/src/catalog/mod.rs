@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use tracefab_decoder::metadata::Mapping;
 use tracefab_decoder::{Class, Event, Reach, Trace};
 
 use kind::Hints;
@@ -21,6 +22,7 @@ pub(crate) use time::{Placement, Timebase};
 pub(crate) use value::Cell;
 
 use crate::QueryError;
+use crate::code::{Elf, Function};
 
 /// The events, fields, states and spans of a trace. Events of the same name and fields are one, whichever stream or
 /// segment they come from.
@@ -36,6 +38,7 @@ pub struct Catalog<'t> {
     pub(crate) reach: Vec<Reach>,
     /// For each kind, the one whose state it reports, or else itself.
     pub(crate) subjects: Vec<usize>,
+    pub(crate) elf: Option<Arc<Elf>>,
     kind_of_class: Vec<usize>,
     /// By segment and ID.
     kinds_of_stream_class: HashMap<(usize, u64), Arc<[usize]>>,
@@ -97,6 +100,7 @@ impl<'t> Catalog<'t> {
             time,
             reach,
             subjects,
+            elf: None,
             kind_of_class,
             kinds_of_stream_class,
         })
@@ -118,6 +122,29 @@ impl<'t> Catalog<'t> {
         }
         self.spans.retain(|other| other.name != span.name);
         self.spans.push(span);
+        Ok(())
+    }
+
+    /// Gives each field with `show = "code"` the functions of `elf` as its labels, for exports and conditions alike.
+    pub fn name_code(&mut self, elf: Arc<Elf>) -> Result<(), QueryError> {
+        let label = |Function { name, addresses }: &Function| Mapping {
+            label: name.clone(),
+            ranges: [addresses.start.into()..=i128::from(addresses.end) - 1].into(),
+        };
+        let labels = shape::Labels::new(elf.functions().iter().map(label).collect());
+        let mut fields =
+            self.kinds.iter_mut().flat_map(|kind| &mut kind.fields).filter(|field| field.is_code).peekable();
+        if fields.peek().is_none() {
+            return Err(QueryError::Mismatch(
+                "no field of this trace is an address in a program; the schema marks one with `show = \"code\"`".into(),
+            ));
+        }
+        for field in fields {
+            if let Shape::Integer(integer) = &mut field.shape {
+                integer.labels = Some(labels.clone());
+            }
+        }
+        self.elf = Some(elf);
         Ok(())
     }
 

@@ -46,6 +46,8 @@ pub struct Labels {
     pub mappings: Arc<[Mapping]>,
     /// The label of each small value.
     table: Vec<Option<u32>>,
+    /// Whether each has one range, and those ascend without overlap.
+    are_sorted: bool,
 }
 
 impl Shape {
@@ -187,6 +189,10 @@ impl Integer {
         let labels = self.labels.as_ref()?;
         match labels.table.get(word as usize).filter(|_| word < Labels::TABLE_SIZE) {
             Some(index) => index.map(|index| index as usize),
+            None if labels.are_sorted => {
+                let index = labels.mappings.partition_point(|mapping| *mapping.ranges[0].end() < self.value(word));
+                labels.mappings.get(index)?.contains(self.value(word)).then_some(index)
+            }
             None => labels.mappings.iter().position(|mapping| mapping.contains(self.value(word))),
         }
     }
@@ -200,7 +206,7 @@ impl Integer {
 impl Labels {
     const TABLE_SIZE: u64 = 1024;
 
-    fn new(mappings: Arc<[Mapping]>) -> Self {
+    pub fn new(mappings: Arc<[Mapping]>) -> Self {
         let mut table = Vec::new();
         for (index, mapping) in mappings.iter().enumerate().rev() {
             for range in mapping.ranges.iter() {
@@ -210,6 +216,8 @@ impl Labels {
                 table[first.min(end)..end].fill(Some(index as u32));
             }
         }
-        Self { mappings, table }
+        let are_sorted = mappings.iter().all(|mapping| mapping.ranges.len() == 1)
+            && mappings.is_sorted_by(|a, b| a.ranges[0].end() < b.ranges[0].start());
+        Self { mappings, table, are_sorted }
     }
 }

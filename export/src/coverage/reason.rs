@@ -26,6 +26,10 @@ pub enum Reason {
     Disabled,
     /// The event was recorded only when its fields matched.
     Filtered,
+    /// The trace is a copy, whose selection took none of the event.
+    LeftOut,
+    /// The trace is a copy, whose selection took only some of the event.
+    Thinned,
     /// Whether the event was switched off or filtered is not recorded.
     UnknownSettings,
     /// The event's stream has no packets, and nothing says that it was quiet.
@@ -56,7 +60,7 @@ impl Reason {
 
     /// Whether some of the events of that time may be in the trace all the same.
     pub(super) fn is_partial(self) -> bool {
-        matches!(self, Self::Filtered | Self::UnknownSettings)
+        matches!(self, Self::Filtered | Self::Thinned | Self::UnknownSettings)
     }
 }
 
@@ -73,6 +77,8 @@ impl fmt::Display for Reason {
             Self::Unfinished => "unfinished",
             Self::Disabled => "disabled",
             Self::Filtered => "filtered",
+            Self::LeftOut => "left out of this copy",
+            Self::Thinned => "partly left out of this copy",
             Self::UnknownSettings => "settings unknown",
             Self::NoPackets => "no packets from its clock domain",
             Self::UnknownState => "state not known",

@@ -85,6 +85,10 @@ impl<'c> Coverage<'c> {
                 &[stream],
                 self.catalog.kinds_in(trace.streams()[stream].segment(), trace.streams()[stream].class().id),
             );
+            let provenance = trace.segments()[trace.streams()[stream].segment()].provenance();
+            let unselected = unselected(self.catalog, &provenance, &self.tracks[track].kinds);
+            let gap = |(reason, kinds)| Gap { track, reason, begin: 0, end: u64::MAX, kinds: Some(kinds) };
+            self.surveyed.extend(unselected.into_iter().map(gap));
             let (track, reach) = (&mut self.tracks[track], reach[stream]);
             let tick = |cycles| time.tick(stream, cycles);
             let (first, last) = (reach.first_event.map(tick), reach.end.map_or(0, tick));
@@ -264,8 +268,24 @@ impl<'c> Part<'c> {
             None if are_defaults => Vec::new(),
             None => vec![(Reason::UnknownSettings, carried.clone())],
         };
-        all.into_iter().filter(|(_, kinds)| !kinds.is_empty()).collect()
+        all.into_iter()
+            .filter(|(_, kinds)| !kinds.is_empty())
+            .chain(unselected(catalog, &self.provenance, &carried))
+            .collect()
     }
+}
+
+/// Those of `carried` that the selection of a copy did not take whole.
+fn unselected(catalog: &Catalog, provenance: &Provenance, carried: &[usize]) -> Vec<(Reason, Kinds)> {
+    let lists = [(Reason::LeftOut, &provenance.left_out), (Reason::Thinned, &provenance.thinned)];
+    let listed = |(reason, names): (Reason, &Vec<String>)| {
+        let names: HashSet<_> = names.iter().map(String::as_str).collect();
+        // Another tracer's event may have spaces in its name.
+        let is_listed = |kind: &usize| catalog.kinds[*kind].name.split_whitespace().all(|word| names.contains(word));
+        Some((reason, carried.iter().copied().filter(is_listed).collect::<Kinds>()))
+            .filter(|it| !names.is_empty() && !it.1.is_empty())
+    };
+    lists.into_iter().filter_map(listed).collect()
 }
 
 /// Groups the segments of other tracers into runs. Traces are of one run if LTTng says so, or if they have no event in

@@ -23,9 +23,11 @@ use self::spans::Latencies;
 pub use self::spans::{KeyStats, Latency, SpanStats};
 use self::states::StateTimes;
 pub use self::states::{StateStats, ValueStats};
+pub(crate) use self::table::table;
 use self::tally::Tally;
 use self::totals::Totals;
 pub use self::totals::{Stretch, TotalStats};
+use crate::code::profiles;
 use crate::coverage::Merge;
 use crate::loss::Upset;
 use crate::read::{Odometer, Reading, Sample, Sink};
@@ -63,7 +65,7 @@ pub fn stats(selection: &Selection, watcher: &mut dyn Watcher) -> Result<Report,
         )?;
         threads.into_iter().for_each(|(own, _)| all.tally.merge(own));
     }
-    Ok(all.sum_up(roles, &kinds))
+    Ok(Report { profiles: profiles(selection)?, ..all.sum_up(roles, &kinds) })
 }
 
 struct Gathered<'r> {
@@ -123,6 +125,7 @@ impl Gathered<'_> {
             states: states.collect(),
             spans: spans.map(|((latencies, span), counts)| latencies.sum_up(span, *counts, time)).collect(),
             totals: totals.sum_up(time),
+            profiles: Vec::new(),
             rate: tally.bins.sum_up(time, coverage),
         }
     }

@@ -11,6 +11,7 @@ use super::states::{self, StateStats};
 use super::table::table;
 use super::totals::{self, TotalStats};
 use crate::Reason;
+use crate::code::{self, Profile};
 use crate::loss::counted;
 use crate::{Duration, Losses, NotCovered};
 
@@ -39,6 +40,9 @@ pub struct Report {
     pub spans: Vec<SpanStats>,
     /// What the core counted, unless a selection leaves that out.
     pub totals: Vec<TotalStats>,
+    /// With a program: its functions, for each field that holds its addresses.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<Profile>,
     /// The selected events over time.
     pub rate: Option<Rate>,
 }
@@ -73,6 +77,7 @@ impl fmt::Display for Report {
         events::draw(f, &self.events, self.duration)?;
         self.states.iter().filter(|_| self.duration.is_some()).try_for_each(|state| states::draw(f, state))?;
         spans::draw(f, &self.spans)?;
+        self.profiles.iter().try_for_each(|profile| code::draw(f, profile))?;
         self.rate.iter().try_for_each(|rate| rate::draw(f, rate))?;
         // The core keeps a total back while it discards, so only other losses take one.
         let takes_totals = |gap: &NotCovered| gap.reason.is_loss() && gap.reason != Reason::Discarded;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use tracefab_decoder::Packet;
-use tracefab_decoder::metadata::{Encoding, FieldType, Integer, Kind, Length};
+use tracefab_decoder::metadata::{Encoding, FieldType, Integer, Kind, Length, Member};
 
 use super::buffer::{Pen, Piece, TextBuffer};
 use super::labels::{Flags, LabelCache, Labels};
 use super::{escape, float, printable};
+use crate::code::Elf;
 
 /// A static array of scalars is written out step by step if it has no more elements than this.
 const UNROLLED: u64 = 16;
@@ -86,6 +87,8 @@ enum Rare {
         flags: Flags,
     },
     Blob,
+    /// An address, then its function and line.
+    Code(Arc<Elf>),
     /// The next word is the index of the program to run.
     Choice(Vec<Program>),
 }
@@ -220,10 +223,26 @@ impl Rare {
                 flags.write(word, out);
             }
             Self::Blob => packet.bytes(word).iter().for_each(|&byte| escape::hexadecimal(b"", byte, b" ", out)),
+            Self::Code(elf) => address(elf, word, out),
             Self::Choice(options) => return options[word as usize].run(words, packet, out),
         }
         words
     }
+}
+
+/// `84 <sort at main.c:36>`, as far as `elf` knows it.
+fn address(elf: &Elf, address: u64, out: &mut TextBuffer) {
+    out.with_pen(|pen| pen.hexadecimal(address));
+    let Some(function) = elf.function_at(address) else { return };
+    out.put(b" <");
+    escape::controls(elf.functions()[function].name.as_bytes(), out);
+    if let Some((file, line)) = elf.line_at(address) {
+        out.put(b" at ");
+        escape::controls(file.as_bytes(), out);
+        out.put(b":");
+        out.with_pen(|pen| pen.decimal(line.into()));
+    }
+    out.put(b">");
 }
 
 pub(super) struct Compiler<'a> {
@@ -303,21 +322,7 @@ impl<'a> Compiler<'a> {
                 self.act(Action::Rare(Rare::Blob));
                 self.text("}");
             }
-            Kind::Struct(members) => {
-                self.text("{");
-                let mut separator = " ";
-                for member in members {
-                    if member.has_role() {
-                        self.act(Action::Skip);
-                        continue;
-                    }
-                    self.text(std::mem::replace(&mut separator, ", "));
-                    self.styled(Style::FieldName, |compiler| compiler.text(&printable(&member.name)));
-                    self.text(" = ");
-                    self.field(&member.ty);
-                }
-                self.text(" }");
-            }
+            Kind::Struct(members) => self.structure(members, &|_| None),
             Kind::Array { element, length } => {
                 self.text("[");
                 self.elements(element, length);
@@ -331,6 +336,26 @@ impl<'a> Compiler<'a> {
                 self.text(" }");
             }
         }
+    }
+
+    /// `program_of` gives, for a member that is an address, the program that it is in.
+    pub fn structure(&mut self, members: &[Member], program_of: &dyn Fn(&str) -> Option<Arc<Elf>>) {
+        self.text("{");
+        let mut separator = " ";
+        for member in members {
+            if member.has_role() {
+                self.act(Action::Skip);
+                continue;
+            }
+            self.text(std::mem::replace(&mut separator, ", "));
+            self.styled(Style::FieldName, |compiler| compiler.text(&printable(&member.name)));
+            self.text(" = ");
+            match program_of(&member.name) {
+                Some(elf) => self.value("0x", Action::Rare(Rare::Code(elf)), ""),
+                None => self.field(&member.ty),
+            }
+        }
+        self.text(" }");
     }
 
     /// Optionals directly inside one another, `depth` so far, are one `<none>` if any is absent.

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use tempfile::TempDir;
 use tracefab_decoder::{Notice, Trace, Window};
 use tracefab_export::check::{Check, Count, Finding, Verdict};
 use tracefab_export::stats::{Report, SpanStats, stats};
 use tracefab_export::text::{ClockStyle, TextFormat, TextOptions};
-use tracefab_export::{Catalog, Format, Selection, Span, Watcher, export};
+use tracefab_export::{Catalog, Format, Selection, Span, Watcher, export, write_ctf};
 
 /// The options that the commands share. Times are microseconds.
 #[derive(Clone, Debug, Default)]
@@ -51,6 +52,12 @@ impl Options {
         let mut out = Vec::new();
         self.ask(folder, |_, selection| export(selection, format, &mut out, &mut Quiet).unwrap());
         String::from_utf8_lossy(&out).into_owned()
+    }
+
+    pub fn copy(&self, folder: &Path) -> TempDir {
+        let copy = tempfile::tempdir().unwrap();
+        self.ask(folder, |_, selection| write_ctf(selection, copy.path(), &mut Quiet).unwrap());
+        copy
     }
 
     /// Each expectation is `no CONDITION`, `count EXPECTATION` or `SPAN=LIMIT`; the spans come last.

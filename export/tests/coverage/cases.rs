@@ -13,13 +13,13 @@ use crate::recording::{Loss, Segment};
 
 const ALL: std::ops::Range<u64> = 0..10_000;
 
-fn record(segments: &[Segment]) -> TempDir {
+pub fn record(segments: &[Segment]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     segments.iter().zip(1..).for_each(|(segment, number)| segment.write(folder.path(), number, &Run::pipeline(250)));
     folder
 }
 
-fn chain(cause: Cause, parts: &[std::ops::Range<u64>]) -> Vec<Segment> {
+pub fn chain(cause: Cause, parts: &[std::ops::Range<u64>]) -> Vec<Segment> {
     let segment = |(index, cycles): (usize, &std::ops::Range<u64>)| Segment {
         cause: if index == 0 { Cause::Start } else { cause },
         ending: Some(if index + 1 == parts.len() { Ending::Finished } else { Ending::Continued }),
@@ -34,7 +34,7 @@ fn allowing_gaps() -> Options {
 
 /// Asserts the judgement of an expectation, or of the trace as a whole if there is none, and a part of what is said.
 #[track_caller]
-fn expect(folder: &TempDir, options: &Options, expectation: &str, judgement: Judgement, says: &str) {
+pub fn expect(folder: &TempDir, options: &Options, expectation: &str, judgement: Judgement, says: &str) {
     let verdict = options.check(folder.path(), &Vec::from_iter(Some(expectation).filter(|it| !it.is_empty())));
     let is_right = verdict.findings.last().unwrap().judgement == judgement && verdict.to_string().contains(says);
     assert!(is_right && verdict.passed() == verdict.findings.iter().all(|it| it.judgement == Holds), "{verdict}");

@@ -2,6 +2,7 @@
 
 mod asking;
 mod cases;
+mod copies;
 mod device;
 mod others;
 mod property;

@@ -349,6 +349,11 @@ impl Member {
         Self { declared: name.clone(), name, ty, attributes: None, is_uuid: false }
     }
 
+    /// Its name as the metadata spells it, which is how a [`Location`] names it.
+    pub fn declared(&self) -> &str {
+        &self.declared
+    }
+
     /// Whether it serves the format (a size, a timestamp, a counter) and so is not shown with events.
     pub fn has_role(&self) -> bool {
         self.ty.integer().is_some_and(|integer| !integer.roles.is_empty())

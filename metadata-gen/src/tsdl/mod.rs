@@ -1,6 +1,6 @@
 //! CTF 1.8 metadata. A core with `control` carries it in block RAM, so it says each thing once.
 
-mod text;
+pub mod text;
 mod types;
 
 use tracefab_schema::layout::{HeaderForm, Member, PacketField, PacketRole, Record, Wire};

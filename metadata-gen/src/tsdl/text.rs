@@ -1,6 +1,6 @@
 //! TSDL's spelling of blocks, names and strings.
 
-use tracefab_schema::is_tsdl_keyword;
+pub use tracefab_schema::is_tsdl_keyword as is_keyword;
 
 use super::types;
 
@@ -15,7 +15,7 @@ pub fn block(head: &str, entries: impl IntoIterator<Item = String>) -> String {
 
 /// Readers strip one leading underscore, which lets a field have any name.
 pub fn field_name(name: &str) -> String {
-    let needs_escape = name.starts_with('_') || is_tsdl_keyword(name) || types::could_be_an_alias(name);
+    let needs_escape = name.starts_with('_') || is_keyword(name) || types::could_be_an_alias(name);
     format!("{}{name}", if needs_escape { "_" } else { "" })
 }
 

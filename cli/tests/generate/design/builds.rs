@@ -1,7 +1,9 @@
 //! Each way into a build gives the trace that the testbench sees for itself.
 
+use std::collections::BTreeMap;
 use std::fs;
 
+use serde_json::Value;
 use tracefab_tests::project_path;
 
 use super::{assert_trace_equals_log, desk_with, with_events};
@@ -138,4 +140,37 @@ fn vexriscv_is_traced_from_its_sources_and_from_its_netlist() {
         succeed(script.env("TRACEFAB", env!("CARGO_BIN_EXE_tracefab")));
         assert_trace_equals_log(&desk.path(""), "cpu.log", &["retire", "miss", "trap", "data_write", "data_read"]);
     }
+    assert_program_is_named_as_the_log_and_binutils_have_it(&desk);
+}
+
+fn assert_program_is_named_as_the_log_and_binutils_have_it(desk: &Desk) {
+    let log = desk.read("cpu.log");
+    let retired = log.lines().filter_map(|line| line.split_once(" retire "));
+    let retired: Vec<(u64, u64)> = retired.map(|(cycle, pc)| (cycle.parse().unwrap(), pc.parse().unwrap())).collect();
+    let mut addr2line = desk.command("riscv64-unknown-elf-addr2line -fsp -e program.elf");
+    let places =
+        String::from_utf8(succeed(addr2line.args(retired.iter().map(|(_, pc)| format!("{pc:x}")))).stdout).unwrap();
+    let places: Vec<_> = places.lines().map(|place| place.split(" (").next().unwrap()).collect();
+
+    let options = format!("trace --elf program.elf -e retire --end {:.9}", retired[retired.len() - 1].0 as f64 / 50e6);
+    let text = desk.run(&format!("tracefab decode {options}"));
+    assert_eq!(text.lines().map(|line| line.split(['<', '>']).nth(1).unwrap()).collect::<Vec<_>>(), places);
+
+    let (mut counted, mut last) = (BTreeMap::<_, [u64; 2]>::new(), retired[0].0 - 1);
+    for ((cycle, _), place) in retired.iter().zip(places) {
+        let [instructions, cycles] = counted.entry(place.split(' ').next().unwrap()).or_default();
+        (*instructions, *cycles, last) = (*instructions + 1, *cycles + cycle - last, *cycle);
+    }
+    let stats: Value = serde_json::from_str(&desk.run(&format!("tracefab stats --json {options}"))).unwrap();
+    let functions = stats["profiles"][0]["functions"].as_array().unwrap();
+    let by_name = |columns: [&str; 2]| -> BTreeMap<_, _> {
+        functions
+            .iter()
+            .map(|it| (it["function"].as_str().unwrap(), columns.map(|name| it[name].as_u64().unwrap())))
+            .collect()
+    };
+    assert_eq!(by_name(["count", "cycles"]), counted);
+    let calls = by_name(["calls", "cycles_with_callees"]);
+    assert_eq!((calls["fibonacci"][0], calls["value_of"][0]), (109, 41));
+    assert_eq!(calls["sort"][1], counted["sort"][1] + counted["swap"][1]);
 }

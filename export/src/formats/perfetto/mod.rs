@@ -1,5 +1,6 @@
 //! Perfetto's protobuf trace of track events: states and spans as slices, counters as graphs, the rest as instants.
 
+mod calls;
 mod packets;
 mod proto;
 
@@ -9,6 +10,7 @@ use std::io::Write;
 
 use tracefab_decoder::Notice;
 
+use self::calls::Calls;
 use self::packets::{KindTracks, Packets, put_counter};
 use self::proto::{annotation, event, put_bytes, put_double, put_message, put_varint};
 use super::spill;
@@ -26,6 +28,7 @@ struct Perfetto<'r, 'o> {
     readings: Readings,
     /// For each counter, its track.
     graphs: HashMap<usize, u64>,
+    calls: Option<Calls<'r>>,
     out: &'o mut (dyn Write + Send),
 }
 
@@ -69,10 +72,13 @@ pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut 
     };
     let timeline = Timeline::new(roles, reading.coverage.clone(), Merge::ByTime, tracks);
     let counters = Counters::new(selection);
-    let mut perfetto = Perfetto { timeline, counters, readings: Readings::default(), graphs: HashMap::new(), out };
+    let calls = Calls::new(selection, &reading.coverage)?;
+    let mut perfetto =
+        Perfetto { timeline, counters, readings: Readings::default(), graphs: HashMap::new(), calls, out };
     reading.feed(|event| selection.contains(event), watcher, &mut perfetto)?;
     perfetto.timeline.finish();
     let (end, tracks) = (perfetto.timeline.breaks.coverage.end(), &mut perfetto.timeline.observer);
+    perfetto.calls.iter_mut().for_each(|calls| calls.finish(&mut tracks.packets));
     for row in 0..tracks.rows.len() {
         (0..roles.fields.len()).for_each(|state| tracks.end_unknown(Place { state, row }, end));
     }
@@ -100,6 +106,7 @@ impl Sink for Perfetto<'_, '_> {
     fn event(&mut self, sample: Sample) -> Result<(), Error> {
         self.timeline.enter(sample.event.packet().stream_index());
         self.timeline.observer.row = self.timeline.row();
+        self.calls.iter_mut().for_each(|calls| calls.event(sample, &mut self.timeline.observer.packets));
         let is_on_a_slice = self.timeline.event(sample);
         if let Some(total) = self.counters.read(sample.event, sample.kind) {
             self.draw(total);
@@ -113,6 +120,7 @@ impl Sink for Perfetto<'_, '_> {
 
     fn upset(&mut self, upset: Upset, _: &Notice) -> Result<(), Error> {
         self.timeline.upset(upset);
+        self.calls.iter_mut().for_each(|calls| calls.upset(upset, &mut self.timeline.observer.packets));
         if let Upset::Loss(loss) = upset {
             let time = self.timeline.breaks.time_of(loss);
             self.timeline.observer.lack(Loss::NAME, loss.stream, time, |out| {
