@@ -104,7 +104,10 @@ fn recorder() -> Value {
         ("armed", flag(), "Armed from reset; the default only without `control`."),
         ("rearm", flag(), "Arms again once a window has been sent."),
         ("after", quantity("50%"), "The share of the buffer kept for what follows the trigger."),
-        ("trigger", names(), "The events that trigger, after reset."),
+        ("trigger", names(), "The events that trigger after reset, each with any values of its fields."),
+        ("stages", quantity(16), "The steps that a trigger sequence may have."),
+        ("terms", quantity(8), "The events and comparisons of one clock that conditions may look at together."),
+        ("output", flag(), "Adds the output `trigger_out`."),
         ("pin", flag(), "Adds the input `trigger_in`."),
         ("nth", quantity(1), "Adds a counter, so that only the Nth occurrence triggers."),
         ("timeout", quantity("1 ms"), "Adds a timer that triggers when those events are missing this long."),
@@ -123,6 +126,10 @@ fn clock() -> Value {
     table(&["frequency"], entries)
 }
 
+fn compare() -> Value {
+    json!({"anyOf": [names(), {"type": "object", "additionalProperties": quantity(2)}]})
+}
+
 fn event() -> Value {
     let entries = [
         ("fields", fields(), "Field names and their types. Each is an input `<event>_<field>`."),
@@ -131,6 +138,7 @@ fn event() -> Value {
         ("on", word(&["valid", "handshake", "change", "software"]), "When the event fires."),
         ("clock", text(), "Its domain, from [clocks]; by default the main one."),
         ("match", names(), "Fields with a run-time mask and value, to filter or trigger on."),
+        ("compare", compare(), "Fields with run-time ranges and relations: a list, or each with its number of bounds."),
         ("id", quantity(0), "Its ID; by default the lowest free one."),
         ("context", fields(), "Fields that readers show apart from the payload."),
         ("log_level", or_short(word(&LOG_LEVELS), json!({"type": "integer"})), "A name, or 0 to 14."),
@@ -174,6 +182,7 @@ fn tap() -> Value {
         ("add", names(), "Optional signals to record too, such as `prot` or `tkeep`."),
         ("omit", names(), "Channels or signals to leave out, such as `r` or `wdata`."),
         ("match", names(), "Signals with a run-time mask and value, such as `awaddr`."),
+        ("compare", compare(), "Signals with run-time ranges and relations."),
     ];
     table(&["bus"], entries)
 }

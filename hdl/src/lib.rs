@@ -14,6 +14,7 @@ mod proofs;
 mod recorder;
 pub mod rtl;
 mod top;
+mod trigger;
 
 pub use constraints::Constraints;
 pub use rtl::{Direction, Port, Resources};

@@ -16,6 +16,7 @@ use crate::link::{Host, RecorderStatus};
 use crate::path::{self, Front, Lane, Path, Probes, Shared, front, timebase};
 use crate::recorder::{self, Phase, Progress, cause};
 use crate::rtl::{Design, Verilog, any, low};
+use crate::trigger::{self, Verdict};
 use crate::{Start, probe_ports};
 
 pub fn describe(layout: &Layout, start: &Start) -> Verilog {
@@ -31,8 +32,10 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
 
     let host = Host::new(&design, layout, clocks[0]);
     let controls = host.controls();
-    let main = front::main(&lanes[0], clocks[0], with_software_events(&probes[0], layout, &host), &controls);
-    let clock = main.clock;
+    let verdict = Verdict::forward(&design, layout);
+    let main =
+        front::main(&lanes[0], clocks[0], with_software_events(&probes[0], layout, &host), &controls, verdict.clone());
+    let (clock, main_source) = (main.clock, main.source.clone());
     let timebase = timebase::build(&lanes[0], clock, rst, Host::longest_reply_bits(layout));
 
     let (hit, progress) = (design.forward("hit", 1), Progress::forward(&design));
@@ -48,7 +51,8 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let shared = Shared { clock, rst, controls, timebase, phase, report, context };
 
     let further = lanes.iter().zip(clocks).zip(probes).skip(1).filter(|((lane, _), _)| !lane.pieces.is_empty());
-    let further = further.map(|((lane, clock), probes)| (lane, front::further(lane, clock, probes, &shared)));
+    let further =
+        further.map(|((lane, clock), probes)| (lane, front::further(lane, clock, probes, &shared, verdict.clone())));
     let has_main_path = !lanes[0].pieces.is_empty() || schema.link_needs().baud.is_some();
     let fronts: Vec<(&Lane, Front)> = has_main_path.then_some((&lanes[0], main)).into_iter().chain(further).collect();
     let paths: Vec<Path> = fronts.iter().map(|(lane, front)| path::build(lane, front, &shared)).collect();
@@ -56,6 +60,10 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     progress.drive(&paths.iter().filter_map(|path| path.progress).collect::<Vec<_>>());
 
     let status = status(phase);
+    if let Some(verdict) = &verdict {
+        let further = fronts.iter().filter(|(lane, _)| !lane.is_main()).filter_map(|(_, front)| front.source.clone());
+        trigger::build(&design, layout, &Vec::from_iter(main_source.into_iter().chain(further)), status.armed, verdict);
+    }
     host.connect(paths.iter().map(|path| path.packets).collect(), status);
     for ((lane, _), path) in fronts.iter().zip(&paths) {
         let about = "Status: the queue overflowed, and events are being counted as discarded";
@@ -64,6 +72,10 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     if phase.is_some() {
         design.output("armed", status.armed, "Status: the recorder is waiting for its trigger");
         design.output("triggered", status.triggered, "Status: it has triggered since it was last armed");
+    }
+    if let Some(phase) = phase.filter(|_| schema.recorder.as_ref().is_some_and(|recorder| recorder.output)) {
+        let about = format!("High for {} cycles when the recorder triggers", trigger::output::CYCLES);
+        design.output("trigger_out", trigger::output::build(&design, clock, phase.mark), &about);
     }
     design.finish()
 }

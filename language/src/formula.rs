@@ -64,6 +64,7 @@ impl<A: Clone + PartialEq> Formula<A> {
 
     fn either(answer: bool, terms: impl IntoIterator<Item = Self>) -> Self {
         let mut open: Vec<Self> = terms.into_iter().filter(|term| *term != Self::Constant(!answer)).collect();
+        open.dedup();
         match open.len() {
             _ if open.contains(&Self::Constant(answer)) => Self::Constant(answer),
             0 => Self::Constant(!answer),

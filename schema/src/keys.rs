@@ -28,9 +28,11 @@ pub const TOP: &[&str] = &[
 pub const DESIGN: &[&str] = &["top", "files", "include", "defines", "parameters", "clock", "reset"];
 pub const LINK: &[&str] = &["kind", "width", "baud", "port", "user", "phy", "ip", "mac", "host", "timeout", "control"];
 pub const CPU: &[&str] = &["bus", "control"];
-pub const RECORDER: &[&str] = &["depth", "armed", "rearm", "after", "trigger", "pin", "nth", "timeout"];
+pub const RECORDER: &[&str] =
+    &["depth", "armed", "rearm", "after", "trigger", "pin", "nth", "timeout", "stages", "terms", "output"];
 pub const CLOCK: &[&str] = &["frequency", "cycle_count", "context", "clock", "reset"];
-pub const EVENT: &[&str] = &["fields", "when", "signals", "on", "clock", "match", "id", "context", "log_level"];
+pub const EVENT: &[&str] =
+    &["fields", "when", "signals", "on", "clock", "match", "compare", "id", "context", "log_level"];
 pub const FIELD: &[&str] = &["type", "signal", "length", "base", "enum", "show", "port", "fields"];
 pub const TAP: &[&str] = &[
     "bus",
@@ -45,6 +47,7 @@ pub const TAP: &[&str] = &[
     "add",
     "omit",
     "match",
+    "compare",
 ];
 pub const SPAN: &[&str] = &["begin", "end", "key", "nested"];
 

@@ -1,5 +1,6 @@
 //! What a schema means, once it is checked: no spans, no spellings, no defaults left to fill in but sizes.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use crate::family::Family;
@@ -48,6 +49,12 @@ impl Schema {
     /// Frequency of the main clock, which timestamps count.
     pub fn clock_hz(&self) -> u64 {
         self.domains[0].hz
+    }
+
+    /// Whether the core has the tables that let it watch for any condition.
+    pub fn has_tables(&self) -> bool {
+        let asks = |recorder: &Recorder| recorder.stages.is_some() || recorder.terms.is_some();
+        self.recorder.as_ref().is_some_and(asks) || self.events.iter().any(|event| !event.compares.is_empty())
     }
 
     /// What the link asks of the core around it.
@@ -123,13 +130,30 @@ pub struct Recorder {
     pub after: f64,
     /// Names of the events that trigger.
     pub trigger: Vec<String>,
+    /// What their fields must match.
+    pub patterns: Vec<Pattern>,
+    /// The stages that a trigger sequence may have.
+    pub stages: Option<u32>,
+    /// The events and comparisons of one clock that conditions may look at together.
+    pub terms: Option<u32>,
     /// Adds the input `trigger_in`.
     pub pin: bool,
+    /// Adds the output `trigger_out`.
+    pub output: bool,
     /// Adds a 32-bit counter, so that only the Nth occurrence triggers; N after reset.
     pub nth: Option<u32>,
     /// Adds a 32-bit timer that triggers when the triggering events are missing for this many cycles instead.
     /// The value after reset; 0 is off.
     pub timeout: Option<u32>,
+}
+
+/// The mask and value that a field under `match` has after reset.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pattern {
+    pub event: String,
+    pub field: String,
+    pub mask: u64,
+    pub value: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -144,8 +168,17 @@ pub struct Event {
     pub fields: Vec<Field>,
     /// Names of the scalar or wide members of `fields` that have a run-time mask and value.
     pub matches: Vec<String>,
+    /// The members of `fields` under `compare`, each with the number of its run-time bounds.
+    pub compares: BTreeMap<String, u32>,
     /// As in syslog and LTTng: 0 (emergency) to 14 (debug).
     pub log_level: Option<u8>,
+}
+
+impl Event {
+    /// The values that `field` can be compared with at run time.
+    pub fn bounds(&self, field: &Field) -> u32 {
+        self.compares.get(&field.name).copied().unwrap_or(0)
+    }
 }
 
 /// The name of each [`Event::log_level`], as CTF 2 readers spell it.

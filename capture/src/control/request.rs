@@ -46,6 +46,9 @@ pub enum RequestError {
     /// The window would not show its cause.
     #[error("`{0}` cannot trigger while it is not recorded")]
     DisabledTrigger(String),
+    /// The event's masks can serve the filter or the trigger, not both.
+    #[error("the schema's trigger tests `{0}`, and so does a condition; give the trigger with --trigger too")]
+    SharedMask(String),
     /// The timer cannot count this time.
     #[error("the core cannot wait for {0}: it counts from 1 to 4294967295 cycles")]
     BadTimeout(Time),
@@ -88,7 +91,25 @@ impl Request {
                 return Err(RequestError::DisabledTrigger(core.events[*first].name.clone()));
             }
         }
+        if self.arms() && self.conditions.triggers.is_empty() {
+            self.check_schema_trigger(&core, map)?;
+        }
         Ok(settings)
+    }
+
+    /// The other conditions must leave the masks of the schema's trigger alone.
+    fn check_schema_trigger(&self, core: &Core, map: &RegisterMap) -> Result<(), RequestError> {
+        let Conditions { filters, start, stop, .. } = &self.conditions;
+        for condition in filters.iter().chain(start).chain(stop) {
+            for (event, _) in condition.bind(core)?.tests {
+                let name = &core.events[event].name;
+                let is_own = |setting: &Setting| matches!(setting, Setting::Mask(owner, _) if owner == name);
+                if map.registers.iter().any(|register| register.reset != 0 && is_own(&register.setting)) {
+                    return Err(RequestError::SharedMask(name.clone()));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The indices of the events that are not to be recorded.

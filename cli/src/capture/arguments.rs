@@ -66,6 +66,12 @@ pub struct Args {
     /// Record the events that CONDITION is about only when they meet it, such as `put.addr == 0x4xxx`
     #[arg(long, value_name = "CONDITION", value_parser = Condition::for_core, help_heading = SETTINGS)]
     filter: Vec<Condition>,
+    /// Record nothing until CONDITION is met
+    #[arg(long, value_name = "CONDITION", value_parser = Condition::for_core, help_heading = SETTINGS)]
+    start: Option<Condition>,
+    /// Record nothing after CONDITION is met, until --start is met again
+    #[arg(long, value_name = "CONDITION", value_parser = Condition::for_core, help_heading = SETTINGS)]
+    stop: Option<Condition>,
 
     /// Trigger on CONDITION, such as `fsm.state == trap` or `put then not done within 1us`; any of several will do
     #[arg(long, value_name = "CONDITION", value_parser = Condition::for_core, help_heading = RECORDER)]
@@ -101,7 +107,7 @@ impl Args {
 
     pub fn request(&self) -> anyhow::Result<Request> {
         let elf = Elf::open(&self.elf)?;
-        let named = |conditions: &[Condition]| {
+        let named = |conditions: &[Condition]| -> Vec<_> {
             conditions.iter().map(|it| it.clone().with_ranges(&|name| elf.addresses_of(name))).collect()
         };
         let names = |names: &[String]| names.iter().map(|name| name.trim().to_owned()).collect();
@@ -111,7 +117,8 @@ impl Args {
             conditions: Conditions {
                 filters: named(&self.filter),
                 triggers: named(&self.trigger),
-                ..Conditions::default()
+                start: named(self.start.as_slice()).pop(),
+                stop: named(self.stop.as_slice()).pop(),
             },
             nth: self.nth,
             missing_for: self.missing_for,

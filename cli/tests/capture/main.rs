@@ -1,6 +1,7 @@
 //! `tracefab capture` as users run it. Pseudo-terminals and signals make these tests Unix-only.
 #![cfg(unix)]
 
+mod conditions;
 mod cores;
 mod ethernet;
 mod failures;

@@ -42,7 +42,6 @@ pub struct Matcher<'c, T> {
     witness: Option<T>,
     /// One of its events has come since the last hit, so that the next is no mere repeat.
     is_news: bool,
-    undecided: u64,
 }
 
 /// What a condition does with the events of one kind.
@@ -118,7 +117,6 @@ impl<'c, T: Clone> Matcher<'c, T> {
             progress: Progress::default(),
             witness: None,
             is_news: true,
-            undecided: 0,
         })
     }
 
@@ -154,11 +152,6 @@ impl<'c, T: Clone> Matcher<'c, T> {
         self.is_timed
     }
 
-    /// How often it could not tell: a state's value was unknown, or a hole cut an attempt that had a time limit.
-    pub fn undecided(&self) -> u64 {
-        self.undecided
-    }
-
     /// Its events are known from `tick` on.
     pub fn resume(&mut self, tick: u64) {
         self.now = self.now.or(Some(tick));
@@ -169,9 +162,6 @@ impl<'c, T: Clone> Matcher<'c, T> {
         if let Some(now) = self.now.filter(|now| self.is_timed && (tick >= *now || !self.candidates.is_empty())) {
             self.judge_until(tick.max(now), hit);
         }
-        // What began with the mere passing of time, as `not put within 1us` does, is always under way.
-        let stage = self.stages[self.progress.stage()];
-        self.undecided += u64::from(stage.wait.limit().is_some() && self.witness.is_some() && stage.step > 0);
         self.cycle.forget();
         (self.now, self.progress, self.witness, self.is_news) = (None, Progress::default(), None, true);
     }
@@ -221,8 +211,8 @@ impl<'c, T: Clone> Matcher<'c, T> {
             witness: witness(),
             is_report,
         });
-        self.cycle.count_spans(fields, event);
         if !is_report {
+            self.cycle.count_spans(fields, event);
             self.cycle.fire(kind);
         }
     }
@@ -232,10 +222,8 @@ impl<'c, T: Clone> Matcher<'c, T> {
         let Some(now) = self.now.replace(last.saturating_add(1)) else { return };
         if let ([_], When::Event(_), false) = (&self.stages[..], &self.bound.steps[0], self.stages[0].is_negated) {
             for Candidate { steps, witness, is_report } in self.candidates.drain(..) {
-                match steps[0].value(&|atom| self.cycle.value(atom)) {
-                    Some(true) => hit(Hit { tick: now, witness: Some(witness), is_report }),
-                    Some(false) => {}
-                    None => self.undecided += 1,
+                if steps[0].value(&|atom| self.cycle.value(atom)) == Some(true) {
+                    hit(Hit { tick: now, witness: Some(witness), is_report });
                 }
             }
             return self.cycle.next();
@@ -258,14 +246,12 @@ impl<'c, T: Clone> Matcher<'c, T> {
     fn follow(&mut self, ticks: (u64, u64), hit: &mut impl FnMut(Hit<T>)) {
         let Self { bound, stages, cycle, candidates, witness, is_news, .. } = self;
         let value = |formula: &Formula| formula.value(&|atom| cycle.value(atom));
-        let mut was_unknown = false;
         let mut is_found = |index: usize| {
             let Stage { step, is_negated, wait } = stages[index];
             let truth = match &bound.steps[step] {
                 When::Level(formula) => value(formula),
                 When::Event(_) => candidates.iter().map(|it| value(&it.steps[step])).fold(Some(false), either),
             };
-            was_unknown |= truth.is_none();
             // What is unknown never helps an attempt.
             truth.map_or(matches!(wait, Wait::Without(_)), |truth| truth != is_negated)
         };
@@ -279,7 +265,6 @@ impl<'c, T: Clone> Matcher<'c, T> {
                 hit(Hit { tick, witness: witness.take(), is_report: false });
             }
         });
-        self.undecided += u64::from(was_unknown);
     }
 }
 

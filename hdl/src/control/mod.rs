@@ -3,7 +3,7 @@
 mod controls;
 pub mod settings;
 
-pub use controls::Controls;
+pub use controls::{Controls, StoreWrite};
 use tracefab_schema::control::RegisterMap;
 use tracefab_schema::layout::bits_for;
 

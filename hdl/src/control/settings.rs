@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use tracefab_schema::control::{COUNT_BITS, Command, Pulse, RegisterMap, Setting, Settings};
+use tracefab_schema::control::{COUNT_BITS, Command, Memory, Pulse, RegisterMap, Setting, Settings};
 
 use super::controls::net_name;
-use super::{Controls, Write};
+use super::{Controls, StoreWrite, Write};
 use crate::rtl::{Block, Clock, Design, Sig, any, concat, constant, high, low, ports};
 
 const ABOUT: &str = "The settings that a host or a CPU can change. Reset restores the schema's values.";
@@ -52,7 +52,7 @@ impl Decoder {
     fn new(b: Block, name: &str, map: &RegisterMap, write: Write) -> Self {
         let group = write.address().above(LATE_BITS);
         let is_group = |index: u32| if group.width() == 0 { write.valid } else { write.valid & group.is(index.into()) };
-        let groups = concat((0..map.addresses().div_ceil(1 << LATE_BITS)).map(is_group));
+        let groups = concat((0..map.setting_addresses().div_ceil(1 << LATE_BITS)).map(is_group));
         Self { write, groups: b.flag(&format!("{name}_group"), groups) }
     }
 
@@ -76,7 +76,8 @@ pub fn build(design: &Design, clock: Clock, map: &RegisterMap, sources: Sources)
             let asks = |it: &Decoder| it.writes(Command::PULSE_ADDRESS.into()) & it.write.data().bit(pulse as u32);
             b.flag(&format!("now_{}", pulse.name()), any(decoders.iter().map(asks)))
         });
-        let now = Controls { settings: by_name(b, map, bits, settled), pulses, settled };
+        let stores = map.memories.iter().map(|memory| (memory.store, store_write(b, memory, &decoders))).collect();
+        let now = Controls { settings: by_name(b, map, bits, settled), pulses, stores, settled };
         Registers { now, request: decoders.first().map(|source| request(b, source)) }
     })
 }
@@ -104,7 +105,8 @@ fn double_buffered(b: Block, map: &RegisterMap, sources: &[Decoder]) -> Sig {
 }
 
 fn is_settled(b: Block, map: &RegisterMap, source: &Decoder) -> Sig {
-    let unsettles = any((FIRST_ADDRESS + 1..map.addresses().min(1 << LATE_BITS)).map(|address| source.writes(address)));
+    let unsettles =
+        any((FIRST_ADDRESS + 1..map.setting_addresses().min(1 << LATE_BITS)).map(|address| source.writes(address)));
     let settled = b.state("now_settled", 1, 1);
     settled.when(source.writes(FIRST_ADDRESS), high()).when(unsettles | source.groups.above(1).any(), low())
 }
@@ -117,6 +119,25 @@ fn by_name(b: Block, map: &RegisterMap, bits: Sig, settled: Sig) -> BTreeMap<Str
         (name, value)
     });
     values.collect()
+}
+
+fn store_write(b: Block, memory: &Memory, sources: &[Decoder]) -> StoreWrite {
+    let (name, bits) = (net_name(&memory.store.to_string()), memory.addresses().ilog2());
+    let writes = sources.iter().enumerate().map(|(index, Decoder { write, .. })| {
+        let is_here = write.address().above(bits).is((memory.address >> bits).into());
+        (b.flag(&format!("writes_{name}_{index}"), write.valid & is_here), write.word.resize(8 + bits))
+    });
+    let (valid, word) =
+        writes.reduce(|first, other| (first.0 | other.0, first.0.mux(first.1, other.1))).expect("it has control");
+    let (write, byte_bits) =
+        (Write { valid, word: b.wire(&format!("{name}_word"), word) }, memory.row_addresses().ilog2());
+    let is_byte =
+        |byte: u32| if byte_bits == 0 { valid } else { valid & write.address().resize(byte_bits).is(byte.into()) };
+    StoreWrite {
+        bytes: concat((0..memory.bits.div_ceil(8)).map(is_byte)),
+        row: write.address().above(byte_bits),
+        data: write.data(),
+    }
 }
 
 fn request(b: Block, source: &Decoder) -> Request {

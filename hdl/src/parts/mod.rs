@@ -2,6 +2,7 @@
 
 pub mod counter;
 pub mod crc;
+pub mod delay;
 pub mod gray;
 pub mod join;
 pub mod stream;

@@ -94,7 +94,7 @@ fn settings(main: Block, local: Block, map: &RegisterMap, controls: &Controls) -
         if value.is_constant() {
             return value;
         }
-        let after_reset = wrapped(register.reset.into(), register.bits.min(32)).resize(register.bits);
+        let after_reset = wrapped(register.reset, register.bits.min(u64::BITS)).resize(register.bits);
         let held = main.hold(&format!("{name}_held"), holds, value);
         let copy = local.state_from(&format!("{name}_copy"), after_reset).when(copies, held).crossing();
         // The first edge after a reset may also be the first during it, and a switch must be right by then.

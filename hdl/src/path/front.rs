@@ -9,6 +9,7 @@ use super::sampler::{self, Sample};
 use super::shared::Shared;
 use crate::control::Controls;
 use crate::rtl::{Clock, Sig, high, low, zeros};
+use crate::trigger::{Source, Verdict};
 
 #[derive(Debug)]
 pub struct Front {
@@ -23,6 +24,8 @@ pub struct Front {
     pub hit: Sig,
     /// `None` for the main domain.
     pub further: Option<Further>,
+    /// For the conditions, if the core has tables.
+    pub source: Option<Source>,
 }
 
 /// What only a further domain has.
@@ -48,15 +51,18 @@ impl Front {
 }
 
 /// `clock` has the core's reset.
-pub fn main(lane: &Lane, clock: Clock, probe: Probes, controls: &Controls) -> Front {
+pub fn main(lane: &Lane, clock: Clock, probe: Probes, controls: &Controls, verdict: Option<Verdict>) -> Front {
     let (running, controls) = (controls.setting(&Setting::Running), controls.clone());
-    let inputs = sampler::Inputs { probe, controls, running, main_reset: low(), gray_time: zeros(0) };
-    let sampler::Outputs { now, reset, reset_is_next, .. } = sampler::build(lane, clock, inputs);
-    Front { clock: clock.with_reset(reset), reset_is_next, hit: now.hit, sample: now, running, further: None }
+    let inputs =
+        sampler::Inputs { probe, controls: controls.clone(), running, main_reset: low(), gray_time: zeros(0), verdict };
+    let sampler::Outputs { now, reset, reset_is_next, watched, .. } = sampler::build(lane, clock, inputs);
+    let clock = clock.with_reset(reset);
+    let source = watched.map(|watched| Source { index: lane.index, clock, controls, watched, is_ready: high() });
+    Front { clock, reset_is_next, hit: now.hit, sample: now, running, further: None, source }
 }
 
 /// `local` has the domain's own reset.
-pub fn further(lane: &Lane, local: Clock, probe: Probes, shared: &Shared) -> Front {
+pub fn further(lane: &Lane, local: Clock, probe: Probes, shared: &Shared, verdict: Option<Verdict>) -> Front {
     let early_reset = shared.rst | shared.clock.reset.expect("the data path has a reset");
     let main = shared.clock.with_reset(lane.design.wire(&lane.domain().prefixed("early_reset"), early_reset));
     let (controls, stopped) = (shared.controls.clone(), shared.phase.map_or(low(), |phase| phase.stopped));
@@ -65,11 +71,16 @@ pub fn further(lane: &Lane, local: Clock, probe: Probes, shared: &Shared) -> Fro
 
     let running = crossed.seen.setting(&Setting::Running) & !crossed.stopped_seen;
     let (main_reset, gray_time) = (crossed.main_reset, shared.timebase.gray_time);
-    let sampled =
-        sampler::build(lane, local, sampler::Inputs { probe, controls: crossed.seen, running, main_reset, gray_time });
+    let sampled = sampler::build(
+        lane,
+        local,
+        sampler::Inputs { probe, controls: crossed.seen.clone(), running, main_reset, gray_time, verdict },
+    );
     let (clock, is_ready) = (local.with_reset(sampled.reset), crossed.is_ready);
     let hit = crossing::hits(lane, main, clock, is_ready, sampled.now.hit);
     let next = sampled.next.expect("a further domain shows its next sample");
     let further = Further { main, is_ready, next, stops: crossed.stops, report: crossed.report_seen };
-    Front { clock, reset_is_next: low(), sample: sampled.now, running, hit, further: Some(further) }
+    let source =
+        sampled.watched.map(|watched| Source { index: lane.index, clock, controls: crossed.seen, watched, is_ready });
+    Front { source, clock, reset_is_next: low(), sample: sampled.now, running, hit, further: Some(further) }
 }

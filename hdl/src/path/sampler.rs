@@ -4,18 +4,22 @@
 //! sample is that of the first edge after reset. A further domain has only two stages, since whatever is in them when
 //! its clock stops has to be read out from the main one.
 
+use std::collections::BTreeMap;
+
 use tracefab_schema::control::Setting;
 use tracefab_schema::layout::{CYCLE_PORT, Record};
-use tracefab_schema::model::{Event, Firing};
+use tracefab_schema::model::{Event, Firing, Type};
 
 use super::crossing;
 use super::lane::Lane;
-use super::probes::Probes;
+use super::probes::{Probes, Unpacker};
 use super::tails::{self, Tails};
 use crate::control::Controls;
 use crate::parts::counter::counter;
+use crate::parts::delay;
 use crate::parts::tree::Stages;
 use crate::rtl::{Block, Clock, Sig, all, any, concat, high, low, ports, zeros};
+use crate::trigger::{Verdict, Watched};
 
 const ABOUT: &str = "Registers the probes and decides which events fired. Each probe passes through at most one gate.";
 /// Signals that may meet on the way to the queue's write pointer without a register between.
@@ -34,6 +38,8 @@ ports! {
         pub main_reset: Sig,
         /// For a further domain: the main cycle count, in Gray code.
         pub gray_time: Sig,
+        /// What the conditions make of [`Outputs::watched`].
+        pub verdict: Option<Verdict>,
     }
 
     /// The probes of one clock edge.
@@ -57,6 +63,8 @@ ports! {
         pub reset: Sig,
         /// In the main domain, that reset a cycle early.
         pub reset_is_next: Sig,
+        /// For the conditions, if the core has tables.
+        pub watched: Option<Watched>,
     }
 }
 
@@ -66,6 +74,14 @@ struct Timed {
     value: Sig,
     stage: u32,
     terms: u32,
+}
+
+/// An event, before any switch.
+#[derive(Clone, Copy)]
+struct Seen {
+    happened: Timed,
+    /// The bits under its masks that differ from their values, at stage 1.
+    mismatches: Sig,
 }
 
 struct Sampler<'a> {
@@ -93,13 +109,13 @@ pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Outputs {
         let is_first = b.flop("is_first", was_reset).note("Change events fire with their value after reset");
         let held = if lane.is_main() { low() } else { own_reset };
         let sampler = Sampler { b, lane, inputs: &inputs, sampled, held, is_first };
-        let (sample, stages) = sampler.sample();
+        let (sample, stages, watched) = sampler.sample();
         if !lane.is_main() {
-            return sampler.last_further_stage(sample, stages);
+            return Outputs { watched, ..sampler.last_further_stage(sample, stages) };
         }
         let reset_is_next = own_reset | delayed_any(b, "was_reset", was_reset, stages - 1);
         let reset = if stages == 1 { was_reset } else { b.flop("reset", reset_is_next) };
-        Outputs { now: sample, next: None, reset, reset_is_next }
+        Outputs { now: sample, next: None, reset, reset_is_next, watched }
     })
 }
 
@@ -109,7 +125,7 @@ fn first_stage(lane: &Lane, b: Block, inputs: &Probes, was_reset: Sig) -> Probes
     for record in &lane.stream.records {
         lane.stream.scopes(record).concat().iter().for_each(|member| member.wire.collect_ports(&mut ports));
     }
-    let ports: std::collections::BTreeMap<_, _> = ports.into_iter().collect();
+    let ports: BTreeMap<_, _> = ports.into_iter().collect();
     ports.keys().filter(|port| *port != CYCLE_PORT).for_each(|port| sampled.insert(port, inputs.port(port)));
     let mut sampled = sampled.map("_s1", |name, value| b.flop(name, value));
     if let Some(bits) = ports.get(CYCLE_PORT) {
@@ -128,10 +144,17 @@ fn delayed_any(b: Block, name: &str, value: Sig, cycles: u32) -> Sig {
 }
 
 impl Sampler<'_> {
-    /// The sample, and the stage at which it is.
-    fn sample(&self) -> (Sample, u32) {
+    /// The sample, the stage at which it is, and what the conditions watch.
+    fn sample(&self) -> (Sample, u32, Option<Watched>) {
         let Self { b, lane, .. } = *self;
-        let (mut fired, hits): (Vec<_>, Vec<_>) = lane.stream.records.iter().map(|record| self.event(record)).unzip();
+        let seen: Vec<_> = lane.stream.records.iter().map(|record| self.seen(record)).collect();
+        let (mut fired, mut hits): (Vec<_>, Vec<_>) =
+            lane.events().zip(&seen).map(|(event, seen)| self.event(event, seen)).unzip();
+        let watched = self.inputs.verdict.as_ref().map(|verdict| {
+            let watched = self.watched(&seen);
+            self.obey(verdict, watched.stage, &mut fired, &mut hits);
+            watched
+        });
         if fired.iter().map(|event| event.terms).sum::<u32>() > TERMS_IN_A_CYCLE {
             for (event, timed) in lane.events().zip(&mut fired).filter(|(_, timed)| timed.terms > 1) {
                 *timed = self.registered(&format!("{}_fired", event.name), *timed);
@@ -144,14 +167,69 @@ impl Sampler<'_> {
         let fired =
             lane.events().zip(&fired).map(|(event, timed)| self.at(&format!("{}_fired", event.name), *timed, stages));
         let sample = Sample {
-            probes: (2 + tail_stages..=stages).fold(probes, |p, at| p.map(&format!("_s{at}"), |n, v| b.flop(n, v))),
+            probes: self.delayed(probes, 1 + tail_stages, stages),
             fired: concat(fired),
             any_fired: self.at("any_fired", any_fired, stages),
             hit: self.at("hit", hit, stages),
             tails: tails.delayed(Stages::flowing(b), stages - 1 - tail_stages),
             time: zeros(0),
         };
-        (sample, stages)
+        (sample, stages, watched)
+    }
+
+    /// `probes`, which are at stage `from`, at stage `to`.
+    fn delayed(&self, probes: Probes, from: u32, to: u32) -> Probes {
+        let word = concat(probes.word().each_bit().filter(|bit| !bit.is_constant()));
+        if self.inputs.verdict.is_some() && to - from >= delay::LEAST_CYCLES && word.width() >= delay::LEAST_BITS {
+            return probes.unpacked(self.b, delay::in_memory(self.b, "probes_delayed", word, to - from));
+        }
+        (from + 1..=to)
+            .fold(probes, |probes, at| probes.map(&format!("_s{at}"), |name, value| self.b.flop(name, value)))
+    }
+
+    fn watched(&self, seen: &[Option<Seen>]) -> Watched {
+        let events = || self.lane.events().zip(seen).filter_map(|(event, seen)| Some((event, seen.as_ref()?)));
+        let latest = events().map(|(_, seen)| seen.happened.stage + 1).max().unwrap_or(1);
+        let stage = Watched::facts_stage(self.lane.events()).max(latest);
+        let mut watched =
+            Watched { probe: BTreeMap::new(), mismatches: BTreeMap::new(), happened: BTreeMap::new(), stage };
+        for (event, seen) in events() {
+            let numbers = event.fields.iter().filter(|it| matches!(it.ty, Type::Integer { .. } | Type::Bool));
+            watched.probe.extend(numbers.map(|field| (field.port.clone(), self.sampled.port(&field.port))));
+            watched
+                .happened
+                .insert(event.name.clone(), self.at(&format!("{}_watched", event.name), seen.happened, stage));
+            let mut rest = Unpacker::new(seen.mismatches);
+            let matched = event.fields.iter().filter(|field| event.matches.contains(&field.name));
+            let mismatches = matched.map(|field| (field.name.clone(), rest.next(self.sampled.port(&field.port))));
+            watched.mismatches.insert(event.name.clone(), mismatches.collect());
+        }
+        watched
+    }
+
+    /// Applies the `verdict` on the facts of `stage`. A further domain cannot wait for one, and only stops recording.
+    fn obey(&self, verdict: &Verdict, stage: u32, fired: &mut [Timed], hits: &mut Vec<Timed>) {
+        let (kept_stage, last) = (stage + Verdict::KEEP_STAGES, stage + Verdict::STAGES);
+        let is_main = self.lane.is_main();
+        let recording =
+            if is_main { verdict.recording } else { self.b.synchronize("recording_seen", verdict.was_recording) };
+        for (event, timed) in self.lane.events().zip(fired).filter(|(event, _)| !event.firing.is_the_cores_own()) {
+            if is_main {
+                let value = self.at(&format!("{}_passes", event.name), *timed, kept_stage) & verdict.keep[&event.name];
+                let kept = self.at(&format!("{}_kept", event.name), Timed { value, stage: kept_stage, terms: 1 }, last);
+                *timed = self.registered(
+                    &format!("{}_recorded", event.name),
+                    Timed { value: kept & recording, stage: last, terms: 2 },
+                );
+            } else {
+                timed.value = timed.value & recording;
+            }
+        }
+        if is_main {
+            let plain = self.any_of("plain_hit", hits);
+            let value = self.at("plain_hit", plain, last) | verdict.hit;
+            *hits = vec![self.registered("any_hit", Timed { value, stage: last, terms: 2 })];
+        }
     }
 
     /// Registers a further domain's sample, which is at `stage`, and gives it the time of its edge.
@@ -176,7 +254,7 @@ impl Sampler<'_> {
             tails: next.tails.delayed(flow, 1),
             time: if stage == 1 { time_seen } else { b.flop("time", next_time) },
         };
-        Outputs { now, next: Some(Sample { time: next_time, ..next }), reset, reset_is_next: low() }
+        Outputs { now, next: Some(Sample { time: next_time, ..next }), reset, reset_is_next: low(), watched: None }
     }
 
     fn at(&self, name: &str, timed: Timed, stage: u32) -> Sig {
@@ -205,13 +283,10 @@ impl Sampler<'_> {
         Timed { value, stage: stage + stages, terms: terms.width().div_ceil(16u32.pow(stages)) }
     }
 
-    /// Whether the event is recorded, and whether it triggers the recorder.
-    fn event(&self, record: &Record) -> (Timed, Timed) {
+    /// `None` for an event that the core adds by itself.
+    fn seen(&self, record: &Record) -> Option<Seen> {
         let event = self.lane.layout.event(record);
-        let name = |what: &str| format!("{}_{what}", event.name);
-        let setting = |kind: fn(String) -> Setting| self.inputs.controls.get(&kind(event.name.clone()));
-        let never = Timed { value: low(), stage: 1, terms: 0 };
-        let strobe = |value: Sig| Timed { value: self.b.flop(&name("strobe"), value), stage: 1, terms: 1 };
+        let strobe = |value| Timed { value: self.b.flop(&format!("{}_strobe", event.name), value), stage: 1, terms: 1 };
         let happened = match &event.firing {
             Firing::When(strobes) => {
                 let levels = strobes.iter().map(|strobe| self.inputs.probe.port(&strobe.port).is(strobe.level.into()));
@@ -219,22 +294,31 @@ impl Sampler<'_> {
             }
             Firing::Software => strobe(self.inputs.probe.port(&software_strobe(event))),
             Firing::Change => self.changed(event, record),
-            Firing::TriggerMark | Firing::Report { .. } => return (never, never),
+            Firing::TriggerMark | Firing::Report { .. } => return None,
         };
+        Some(Seen { happened, mismatches: self.mismatches(event) })
+    }
 
-        let mismatch = self.mismatch(event);
+    /// Whether the switches let the event be recorded, and whether they let it trigger the recorder.
+    fn event(&self, event: &Event, seen: &Option<Seen>) -> (Timed, Timed) {
+        let name = |what: &str| format!("{}_{what}", event.name);
+        let setting = |kind: fn(String) -> Setting| self.inputs.controls.get(&kind(event.name.clone()));
+        let never = Timed { value: low(), stage: 1, terms: 0 };
+        let Some(Seen { happened, mismatches }) = *seen else { return (never, never) };
+        let mismatch = self.reduced(&name("miss"), mismatches, 1, MISMATCHES_IN_A_CYCLE);
         let stage = happened.stage.max(mismatch.stage);
         let terms = happened.terms + mismatch.terms;
         let (happened, mismatch) =
             (self.at(&name("happened"), happened, stage), self.at(&name("miss"), mismatch, stage));
         // A switch goes with the masks and values that were in force beside it.
         let lag = if event.matches.is_empty() { 0 } else { stage };
-        let switch = |what, kind| Stages::flowing(self.b).delay(&name(what), setting(kind), lag);
-        let filtered = switch("filter", Setting::Filter) & mismatch;
+        let switch = |what, value| Stages::flowing(self.b).delay(&name(what), value, lag);
+        let table_filters = if self.lane.is_main() { self.inputs.controls.get(&Setting::Tables) } else { low() };
+        let filtered = switch("filter", setting(Setting::Filter) & !table_filters) & mismatch;
         let switches = self.inputs.running & setting(Setting::Enable);
         let fired = Timed { value: happened & switches & !filtered, stage, terms };
         let fired = if switches.is_constant() { fired } else { self.registered(&name("fired"), fired) };
-        let triggers = switch("trigger", Setting::Trigger);
+        let triggers = switch("trigger", setting(Setting::Trigger));
         let hit = Timed { value: happened & self.inputs.running & triggers & !mismatch, stage, terms };
         (fired, if triggers.is_all(false) { never } else { self.registered(&name("hit"), hit) })
     }
@@ -254,15 +338,13 @@ impl Sampler<'_> {
         Timed { value: changed.value & !self.at(&format!("{}_held", event.name), held, changed.stage), ..changed }
     }
 
-    /// Whether any bit under a mask differs from its value.
-    fn mismatch(&self, event: &Event) -> Timed {
+    fn mismatches(&self, event: &Event) -> Sig {
         let fields = event.fields.iter().filter(|field| event.matches.contains(&field.name));
         let differences = fields.map(|field| {
             let setting =
                 |kind: fn(_, _) -> Setting| self.inputs.controls.setting(&kind(event.name.clone(), field.name.clone()));
             (self.inputs.probe.port(&field.port) ^ setting(Setting::Value)) & setting(Setting::Mask)
         });
-        let differences = self.b.flop(&format!("{}_mismatches", event.name), concat(differences));
-        self.reduced(&format!("{}_miss", event.name), differences, 1, MISMATCHES_IN_A_CYCLE)
+        self.b.flop(&format!("{}_mismatches", event.name), concat(differences))
     }
 }

@@ -48,13 +48,13 @@ impl<'a> WritingEnd<'a> {
         let mut silent = Probes::default();
         layout.probe_ports(lane.index).iter().for_each(|(port, _)| silent.insert(port, low()));
         let controls = settings::build(design, clock, &RegisterMap::new(layout), Sources::default()).now;
-        let main_front = front::main(&main_lane, clock, silent.clone(), &controls);
+        let main_front = front::main(&main_lane, clock, silent.clone(), &controls, None);
         let (main, rst) = (main_front.clock, clock.reset.unwrap());
         let timebase = timebase::build(&main_lane, main, rst, 0);
         let shared =
             Shared { clock: main, rst, controls, timebase, phase: None, report: low(), context: silent.clone() };
         let far = design.clock("far_clk", "").with_reset(low());
-        let front = if lane.is_main() { main_front } else { front::further(&lane, far, silent, &shared) };
+        let front = if lane.is_main() { main_front } else { front::further(&lane, far, silent, &shared, None) };
         let writer = front.clock;
 
         let fired = design.input("fired", lane.stream.records.len() as u32, writer, "");

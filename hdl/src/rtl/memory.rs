@@ -42,10 +42,28 @@ impl Block {
     #[track_caller]
     pub fn write(self, memory: Memory, enable: Sig, address: Sig, data: Sig) {
         assert_eq!(data.width(), memory.check_port(enable, address), "the data does not fit the memory");
+        self.add_write(memory, Port { clock: self.clock, enable, address }, data);
+    }
+
+    /// The same with an enable for each byte of a word, from the lowest. All take the one byte `data`.
+    #[track_caller]
+    pub fn write_bytes(self, memory: Memory, enables: Sig, address: Sig, data: Sig) {
+        let width = memory.check_port(enables.bit(0), address);
+        assert_eq!((enables.width(), data.width()), (width.div_ceil(8), 8), "widths of enables and data");
+        if width <= 8 {
+            return self.write(memory, enables, address, data.resize(width));
+        }
+        // The printer picks bits of both by name.
+        let (enable, data) = (self.wire("write_enables", enables), self.wire("write_byte", data));
+        self.add_write(memory, Port { clock: self.clock, enable, address }, data);
+    }
+
+    #[track_caller]
+    fn add_write(self, memory: Memory, port: Port, data: Sig) {
         netlist::with(|netlist| {
             let memory = &mut netlist.memories[memory.0];
             assert!(matches!(memory.contents, Contents::Unwritten), "{} has two drivers", memory.name);
-            memory.contents = Contents::Written { port: Port { clock: self.clock, enable, address }, data };
+            memory.contents = Contents::Written { port, data };
         });
     }
 
@@ -98,6 +116,7 @@ impl Memory {
                 && Storage::choose(netlist.family, depth) == Storage::BlockRam
                 && Fabric::of(Family::Ecp5).block_ram_width(depth).is_some()
                 && !(reads_first || matches!(contents, Contents::Fixed(_)))
+                && !matches!(contents, Contents::Written { port, .. } if netlist.width(port.enable) > 1)
         })
     }
 

@@ -59,11 +59,17 @@ impl Memory {
     }
 }
 
+impl fmt::Display for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Store::Table(domain) => write!(f, "table.{domain}"),
+            Store::Stages => write!(f, "stages"),
+        }
+    }
+}
+
 impl fmt::Display for Memory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.store {
-            Store::Table(domain) => write!(f, "table.{domain}:{}:{}", self.rows, self.bits),
-            Store::Stages => write!(f, "stages:{}:{}", self.rows, self.bits),
-        }
+        write!(f, "{}:{}:{}", self.store, self.rows, self.bits)
     }
 }

@@ -6,9 +6,9 @@
 use std::fmt;
 
 use super::{Command, Memory, Store};
-use crate::Layout;
 use crate::layout::bits_for;
 use crate::model::EnvValue;
+use crate::{Layout, Schema};
 
 const SETTINGS_KEY: &str = "tracefab_settings";
 const MEMORIES_KEY: &str = "tracefab_memories";
@@ -106,7 +106,7 @@ pub struct Register {
     /// From bit 0 of [`Command::FIRST_SETTING_ADDRESS`].
     pub offset_bits: u32,
     pub bits: u32,
-    pub reset: u32,
+    pub reset: u64,
 }
 
 /// Every setting of a core.
@@ -132,12 +132,15 @@ pub enum SettingError {
 impl RegisterMap {
     /// The settings of a core. Without `control` they keep their values after reset.
     pub fn new(layout: &Layout) -> Self {
-        let schema = &layout.schema;
+        Self::of(&layout.schema)
+    }
+
+    pub(crate) fn of(schema: &Schema) -> Self {
         let events = || schema.events.iter().filter(|event| !event.firing.is_the_cores_own());
-        let mut map = Self::default();
+        let (mut map, has_tables) = (Self::default(), schema.has_tables());
         map.push(Setting::Running, 1, 1);
         events().for_each(|event| map.push(Setting::Enable(event.name.clone()), 1, 1));
-        for event in events().filter(|event| !event.matches.is_empty()) {
+        for event in events().filter(|event| has_tables || !event.matches.is_empty()) {
             map.push(Setting::Filter(event.name.clone()), 1, 0);
         }
         if let Some(recorder) = &schema.recorder {
@@ -145,20 +148,24 @@ impl RegisterMap {
                 map.push(Setting::Trigger(event.name.clone()), 1, recorder.trigger.contains(&event.name).into());
             }
             map.push(Setting::Rearm, 1, recorder.rearm.into());
-            map.push(Setting::After, AFTER_BITS, Setting::after(recorder.after));
-            recorder.nth.into_iter().for_each(|nth| map.push(Setting::Nth, 32, nth));
-            recorder.timeout.into_iter().for_each(|cycles| map.push(Setting::Timeout, 32, cycles));
+            map.push(Setting::After, AFTER_BITS, Setting::after(recorder.after).into());
+            recorder.nth.into_iter().for_each(|nth| map.push(Setting::Nth, 32, nth.into()));
+            recorder.timeout.into_iter().for_each(|cycles| map.push(Setting::Timeout, 32, cycles.into()));
         }
         for event in events() {
             for field in event.fields.iter().filter(|field| event.matches.contains(&field.name)) {
-                map.push(Setting::Mask(event.name.clone(), field.name.clone()), field.ty.port_bits(), 0);
-                map.push(Setting::Value(event.name.clone(), field.name.clone()), field.ty.port_bits(), 0);
+                let mut patterns = schema.recorder.iter().flat_map(|recorder| &recorder.patterns);
+                let pattern = patterns.find(|it| it.event == event.name && it.field == field.name);
+                let (mask, value) = pattern.map_or((0, 0), |pattern| (pattern.mask, pattern.value));
+                map.push(Setting::Mask(event.name.clone(), field.name.clone()), field.ty.port_bits(), mask);
+                map.push(Setting::Value(event.name.clone(), field.name.clone()), field.ty.port_bits(), value);
             }
         }
+        map.add_tables(schema);
         map
     }
 
-    fn push(&mut self, setting: Setting, bits: u32, reset: u32) {
+    pub(super) fn push(&mut self, setting: Setting, bits: u32, reset: u64) {
         self.registers.push(Register { setting, offset_bits: self.bits(), bits, reset });
     }
 
@@ -235,7 +242,7 @@ impl RegisterMap {
         let (text, reset) = text.split_once('=').unwrap_or((text, "0"));
         let (name, bits) = text.split_once(':').unwrap_or((text, "1"));
         let bits = bits.parse().ok().filter(|bits| (1..=MOST_SETTING_BITS - self.bits()).contains(bits))?;
-        let reset = reset.parse().ok().filter(|reset: &u32| bits_for((*reset).into()) <= bits)?;
+        let reset = reset.parse().ok().filter(|reset: &u64| bits_for(*reset) <= bits)?;
         self.push(Setting::parse(name)?, bits, reset);
         Some(())
     }

@@ -39,8 +39,12 @@ impl Layout {
                     (self.event(record), members(&record.context), members(&record.payload));
                 lines.push(format!("event {} {} {context} {payload}", name(&event.name), record.id));
                 lines.extend(event.matches.iter().map(|field| format!("match {}", name(field))));
+                lines.extend(event.compares.iter().map(|(field, bounds)| format!("compare {} {bounds}", name(field))));
             }
         }
+        let sizes =
+            schema.recorder.iter().flat_map(|recorder| [("stages", recorder.stages), ("terms", recorder.terms)]);
+        lines.extend(sizes.filter_map(|(key, size)| Some(format!("{key} {}", size?))));
         lines.into_iter().map(|line| line + "\n").collect()
     }
 }

@@ -1,6 +1,6 @@
 //! `[events]`, and the list that they make together with the taps' events and the trigger's mark.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::design::{TapSignals, signal_list};
@@ -8,7 +8,7 @@ use super::fields::{FieldReader, Place};
 use super::item::{Item, Table};
 use super::link::Connections;
 use super::ports::Claim;
-use super::{Result, domains, recorder, taps, types};
+use super::{Result, conditions, domains, recorder, taps, types};
 use crate::error::Mistake;
 use crate::model::{Domain, Event, Field, Firing, LOG_LEVELS, Span, Strobe};
 use crate::{keys, limits};
@@ -73,7 +73,17 @@ pub fn read(
 
 /// An event without fields.
 pub fn bare(name: String, domain: usize, firing: Firing) -> Event {
-    Event { name, id: 0, domain, firing, context: Vec::new(), fields: Vec::new(), matches: Vec::new(), log_level: None }
+    Event {
+        name,
+        id: 0,
+        domain,
+        firing,
+        context: Vec::new(),
+        fields: Vec::new(),
+        matches: Vec::new(),
+        compares: BTreeMap::new(),
+        log_level: None,
+    }
 }
 
 /// The bits of an event's fields and contexts.
@@ -131,6 +141,8 @@ fn event(entry: &Item, domains: &[Domain], connections: &Connections, reader: &m
     event.fields = reader.read(&table.entries_of("fields")?, place)?;
     reader.add_signals(&mut event.fields, signal_list(&listed, &reader.connector)?, place)?;
     event.matches = matches(&match_list(&table, connections)?, &event.fields)?;
+    let types: Vec<_> = event.fields.iter().map(|field| (field.name.clone(), &field.ty)).collect();
+    event.compares = conditions::compare(&table, &types, connections)?;
     if !listed.is_empty() && connections.control && table.get("match").is_none() {
         let numbers = event.fields.iter().filter(|field| types::is_number(&field.ty));
         event.matches = numbers.map(|field| field.name.clone()).collect();

@@ -3,6 +3,7 @@
 mod annotations;
 mod buses;
 mod compress;
+mod conditions;
 pub(crate) mod design;
 mod domains;
 mod enums;
@@ -167,6 +168,10 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
         events,
         packet_context,
     };
+    if let Some(entry) = recorder_entry {
+        conditions::read_triggers(entry, &mut schema)?;
+    }
+    conditions::check_addresses(top, &schema)?;
     reports::append(&mut schema.events);
     Ok(schema)
 }

@@ -35,7 +35,8 @@ impl Ports {
     /// Starts with the ports that the core has for itself.
     pub fn new(module: &str, connections: &Connections, has_recorder: bool) -> Self {
         let of_link = connections.needs.ports;
-        let of_recorder: &[&str] = if has_recorder { &["armed", "triggered", "trigger_in"] } else { &[] };
+        let of_recorder: &[&str] =
+            if has_recorder { &["armed", "triggered", "trigger_in", "trigger_out"] } else { &[] };
         let owners = of_link.iter().chain(of_recorder).map(|name| (name.to_string(), Owner::Core)).collect();
         let cpu_prefix = connections.cpu_port.map(|bus| match bus {
             BusProtocol::Axi4Lite => "s_axi_",

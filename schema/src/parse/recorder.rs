@@ -2,9 +2,9 @@
 
 use super::item::{Item, Table};
 use super::link::Connections;
-use super::{Result, rows, units};
-use crate::keys;
+use super::{Result, conditions, rows, units};
 use crate::model::{Domain, Event, Recorder};
+use crate::{keys, limits};
 
 /// The name of the event that marks the trigger in the trace.
 pub const MARK: &str = "trigger";
@@ -22,14 +22,20 @@ pub fn read(item: &Item, events: &[Event], domains: &[Domain], connections: &Con
         depth: None,
         after: 0.5,
         trigger: Vec::new(),
+        patterns: Vec::new(),
+        stages: None,
+        terms: None,
         pin: false,
+        output: false,
         nth: None,
         timeout: None,
     };
-    if item.is_table() {
-        read_settings(&item.table(keys::RECORDER)?, &mut recorder, events, domains)?;
+    let table = item.is_table().then(|| item.table(keys::RECORDER)).transpose()?;
+    if let Some(table) = &table {
+        ["stages", "terms"].into_iter().try_for_each(|key| conditions::need_control(table, key, connections))?;
+        read_settings(table, &mut recorder, events, domains)?;
     }
-    let can_trigger = recorder.pin || !recorder.trigger.is_empty();
+    let can_trigger = recorder.pin || table.as_ref().is_some_and(has_triggers);
     if !(connections.control || recorder.armed && can_trigger) {
         let cause = "without `control`, the recorder must be armed from reset and have a trigger";
         let suggestion =
@@ -47,19 +53,20 @@ fn read_settings(table: &Table, recorder: &mut Recorder, events: &[Event], domai
     recorder.after = table.read("after", share)?.unwrap_or(recorder.after);
     recorder.nth = table.read("nth", |item| item.integer(1..=u32::MAX))?;
     recorder.timeout = table.read("timeout", |item| cycles(item, domains[0].hz))?;
-
-    let names = || events.iter().filter(|event| !event.firing.is_the_cores_own()).map(|event| &*event.name);
-    let mut chosen =
-        table.list_of("trigger").iter().map(|item| item.reference("event", names())).collect::<Result<Vec<_>>>()?;
-    chosen.sort_unstable();
-    chosen.dedup();
-    recorder.trigger = chosen.into_iter().map(|index| events[index].name.clone()).collect();
+    recorder.output = table.read("output", Item::flag)?.unwrap_or(recorder.output);
+    recorder.stages = table.read("stages", |item| item.integer(1..=limits::STAGES))?;
+    recorder.terms = table.read("terms", |item| item.integer(1..=limits::TERMS))?;
     match table.get("timeout") {
-        Some(item) if recorder.armed && recorder.timeout != Some(0) && recorder.trigger.is_empty() => {
+        Some(item) if recorder.armed && recorder.timeout != Some(0) && !has_triggers(table) => {
             Err(item.key_mistake("`timeout` has no event to wait for", "name it in `trigger`"))
         }
         _ => Ok(()),
     }
+}
+
+/// They are read once the schema is whole, since they may name any of it.
+fn has_triggers(table: &Table) -> bool {
+    !table.list_of("trigger").is_empty()
 }
 
 fn share(item: &Item) -> Result<f64> {

@@ -13,6 +13,7 @@ pub fn append(events: &mut Vec<Event>) {
         id,
         firing: Firing::Report { of: Some(index) },
         matches: Vec::new(),
+        compares: Default::default(),
         ..state.clone()
     });
     events.extend(reports.collect::<Vec<_>>());

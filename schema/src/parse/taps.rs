@@ -8,7 +8,7 @@ use super::design::TapSignals;
 use super::item::{Item, Table};
 use super::link::Connections;
 use super::ports::{Claim, Ports};
-use super::{Result, domains, events, units};
+use super::{Result, conditions, domains, events, units};
 use crate::layout::bits_for;
 use crate::model::{Domain, Enumeration, Event, Field, Firing, Label, Show, Span, Strobe, Type};
 use crate::{keys, limits};
@@ -68,6 +68,7 @@ pub fn read(
         }
         events.push(event);
     }
+    conditions::compare_in_tap(&table, name, &mut events, connections)?;
     let spans =
         spans(name, bus, &events, signal_type(&table, ID.width, found.bits("awid").or(found.bits("arid")))?.is_some());
     Ok(Tap { events, spans })

@@ -1,6 +1,7 @@
 //! Schemas through the public parser: what they mean, however they are typed, and how mistakes are told.
 
 mod compression;
+mod conditions;
 mod layout_id;
 mod limits;
 mod meaning;

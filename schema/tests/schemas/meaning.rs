@@ -103,6 +103,10 @@ fn the_recorder_adds_its_mark_last() {
     let schema = schema(&with_event(settings));
     let trigger = vec!["tick".to_owned()];
     let expected = Recorder {
+        patterns: Vec::new(),
+        stages: None,
+        terms: None,
+        output: false,
         depth: None,
         armed: false,
         rearm: false,

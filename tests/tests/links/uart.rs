@@ -1,6 +1,7 @@
 //! The UART link, and host control over it.
 
 use tracefab_schema::Layout;
+use tracefab_schema::control::conditions::{Conditions, Core};
 use tracefab_schema::control::{
     Command, Pulse, REPLY_PREFIX_BYTES, RegisterMap, Setting, Settings, Status, describe_frames,
 };
@@ -154,6 +155,20 @@ fn settings_choose_what_is_recorded_until_the_next_reset() {
     session.serial = Serial::new(&session.device.sim, BAUD);
     assert_eq!(session.status_after(&[]), Status::default());
     let expected = [vec![seen(0, "mode", &[0])], session.device.plan_writes(3, 1)].concat();
+    assert_eq!(session.flush(), expected);
+}
+
+#[test]
+fn the_unwritten_words_of_a_table_and_a_sequencer_do_no_harm() {
+    let mut session = Session::new(small_core("12 MHz", &format!("recorder.stages = 4\n{LINK}")));
+    let mut expected = [vec![seen(0, "mode", &[0])], session.device.plan_writes(2, 1)].concat();
+    let start = "write.addr == 3 then write 2 times within 9 cycles then not mode within 2 cycles".parse().ok();
+    let mut settings = Settings::new(RegisterMap::new(&session.device.layout));
+    Conditions { start, ..Conditions::default() }
+        .compile(&Core::of(&session.device.layout.schema), &mut settings)
+        .unwrap();
+    session.send(&settings.commands());
+    expected.extend(session.device.plan_writes(10, 1).split_off(7));
     assert_eq!(session.flush(), expected);
 }
 

@@ -54,9 +54,19 @@ impl Memories<'_> {
     pub fn print_ports(&self, out: &mut Text) {
         let (netlist, text) = (self.expressions.netlist, |signal| self.expressions.text(signal));
         for (memory, name) in self.arrays() {
-            if let Contents::Written { port, data } = memory.contents {
-                self.print_process(out, port, &format!("{name}[{}] <= {};", text(port.address), text(data)));
+            let Contents::Written { port, data } = memory.contents else { continue };
+            let word = format!("{name}[{}]", text(port.address));
+            if netlist.width(port.enable) == 1 {
+                self.print_process(out, port, &format!("{word} <= {};", text(data)));
+                continue;
             }
+            out.paragraph();
+            out.line(1, &format!("always @({}) begin", self.expressions.edge(port.clock)));
+            for (byte, lsb) in (0..memory.width).step_by(8).enumerate() {
+                let (top, enables) = ((memory.width - lsb).min(8) - 1, text(port.enable));
+                out.line(2, &format!("if ({enables}[{byte}]) {word}[{}:{lsb}] <= {}[{top}:0];", lsb + top, text(data)));
+            }
+            out.line(1, "end");
         }
         for &net in &self.scope.nets {
             let Driver::Read { memory: index, port, output_enable } = netlist.nets[net].driver else { continue };

@@ -9,6 +9,7 @@ mod fields;
 mod load;
 mod needs;
 mod program;
+mod registers;
 mod stage_word;
 mod table;
 
@@ -19,7 +20,8 @@ pub use needs::Needs;
 pub use stage_word::{Countdown, StageWord};
 pub use table::{Column, FieldBit, FieldTest, Input, Table};
 
-use super::Settings;
+use super::{RegisterMap, Setting, Settings};
+use crate::model::Pattern;
 use program::Program;
 
 /// What a core is asked to watch for.
@@ -53,6 +55,13 @@ impl Conditions {
     /// Changes `settings`, which are those after reset, so that `core` watches for these conditions.
     pub fn compile(&self, core: &Core, settings: &mut Settings) -> Result<(), Refusal> {
         let program = Program::new(self, core, settings.map())?;
+        // The masks of the schema's triggers go with them, and would narrow a filter.
+        let is_replaced = |event: &String| !self.triggers.is_empty() || program.tests(event);
+        let masks = settings.map().registers.iter().filter_map(|register| match &register.setting {
+            Setting::Mask(event, _) if is_replaced(event) => Some((register.setting.clone(), Vec::new())),
+            _ => None,
+        });
+        settings.set_all(Vec::from_iter(masks));
         match program.as_switches(settings.map()) {
             Some(_) if !program.needs.is_empty() => return Err(Refusal::TooSmall(program.needs)),
             Some(values) => settings.set_all(values),
@@ -60,4 +69,20 @@ impl Conditions {
         }
         Ok(())
     }
+}
+
+/// The events that trigger, and the patterns of their fields, for `triggers` that hold from reset.
+pub(crate) fn after_reset(core: &Core, triggers: Vec<Condition>) -> Result<(Vec<String>, Vec<Pattern>), Refusal> {
+    let program = Program::new(&Conditions { triggers, ..Conditions::default() }, core, &RegisterMap::default())?;
+    let too_rich =
+        || Refusal::Impossible("a trigger that holds from reset has one mask and value for each field".into());
+    let is_on =
+        |(setting, value)| if let Setting::Trigger(event) = setting { (value == [1]).then_some(event) } else { None };
+    let events = program.trigger_switches(true).ok_or_else(too_rich)?.into_iter().filter_map(is_on).collect();
+    let too_wide = || Refusal::Impossible("a trigger that holds from reset tests only a field's lowest 64 bits".into());
+    let pattern = |(event, field, (mask, value)): (String, String, &fields::Pattern)| {
+        let (mask, value) = mask.try_into().ok().zip(value.try_into().ok()).ok_or_else(too_wide)?;
+        Ok(Pattern { event, field, mask, value })
+    };
+    Ok((events, program.patterns().map(pattern).collect::<Result<_, Refusal>>()?))
 }

@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use tracefab_language::{Atom, Bound, Condition, Formula, IntegerType, Stage, When};
 
 use super::core::Demand;
-use super::fields::Share;
+use super::fields::{Pattern, Share};
 use super::{Conditions, Core, FieldBit, FieldTest, Input, Needs, Refusal};
 use crate::control::{RegisterMap, Setting};
 use crate::limits;
@@ -157,16 +157,30 @@ impl<'c> Program<'c> {
         Formula::Atom(Input::Fired(self.core.events[event].name.clone()))
     }
 
+    /// Whether it tests a field of the event of this name.
+    pub fn tests(&self, event: &str) -> bool {
+        self.shares.keys().any(|(index, _)| self.core.events[*index].name == event)
+    }
+
+    /// Each with the names of its event and field.
+    pub fn patterns(&self) -> impl Iterator<Item = (String, String, &Pattern)> {
+        let named = |(place, pattern)| {
+            let (event, field) = self.names(place);
+            (event, field, pattern)
+        };
+        self.shares.iter().filter_map(|(place, share)| Some((*place, share.pattern.as_ref()?))).map(named)
+    }
+
     /// The masks, values and bounds.
     pub fn field_values(&self) -> Values {
         let bytes = |number: &BigInt| number.to_bytes_le().1;
         let mut values = Values::new();
+        for (event, field, (mask, value)) in self.patterns() {
+            values.push((Setting::Mask(event.clone(), field.clone()), bytes(mask)));
+            values.push((Setting::Value(event, field), bytes(value)));
+        }
         for (place, share) in &self.shares {
             let ((event, field), ty) = (self.names(*place), self.integer(*place));
-            if let Some((mask, value)) = &share.pattern {
-                values.push((Setting::Mask(event.clone(), field.clone()), bytes(mask)));
-                values.push((Setting::Value(event.clone(), field.clone()), bytes(value)));
-            }
             for (at, bound) in (0..).zip(&share.bounds) {
                 values.push((Setting::Bound(event.clone(), field.clone(), at), bytes(&(ty.values().end() - bound))));
             }
@@ -176,9 +190,8 @@ impl<'c> Program<'c> {
 
     /// Whether `logic` asks just what the switches of `event` do: that all its fields match.
     pub fn is_all_matches(&self, event: usize, logic: &Logic) -> bool {
-        let matched = self.shares.iter().filter(|((owner, _), share)| *owner == event && share.pattern.is_some());
-        let inputs = matched.map(|(place, _)| self.names(*place));
-        let inputs = inputs.map(|(event, field)| Input::Is(FieldBit { event, field, test: FieldTest::Matches }));
+        let own = self.patterns().filter(|(owner, ..)| *owner == self.core.events[event].name);
+        let inputs = own.map(|(event, field, _)| Input::Is(FieldBit { event, field, test: FieldTest::Matches }));
         let (mut terms, mut open) = (BTreeSet::new(), vec![logic]);
         while let Some(logic) = open.pop() {
             match logic {

@@ -11,14 +11,14 @@ pub struct Countdown {
     /// The width of the register, which shifts up.
     pub bits: u32,
     /// The bits whose XOR is shifted in.
-    pub taps: [u32; 4],
+    pub taps: &'static [u32],
 }
 
 impl Countdown {
     /// Counts the cycles of a time limit.
-    pub const CYCLES: Self = Self { bits: 32, taps: [31, 21, 1, 0] };
+    pub const CYCLES: Self = Self { bits: 28, taps: &[27, 24] };
     /// Counts the occurrences that a stage waits for.
-    pub const TIMES: Self = Self { bits: 16, taps: [15, 14, 12, 3] };
+    pub const TIMES: Self = Self { bits: 12, taps: &[11, 5, 3, 0] };
     /// The number whose seed is all ones.
     const LEAST_SEEDED: u64 = 4;
 
@@ -77,7 +77,7 @@ impl StageWord {
     pub const CYCLES: Range<u32> = 4..6 + Countdown::CYCLES.bits;
     /// The setting of [`Countdown::TIMES`].
     pub const TIMES: Range<u32> = Self::CYCLES.end..Self::CYCLES.end + 2 + Countdown::TIMES.bits;
-    /// The width of a later stage's word.
+    /// The width of a later stage's word: three of the smallest block RAMs.
     pub const BITS: u32 = Self::TIMES.end;
 
     /// The word of `stages[index]`, whose numbers the countdowns can hold.
@@ -103,7 +103,7 @@ mod tests {
 
     #[test]
     fn a_seed_reaches_all_ones_after_its_ticks_and_not_before() {
-        for (countdown, number) in [(Countdown::TIMES, 4), (Countdown::TIMES, 65_535), (Countdown::CYCLES, 1_000_003)] {
+        for (countdown, number) in [(Countdown::TIMES, 4), (Countdown::TIMES, 4_095), (Countdown::CYCLES, 1_000_003)] {
             let mut states =
                 std::iter::successors(Some(countdown.setting(Some(number))), |it| Some(countdown.next(*it)));
             assert_eq!(states.position(|state| state == countdown.most()), Some(number as usize - 4));
@@ -114,6 +114,6 @@ mod tests {
     fn the_timer_has_the_longest_period() {
         let timer = Countdown::CYCLES;
         assert_eq!(timer.after(1, timer.most()), 1);
-        assert!([3, 5, 17, 257, 65_537].iter().all(|factor| timer.after(1, timer.most() / factor) != 1));
+        assert!([3, 5, 29, 43, 113, 127].iter().all(|factor| timer.after(1, timer.most() / factor) != 1));
     }
 }

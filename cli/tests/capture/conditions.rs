@@ -1,0 +1,52 @@
+//! Conditions that need a core's table, through `capture` and the core's own metadata.
+
+use crate::cores::{Served, rows};
+use crate::{Running, tracefab};
+
+const SCHEMA: &str = r#"
+name = "watching"
+clock = "12 MHz"
+flush = "200 us"
+buffer = "1 KiB"
+link = { kind = "uart", baud = 3_000_000 }
+recorder.stages = 4
+enums.phase = ["idle", "busy", "trap"]
+events.write = { fields = { addr = "u16", data = "u32" }, compare = ["addr"] }
+events.irq.fields = { line = "u5" }
+events.fsm = { on = "change", fields = { state = { type = "u2", enum = "phase" } }, match = ["state"] }
+spans.service = { begin = "write", end = "irq" }
+"#;
+
+fn run(served: &Served, arguments: &[&str]) -> Running {
+    Running::start(tracefab(arguments).current_dir(&served.desk.folder))
+}
+
+#[test]
+fn the_core_triggers_where_check_finds_the_condition() {
+    // The stimulus has a write every 400 cycles or so, but for each seventh, which is an interrupt.
+    for (condition, index, delay) in [
+        ("write.addr >= 0x2101 and write.addr < 0x2110", 0x102 - 1, 0),
+        ("rose(fsm.state == trap) then write 3 times within 1ms", 702, 0),
+        ("write.addr == 0x2102 then irq then not irq within 100us", 0x103 - 1, 1200),
+    ] {
+        let mut served = Served::new(SCHEMA, 400);
+        let mut capture = run(&served, &["capture", "--serial", &served.address, "-o", "run", "--trigger", condition]);
+        served.play(&mut capture, "Attached");
+        capture.ends_with(0);
+        let mark = rows(&served.desk.read()).into_iter().find(|row| row.1 == "trigger").expect("a mark");
+        assert_eq!(mark.0, served.stimulus[index].0 + delay, "{condition}");
+
+        run(&served, &["check", "run", "--allow-gaps", "--count", &format!("({condition}) >= 1")]).ends_with(0);
+    }
+}
+
+#[test]
+fn recording_starts_and_stops() {
+    let mut served = Served::new(SCHEMA, 400);
+    let options = "--start write.addr=0x2102 --stop fsm.state=trap --filter write.addr>=0x8000";
+    let capture = served.desk.tracefab(&format!("capture --serial {} -o run {options}", served.address));
+    let (captured, _) = served.play_through(capture);
+    let kept = served.stimulus[0x102 - 1..700].iter().filter(|row| row.1 != "write" || row.2[0] >= 0x8000);
+    assert_eq!(rows(&captured), Vec::from_iter(kept.cloned()));
+    served.desk.tracefab("check run --forbid write.addr==1").ends_with(3);
+}

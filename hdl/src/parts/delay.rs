@@ -1,0 +1,20 @@
+//! A long delay for a wide value, in a RAM.
+
+use crate::rtl::{Block, Sig, high};
+
+/// Fewer cycles are left to flip-flops, of which the RAM's two addresses would take as many.
+pub const LEAST_CYCLES: u32 = 4;
+/// Of a narrower value too.
+pub const LEAST_BITS: u32 = 8;
+
+/// `value`, `cycles` later. What it gives for the cycles of the block's reset is undefined.
+pub fn in_memory(b: Block, name: &str, value: Sig, cycles: u32) -> Sig {
+    let depth = (cycles + 1).next_power_of_two().max(16);
+    let address = |what: &str, first: u32| {
+        let address = b.state(&format!("{name}_{what}_at"), depth.ilog2(), first.into());
+        address.otherwise(address.plus(1))
+    };
+    let memory = b.memory(&format!("{name}_ring"), value.width(), depth);
+    b.write(memory, high(), address("write", cycles - 1), value);
+    b.read(memory, name, high(), address("read", 0)).note(&format!("As it was {cycles} cycles ago"))
+}
