@@ -152,8 +152,8 @@ pub enum Fault {
         limits::EVENT_BYTES >> 20
     )]
     TooLarge,
-    /// A compressed packet claims more than [`limits::COMPRESSED_EVENTS`].
-    #[error("a compressed packet claims more events than any core sends in one")]
+    /// A compressed packet claims more events than can fire between its times.
+    #[error("a compressed packet claims more events than can fire between its times")]
     TooManyEvents,
     /// A compressed event is before the one that it follows, or after its packet's end.
     #[error("a compressed event is outside its packet's times")]

@@ -18,9 +18,6 @@ pub const EVENT_BYTES: usize = 8 << 20;
 /// The largest alignment, in bits.
 pub const ALIGNMENT: u64 = 1 << 31;
 
-/// Events in one compressed packet. A core stops at about half as many.
-pub const COMPRESSED_EVENTS: u64 = 1 << 21;
-
 /// Columns of a compressed event.
 pub const COMPRESSED_COLUMNS: usize = 64;
 

@@ -1,24 +1,30 @@
 //! Measures what compressed cores send, in simulation, with every packet compared with the reference encoder's.
 //! `scripts/bench-compress` runs it.
 //!
-//! With no arguments it plays made-up traffic. With `SCHEMA LOG [FOLDER]` it plays a log through the schema's first
-//! event, and leaves the trace in the folder. Each line of a log is a cycle and then the fields, in hexadecimal.
+//! With no arguments it plays made-up traffic. With `SCHEMA LOG [FOLDER]` it plays a log, and leaves a long trace of it
+//! over and over in the folder. Each line of a log is a cycle, the event's name unless that is the schema's first, and
+//! the fields; numbers are hexadecimal.
 
 use std::path::Path;
 use std::{env, fs};
 
 use fastrand::Rng;
 use tracefab_schema::Layout;
+use tracefab_schema::layout::PacketRole;
 use tracefab_tests::habits::{Cue, Cues, dma_bursts};
 use tracefab_tests::layout;
-use tracefab_tests::rig::Rig;
+use tracefab_tests::packets::Packet;
+use tracefab_tests::rig::{Rig, Sent};
+
+const LONG_TRACE_EVENTS: usize = 500_000_000;
 
 fn main() {
     match &env::args().skip(1).collect::<Vec<_>>()[..] {
         [] => made_up_traffic(),
         [schema, log, folder @ ..] => {
             let name = Path::new(log).file_stem().unwrap_or_default().to_string_lossy();
-            compare(&name, &read(schema), &cues_of(&read(log)), folder.first().map(Path::new));
+            let schema = read(schema);
+            compare(&name, &schema, &cues_of(&layout(&schema), &read(log)), folder.first().map(Path::new));
         }
         [_] => panic!("give a schema and a log, or nothing"),
     }
@@ -71,15 +77,37 @@ fn bits_per_event(layout: &Layout, cues: &[Cue], folder: Option<&Path>) -> f64 {
     if let Some(folder) = folder {
         fs::create_dir_all(folder).expect("a folder for the trace");
         fs::write(folder.join("metadata"), tracefab_metadata_gen::tsdl(layout)).expect("room for the metadata");
-        fs::write(folder.join("stream_0"), &rig.sent.link).expect("room for the stream");
+        let stream = repeated(layout, &rig.sent, LONG_TRACE_EVENTS.div_ceil(cues.len()));
+        fs::write(folder.join("stream_0"), stream).expect("room for the stream");
     }
     8.0 * rig.sent.link.len() as f64 / cues.len() as f64
 }
 
-fn cues_of(log: &str) -> Vec<Cue> {
-    let cue = |line: &str| {
-        let mut numbers = line.split_whitespace().map(|it| u64::from_str_radix(it, 16).expect("a hexadecimal number"));
-        Some(Cue { cycle: numbers.next()?, record: 0, values: numbers.collect() })
+/// Tokens hold gaps, not times, so only the packets' fields have to change.
+fn repeated(layout: &Layout, sent: &Sent, times: usize) -> Vec<u8> {
+    let (mut stream, last) = (Vec::new(), sent.packets[sent.packets.len() - 1]);
+    for round in 0..times as u64 {
+        let mut rest = &sent.link[..];
+        for &info in &sent.packets {
+            let bytes = rest.split_off(..info.packet_bits as usize / 8).expect("a whole packet").to_vec();
+            let mut packet = Packet { bytes, info, events: Vec::new() };
+            packet.set(layout, PacketRole::Begin, info.begin + round * last.end);
+            packet.set(layout, PacketRole::End, info.end + round * last.end);
+            packet.set(layout, PacketRole::Sequence, info.sequence + round * (last.sequence + 1));
+            stream.extend(packet.bytes);
+        }
+    }
+    stream
+}
+
+fn cues_of(layout: &Layout, log: &str) -> Vec<Cue> {
+    let number = |word| u64::from_str_radix(word, 16).expect("a hexadecimal number");
+    let record = |word: &&str| layout.streams[0].records.iter().position(|it| layout.event(it).name == *word);
+    let cue = |line| {
+        let mut words = str::split_whitespace(line).peekable();
+        let cycle = number(words.next()?);
+        let record = words.next_if(|word| record(word).is_some()).and_then(|name| record(&name)).unwrap_or(0);
+        Some(Cue { cycle, record, values: words.map(number).collect() })
     };
     log.lines().filter_map(cue).collect()
 }

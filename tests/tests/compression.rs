@@ -95,7 +95,7 @@ fn a_core_takes_an_event_in_every_cycle_and_gains_what_the_manual_says() {
     assert!(play(&mut rig, random) < 1.1 * plain_bits);
     assert!(play(&mut rig, dma_bursts(1, 2000, 16)) < 1.2);
     // Runs of the greatest length, and of one more and one less.
-    for length in 4097..4102 {
+    for length in 257..262 {
         play(&mut rig, retired((0..length).map(|cycle| (cycle, 4 * cycle)).chain([(5000, 0)])));
     }
     rig.assert_readable();
@@ -122,6 +122,27 @@ fn long_pauses_are_exact_even_when_they_wait_in_the_queue() {
 }
 
 #[test]
+fn a_recorder_keeps_most_of_its_buffer_however_well_events_compress() {
+    let recorder = "buffer = '16 KiB'\nrecorder = { trigger = ['trap'], after = '0%' }";
+    let events = "events.retire.fields.pc = 'u32'\nevents.trap = {}\nevents.mode = { on = 'change', fields.m = 'u2' }";
+    let layout = layout(&format!("compress = true\n{WIDE_LINK}{recorder}\n{events}"));
+    let (mut rig, mut rng) = (Rig::new(&layout, 1), Rng::with_seed(1));
+    let random = retired((1..9000).map(|cycle| (cycle, rng.u64(..))));
+    for mut cues in [random, dma_bursts(1, 12_000, 12)] {
+        let (count, trap) = (cues.len(), cues[cues.len() - 1].cycle + 1);
+        cues.push(Cue { cycle: trap, record: 1, values: Vec::new() });
+        rig.reset();
+        rig.bench.play(0, Box::new(Cues::new(&layout, 0, cues)));
+        rig.finish_playing();
+        rig.run(300_000);
+        let (kept, bytes) = (rig.sent.outcomes.len(), rig.sent.link.len());
+        assert!(kept < count && bytes > 10_000, "{kept} of {count} events, in {bytes} bytes");
+        assert_eq!((rig.sent.outcomes[kept - 1].timestamp, rig.sent.discarded()), (Some(trap), 0));
+        rig.expected().assert_decoded_from(&rig.sent.streams);
+    }
+}
+
+#[test]
 fn a_window_is_found_within_a_packet_and_on_all_cores() {
     let layout = layout(&format!("compress = true\nbuffer = 2048\n{WIDE_LINK}events.e.fields.a = \"u32\""));
     let cues = dma_bursts(1, 12_000, 8);
@@ -143,11 +164,12 @@ fn a_window_is_found_within_a_packet_and_on_all_cores() {
 #[test]
 fn tokens_that_no_core_sends_cost_their_packet_and_little_time() {
     let layout = example("cpu");
-    let (four_on, longest_run) = ("1110 1 00 100 10 00100000", "1 11 111111111111");
+    let (four_on, longest_run) = ("1110 1 00 100 10 00100000", "1 11 11111111");
     let flood = format!("{four_on} 10 {longest_run} {}", format!("1110 {longest_run}").repeat(600));
     for (end, tokens, fault, most_events) in [
-        (1 << 40, &flood[..], Fault::TooManyEvents, 1 << 21),
-        (300, &flood[..], Fault::OutsidePacket, 300),
+        (1000, &flood[..], Fault::TooManyEvents, 1001),
+        (1000, &flood.replacen("1 00 100", "1 00 000", 1)[..], Fault::TooManyEvents, 1001),
+        (1000, &flood.replacen("1 00 100", "1 00 111", 1)[..], Fault::OutsidePacket, 143),
         (9, "10 1 00 00", Fault::NoGuess, 0),
         (9, "110", Fault::NoGuess, 0),
         (9, &format!("{four_on} 10 0")[..], Fault::NoGuess, 1),

@@ -135,6 +135,9 @@ fn restless(rng: &mut Rng, cycles: u64) -> Schedule {
 
 fn rearming_core() -> impl Strategy<Value = String> {
     let link = prop::sample::select(vec![UART.to_owned(), STREAM.to_owned(), format!("{STREAM}\nrate = 1")]);
+    let link = (link, prop::bool::weighted(0.3)).prop_map(|(link, compress)| {
+        format!("{link}\ncompress = {compress}\nbuffer = '{} KiB'", if compress { 8 } else { 2 })
+    });
     let depth = prop::sample::select(vec!["", "depth = 32", "depth = 200"]);
     let far_mhz = prop::sample::select(vec![None, Some(37), Some(230)]);
     (link, depth, 0..=100, far_mhz, any::<bool>()).prop_map(|(link, depth, after, far_mhz, triggers_far)| {
@@ -142,7 +145,7 @@ fn rearming_core() -> impl Strategy<Value = String> {
             .map_or(String::new(), |mhz| format!("[clocks]\nfar = '{mhz} MHz'\n{}", events("far_", "clock = 'far'")));
         let trigger = if far_mhz.is_some() && triggers_far { "far_fault" } else { "fault" };
         format!(
-            "name = 'core'\nclock = '100 MHz'\nflush = '40 us'\nburst = 16\nbuffer = '2 KiB'\n{link}\n\
+            "name = 'core'\nclock = '100 MHz'\nflush = '40 us'\nburst = 16\n{link}\n\
              [recorder]\ntrigger = ['{trigger}']\nrearm = true\nafter = '{after}%'\n{depth}\n{}{far}",
             events("", "")
         )

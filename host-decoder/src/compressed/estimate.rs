@@ -3,8 +3,8 @@
 use super::format::*;
 use super::model::{Context, Model, Step};
 use super::sized_for;
+use crate::Event;
 use crate::metadata::StreamClass;
-use crate::{Event, limits};
 
 /// The CRC, and half a word of padding.
 const TRAILER_BITS: u64 = 64;
@@ -25,8 +25,8 @@ pub struct CompressionEstimate {
     format: Format,
     options: EstimateOptions,
     tokens: Box<dyn Count>,
-    /// The open packet's events, and when it must close.
-    open: Option<(u64, u64)>,
+    /// When the open packet must close, if there is one.
+    due: Option<u64>,
     time: u64,
     closed_bits: u64,
 }
@@ -36,22 +36,20 @@ impl CompressionEstimate {
     pub fn new(stream: &StreamClass, options: EstimateOptions) -> Result<Self, String> {
         let format = Format::new(stream, options.table_entries)?;
         let tokens: Box<dyn Count> = sized_for!(Counter, &format);
-        Ok(Self { format, options, tokens, open: None, time: 0, closed_bits: 0 })
+        Ok(Self { format, options, tokens, due: None, time: 0, closed_bits: 0 })
     }
 
     /// Takes the stream's next event.
     pub fn add(&mut self, event: Event) {
         let (time, options) = (event.cycles(), self.options);
-        let is_over = |(events, due)| time > due || events >= limits::COMPRESSED_EVENTS / 2;
-        if self.open.is_some_and(is_over) || self.tokens.bits() >= options.content_bits {
+        if self.due.is_some_and(|due| time > due) || self.tokens.bits() >= options.content_bits {
             self.close();
         }
-        let (events, _) = self.open.get_or_insert_with(|| {
+        if self.due.is_none() {
+            self.due = Some(time.saturating_add(options.flush_cycles));
             self.closed_bits += event.packet().info().header_bits + TRAILER_BITS;
             self.tokens.start_packet();
-            (0, time.saturating_add(options.flush_cycles))
-        });
-        *events += 1;
+        }
         let gap = time.wrapping_sub(std::mem::replace(&mut self.time, time));
         self.tokens.add(&self.format, event, gap);
     }
@@ -63,7 +61,7 @@ impl CompressionEstimate {
     }
 
     fn close(&mut self) {
-        if self.open.take().is_some() {
+        if self.due.take().is_some() {
             self.tokens.end_run();
             self.closed_bits += self.tokens.bits();
         }

@@ -2,7 +2,7 @@
 
 use super::format::{CLASS_BITS, Format, GAP_SIZES, LEAST_GUESSED_BITS, RUN_SIZES, Token, mask, sign_extended};
 use super::model::{Context, Model, Step};
-use crate::{Fault, PacketInfo, limits};
+use crate::{Fault, PacketInfo};
 
 /// Enough events to make the work for each block vanish, and few enough to stay in the nearest cache.
 const BLOCK_EVENTS: usize = 256;
@@ -181,8 +181,11 @@ impl<const N: usize> Expand for Expander<'_, N> {
     fn start_packet(&mut self, info: &PacketInfo) {
         (self.time, self.end_time) = (info.begin.unwrap_or(0), info.end.unwrap_or(0));
         (self.time_bits, self.run, self.follows_run) = (u32::from(info.widths.end).min(u64::BITS), 0, false);
-        if !self.format.kinds.is_empty() {
-            (self.context, self.allowed) = (self.model.start_packet(), limits::COMPRESSED_EVENTS);
+        // A kind fires at most once in a cycle of its own clock. Only stream 0 has the clock that times count.
+        let cycles = if info.stream_class == 0 { self.end_time.saturating_sub(self.time) } else { u64::MAX };
+        self.allowed = cycles.saturating_add(1).saturating_mul(self.format.kinds.len() as u64);
+        if self.allowed > 0 {
+            self.context = self.model.start_packet();
         }
     }
 

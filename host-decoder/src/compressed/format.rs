@@ -5,7 +5,7 @@ use crate::metadata::{EventClass, FieldType, Kind, Length, StreamClass};
 
 pub const GAP_BITS: u32 = 20;
 pub const GAP_SIZES: [u32; 4] = [3, 6, 11, GAP_BITS];
-pub const RUN_SIZES: [u32; 4] = [2, 4, 7, 12];
+pub const RUN_SIZES: [u32; 4] = [2, 4, 6, 8];
 pub const CLASS_BITS: u32 = 2;
 /// A column with fewer bits is always sent whole.
 pub const LEAST_GUESSED_BITS: u32 = 8;

@@ -10,7 +10,7 @@ pub const GAP_BITS: u32 = 20;
 /// The sizes in which a gap is sent.
 pub const GAP_SIZES: [u32; 4] = [3, 6, 11, GAP_BITS];
 /// The sizes in which a run's length, less one, is sent.
-pub const RUN_SIZES: [u32; 4] = [2, 4, 7, 12];
+pub const RUN_SIZES: [u32; 4] = [2, 4, 6, 8];
 /// Bits that choose among four sizes.
 pub const CLASS_BITS: u32 = 2;
 /// Bits of the longest prefix that names a token.
@@ -21,8 +21,6 @@ pub const TAG_BITS: u32 = 8;
 pub const RUN_TABLE_BITS: u32 = 8;
 /// A column with fewer bits is always sent whole.
 pub const LEAST_GUESSED_BITS: u32 = 8;
-/// A packet closes soon after it has 2 to this power events.
-pub const PACKET_EVENTS_LOG: u32 = 20;
 /// Tokens that can enter a packet between its filling up and the compressor acting on that.
 pub const TOKENS_IN_FLIGHT: u32 = 52;
 /// About the bits of tokens in a full packet, if neither the schema nor its events ask for another size.

@@ -2,7 +2,6 @@
 
 use bitvec::prelude::*;
 use tracefab_schema::Layout;
-use tracefab_schema::layout::compression::PACKET_EVENTS_LOG;
 use tracefab_schema::layout::{CRC_BITS, CYCLE_PORT, MAGIC, Member, PacketRole, Probe, Scalar, Wire};
 use tracefab_schema::model::ByteOrder;
 
@@ -16,17 +15,16 @@ pub fn encode_trace(layout: &Layout, events: &[Fired], main_probes: &Probes) -> 
     let full = (layout.sizing.slot_bits - layout.sizing.reserve_bits) as usize;
     let (mut packets, mut info, mut last_time) = (Vec::new(), PacketInfo::default(), 0);
     let stream = events.first().map_or(0, |event| event.domain);
-    let (mut packet, mut count) = (Packet::new(layout, stream, 0), 0);
+    let mut packet = Packet::new(layout, stream, 0);
     for (index, event) in events.iter().enumerate() {
         packet.push_event(event, event.time, event.time - last_time);
         last_time = event.time;
         let next = events.get(index + 1);
-        count += 1;
-        if packet.bit_count() > full || count >> PACKET_EVENTS_LOG != 0 || next.is_none() {
+        if packet.bit_count() > full || next.is_none() {
             info = PacketInfo { stream, begin: info.end, end: next.unwrap_or(event).time, ..info };
             packets
                 .push(std::mem::replace(&mut packet, Packet::new(layout, stream, info.end)).finish(&info, main_probes));
-            (info.sequence, count) = (info.sequence + 1, 0);
+            info.sequence += 1;
         }
     }
     packets

@@ -3,13 +3,10 @@
 //! A slot is issued in the cycle after its job starts. An event after a long pause takes two: the time, then itself.
 //! Reset drops the job that is waiting.
 
-use tracefab_schema::layout::compression::PACKET_EVENTS_LOG;
-
 use super::slot::Slot;
-use crate::parts::counter::counter;
 use crate::parts::tree::Stages;
 use crate::path::wide::picker::Job;
-use crate::rtl::{Block, Sig, ports, zeros};
+use crate::rtl::{Block, Sig, ports};
 
 pub const ABOUT: &str = "Starts a job in each cycle, and decides where packets end. Nothing after this block stalls: a \
                          packet keeps enough room for what is under way.";
@@ -81,9 +78,7 @@ pub fn build(b: Block, inputs: Inputs) -> Paced {
 
     let is_closing = b.state("is_closing", 1, 0).note("The gearbox still fills the packet before");
     is_closing.otherwise(close | (is_closing & !inputs.sealed));
-    let restart = b.state("restart_count", 1, 1).otherwise(slot.close);
-    let events = counter(b, "event_count", restart, zeros(PACKET_EVENTS_LOG + 1), slot.event).value;
-    full.otherwise(!close & !is_closing & (inputs.is_at_limit | (events.msb() & !restart)));
+    full.otherwise(!close & !is_closing & inputs.is_at_limit);
     Paced {
         advance,
         next_row: advance & planned.starts_row,
