@@ -23,8 +23,8 @@ pub struct Tally {
     pub repeated_packets: u64,
     /// Datagram packets dropped because their place in the trace had been passed.
     pub late_packets: u64,
-    /// Packets that were recorded while the core's settings were unknown.
-    pub packets_of_unknown_settings: u64,
+    /// Whether packets were recorded while the core's settings were unknown.
+    pub has_unknown_settings: bool,
     /// Resets of the device.
     pub resets: u64,
     /// Segments begun, deleted ones included.

@@ -183,6 +183,10 @@ impl Core {
                 pump.runs().expect(windows);
             }
             _ => {
+                // A UART holds nothing back, so all that came under unknown settings is the moment since the port opened.
+                if !has_defaults && pump.runs().description().baud().is_some() {
+                    pump.runs().start_over()?;
+                }
                 pump.runs().core_stops();
                 remote.run(pump, &self.wanted, false)?;
                 if phase(remote.status) != Phase::Streaming {
@@ -190,6 +194,7 @@ impl Core {
                 }
                 remote.drain(pump)?;
                 remote.write(pump, &self.wanted, false)?;
+                self.packets = pump.runs().tally().packets;
                 pump.runs().settings_become(in_force(&self.wanted, request), windows)?;
                 pump.runs().gate = if request.arms() { Gate::UntilEvents } else { Gate::Open };
                 if request.arms() {

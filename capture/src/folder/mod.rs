@@ -158,6 +158,17 @@ impl Folder {
         Ok(sizes)
     }
 
+    /// Deletes the packets of the current segment, as if they had never come.
+    pub fn empty_segment(&mut self) -> Result<()> {
+        self.open.clear();
+        for stream in std::mem::take(&mut self.current_mut().streams) {
+            let path = self.path_of(self.segment()).join(stream_name(stream));
+            fs::remove_file(&path).map_err(failed(&path))?;
+        }
+        self.count(self.current().bytes, self.current().metadata_bytes);
+        Ok(())
+    }
+
     /// Deletes the oldest segments until at most `bytes`, or only the current segment, remain.
     #[inline]
     pub fn trim_to(&mut self, bytes: u64) -> Result<()> {

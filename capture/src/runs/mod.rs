@@ -107,7 +107,8 @@ impl Runs {
     pub fn tally(&self) -> Tally {
         let Segments { folder, clock, description, .. } = &self.segments;
         let clock = clock.measured(description.clock_hz).or(self.tally.clock);
-        Tally { bytes: folder.stored_bytes(), segments: folder.segment(), clock, ..self.tally }
+        let has_unknown_settings = self.segments.has_unknown_settings();
+        Tally { has_unknown_settings, bytes: folder.stored_bytes(), segments: folder.segment(), clock, ..self.tally }
     }
 
     pub fn resets(&self) -> u64 {
@@ -211,6 +212,15 @@ impl Runs {
     pub fn settings_were(&mut self, settings: Option<InForce>) {
         self.seems_uncommanded = false;
         self.segments.settings_were(settings);
+    }
+
+    /// Takes back the packets so far, unless they are more than a beginning, and records no more for now.
+    pub fn start_over(&mut self) -> Result<()> {
+        if self.segments.folder.segment() == 1 && self.tally.resets == 0 {
+            (self.gate, self.tally) = (Gate::Closed, Tally::default());
+            self.segments.folder.empty_segment()?;
+        }
+        Ok(())
     }
 
     /// Someone else has changed the settings during the current segment.
@@ -332,7 +342,6 @@ impl Runs {
         *(if joins_late { &mut tally.discarded_before_joining } else { &mut tally.discarded_events }) += discarded;
         tally.missing_packets += missing;
         tally.packets += 1;
-        tally.packets_of_unknown_settings += u64::from(!self.segments.knows_settings());
         Ok(())
     }
 

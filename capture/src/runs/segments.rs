@@ -23,6 +23,8 @@ pub(super) struct Segments {
     pub extents: Extents,
     /// Those of that segment.
     settings: Option<InForce>,
+    /// In an earlier run.
+    had_unknown_settings: bool,
     run: u64,
     /// Why the next packet begins a segment, if the last one has been closed.
     due: Option<Cause>,
@@ -39,7 +41,7 @@ impl Segments {
         let folder = Folder::create(root, &stamped(&description, clock.origin(), &first), options.mender)?;
         let extents = Extents::new(description.format.streams);
         let provenances = vec![first];
-        Ok(Self { description, folder, clock, extents, settings: None, run: 1, due: None, provenances, stale: 0 })
+        Ok(Self { description, folder, clock, extents, settings: None, had_unknown_settings: false, run: 1, due: None, provenances, stale: 0 })
     }
 
     /// Whether the segment that the next packet goes into has packets of `stream`.
@@ -48,8 +50,10 @@ impl Segments {
         self.folder.has_stream(stream)
     }
 
-    pub fn knows_settings(&self) -> bool {
-        self.settings.is_some()
+    /// Whether any packet has been recorded under unknown settings.
+    pub fn has_unknown_settings(&self) -> bool {
+        let is_unknown = |provenance: &Provenance| provenance.settings.is_none();
+        self.had_unknown_settings || !self.folder.segment_is_empty() && self.provenances.iter().any(is_unknown)
     }
 
     /// Takes note of a packet that ended at cycle `end`.
@@ -92,6 +96,7 @@ impl Segments {
     /// Ends the device's run. `was_wanted` is whether its events were being recorded.
     pub fn end_run(&mut self, was_wanted: bool) -> Result<()> {
         let has_packets = !self.folder.segment_is_empty();
+        self.had_unknown_settings = self.has_unknown_settings();
         if has_packets {
             self.close()?;
             self.amend(0, |provenance| provenance.ending = Some(Ending::Reset));

@@ -15,9 +15,6 @@ const RATE_PERIOD: Duration = Duration::from_secs(1);
 /// How often the status is logged where it cannot be redrawn.
 const LOG_PERIOD: Duration = Duration::from_secs(10);
 
-const UNKNOWN_SETTINGS: &str = "was recorded under unknown settings: an earlier capture or firmware may have filtered \
-                                events out. Any setting, such as --disarm, replaces them over a two-way link";
-
 /// The status line.
 pub struct Meter {
     bar: ProgressBar,
@@ -76,11 +73,16 @@ impl Meter {
             (tally.late_packets, "packet", "came too late to be put in order"),
             (tally.lost_datagrams, "datagram", "never came"),
             (end.unpreviewed_packets, "packet", "is in the trace but was not printed, as the output was too slow"),
-            (tally.packets_of_unknown_settings, "packet", UNKNOWN_SETTINGS),
         ];
         for (count, noun, what) in warnings.into_iter().filter(|(count, ..)| *count > 0 && tally.packets > 0) {
             let what = if count == 1 { what.to_owned() } else { what.replace("was ", "were ").replace("is ", "are ") };
             self.say(&format!("warning: {} {what}", counted(count, noun)));
+        }
+        if tally.has_unknown_settings {
+            self.say(
+                "warning: the core's settings were unknown, so an earlier capture or firmware may have filtered events \
+                 out\nOver a two-way link, any setting replaces them; --disarm changes nothing else.",
+            );
         }
         if tally.repeated_packets > 0 {
             self.say(&format!("Dropped {}", counted(tally.repeated_packets, "repeated packet")));

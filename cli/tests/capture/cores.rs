@@ -71,7 +71,7 @@ impl Served {
         Self { address: sim.address(), desk, sim, stimulus }
     }
 
-    fn uart() -> Self {
+    pub fn uart() -> Self {
         Self::new(&format!("{UART}{SCHEMA}"), 400)
     }
 

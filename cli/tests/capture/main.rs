@@ -7,6 +7,7 @@ mod ethernet;
 mod failures;
 mod kernel;
 mod openocd;
+mod provenance;
 mod rare_bug;
 mod sources;
 
