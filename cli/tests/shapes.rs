@@ -41,7 +41,8 @@ struct Event {
 impl Shape {
     fn random(rng: &mut Rng) -> Self {
         let (has_packets, event_time) = (rng.u8(..3) > 0, [0, 2, 4, 8, 8][rng.usize(..5)]);
-        let mut size = |is_possible: bool, sizes: &[usize]| if is_possible { sizes[rng.usize(..sizes.len())] } else { 0 };
+        let mut size =
+            |is_possible: bool, sizes: &[usize]| if is_possible { sizes[rng.usize(..sizes.len())] } else { 0 };
         Self {
             streams: size(true, &[1, 2, 2, 3, 40]),
             has_clock: size(event_time > 0, &[0, 1, 1]) == 1,
@@ -63,7 +64,9 @@ impl Shape {
             }
             text
         };
-        let scope = |name, members: String| if members.is_empty() { members } else { format!("{name} := struct {{ {members} }};") };
+        let scope = |name, members: String| {
+            if members.is_empty() { members } else { format!("{name} := struct {{ {members} }};") }
+        };
         let header = scope("packet.header", fields(&[("magic", self.magic)]));
         let context = [
             ("packet_size", if self.has_packets { 4 } else { 0 }),
@@ -89,7 +92,8 @@ impl Shape {
         let (mut file, mut time, mut sequence) = (Vec::new(), 0, 0);
         while !events.is_empty() {
             let own = events.split_off(..rng.usize(..5).min(events.len())).unwrap();
-            let body = own.iter().flat_map(|event| put(&[(event.cycle, self.event_time), (event.n % 2, 1), (event.n, 2)]));
+            let body =
+                own.iter().flat_map(|event| put(&[(event.cycle, self.event_time), (event.n % 2, 1), (event.n, 2)]));
             let body: Vec<_> = body.collect();
             if self.has_packets {
                 let begin = time;
@@ -137,7 +141,8 @@ impl Case {
         let [out, said] = ["out", "said"].map(|name| self.folder.path().join(name));
         let mut command = Command::new(env!("CARGO_BIN_EXE_tracefab"));
         command.current_dir(&self.folder).args(line.split_whitespace());
-        let mut child = command.stdout(File::create(&out).unwrap()).stderr(File::create(&said).unwrap()).spawn().unwrap();
+        let mut child =
+            command.stdout(File::create(&out).unwrap()).stderr(File::create(&said).unwrap()).spawn().unwrap();
         let started = Instant::now();
         while child.try_wait().unwrap().is_none() && started.elapsed() < PATIENCE {
             thread::sleep(Duration::from_millis(1));
@@ -159,14 +164,16 @@ impl Case {
         expected.sort_by_key(|event| if is_timed { 0 } else { event.stream });
         let numbers: Vec<_> = expected.iter().map(|event| event.n).collect();
         let last_numbers = |text: &str, skipped| {
-            let number = |line: &str| line.trim_end_matches([' ', '}', ',']).rsplit([' ', ',']).next()?.parse::<u64>().ok();
+            let number =
+                |line: &str| line.trim_end_matches([' ', '}', ',']).rsplit([' ', ',']).next()?.parse::<u64>().ok();
             Vec::from_iter(text.lines().skip(skipped).map(|line| number(line).unwrap_or_else(|| panic!("{line}"))))
         };
         assert_eq!(last_numbers(&self.text(&format!("decode trace {options}")), 0), numbers);
         assert_eq!(last_numbers(&self.text(&format!("decode trace -f csv {options}")), 1), numbers);
 
         let rows = self.text(&format!("decode trace -f jsonl {options}"));
-        let row = |line| serde_json::from_str(line).map(|row: Value| (row["cycle"].as_u64(), row["fields"]["n"].as_u64()));
+        let row =
+            |line| serde_json::from_str(line).map(|row: Value| (row["cycle"].as_u64(), row["fields"]["n"].as_u64()));
         let rows: Vec<_> = rows.lines().map(|line| row(line).unwrap()).collect();
         assert_eq!(rows, Vec::from_iter(expected.iter().map(|event| (is_timed.then_some(event.cycle), Some(event.n)))));
 

@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::metadata::{ByteOrder, Dialect, Identity};
+use crate::metadata::{ByteOrder, Dialect, Identity, Siblings};
 use crate::stream::file::FileWalk;
 use crate::stream::source::{Source, StreamFile};
 use crate::{
@@ -25,7 +25,7 @@ pub(crate) fn open(root: &Path) -> Result<Trace, Error> {
     let mut found = Vec::new();
     // A link to a folder above would lead to traces that were not asked for.
     let mut seen = root.canonicalize().map_err(Error::io(root))?.ancestors().skip(1).map(Path::to_owned).collect();
-    search(root, &mut seen, &mut found)?;
+    search(root, &mut seen, &mut Siblings::default(), &mut found)?;
     if found.is_empty() {
         return Err(Error::NoTrace(root.into()));
     }
@@ -53,7 +53,12 @@ pub(crate) fn from_bytes(metadata: Arc<Metadata>, files: impl IntoIterator<Item 
 }
 
 /// A folder that links lead to more than once is read once.
-fn search(folder: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<Found>) -> Result<(), Error> {
+fn search(
+    folder: &Path,
+    seen: &mut HashSet<PathBuf>,
+    siblings: &mut Siblings,
+    found: &mut Vec<Found>,
+) -> Result<(), Error> {
     if !seen.insert(folder.canonicalize().map_err(Error::io(folder))?) {
         return Ok(());
     }
@@ -65,18 +70,18 @@ fn search(folder: &Path, seen: &mut HashSet<PathBuf>, found: &mut Vec<Found>) ->
     if metadata.is_file() {
         let paths = entries.iter().map(|entry| entry.path()).filter(|path| *path != metadata && path.is_file());
         let files = paths.map(|path| StreamFile::new(path, None)).collect();
-        found.push((Segment { path: folder.into(), metadata: Arc::new(read_metadata(metadata)?) }, files));
+        found.push((Segment { path: folder.into(), metadata: read_metadata(metadata, siblings)? }, files));
     }
     let mut folders: Vec<_> = entries.iter().map(fs::DirEntry::path).filter(|path| path.is_dir()).collect();
     folders.sort_by_cached_key(|path| path.is_symlink());
-    folders.iter().try_for_each(|folder| search(folder, seen, found))
+    folders.iter().try_for_each(|folder| search(folder, seen, siblings, found))
 }
 
-fn read_metadata(path: PathBuf) -> Result<Metadata, Error> {
+fn read_metadata(path: PathBuf, siblings: &mut Siblings) -> Result<Arc<Metadata>, Error> {
     let mut bytes = Vec::new();
     let read = File::open(&path).and_then(|file| file.take(limits::METADATA_BYTES as u64 + 1).read_to_end(&mut bytes));
     read.map_err(Error::io(&path))?;
-    Metadata::parse(bytes).map_err(|source| Error::Metadata { path, source })
+    siblings.parse(&bytes).map_err(|source| Error::Metadata { path, source })
 }
 
 /// Makes one segment of the folders that are chunks of one trace. Later chunks only add to the metadata.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use tempfile::TempDir;
 use tracefab_capture::{Anchor, Description, Recording, RecordingOptions};
-use tracefab_decoder::{Cause, Ending, InForce, Provenance, Trace};
+use tracefab_decoder::{Cause, Ending, InForce, Metadata, Provenance, Trace};
 use tracefab_metadata_gen::tsdl;
 use tracefab_schema::Layout;
 use tracefab_schema::control::reply_rom;
@@ -149,6 +149,20 @@ fn rotated_segments_join_up_and_know_their_files() {
     fs::remove_file(folder.path().join(format!("segment-{:06}/stream_0", segments[3].number.unwrap()))).unwrap();
     let trace = Trace::open(folder.path()).unwrap();
     assert_eq!([2, 3, 4].map(|segment| trace.missing_bytes(segment, 0)), [0, segments[3].streams[0].bytes, 0]);
+}
+
+#[test]
+fn segments_share_their_types_and_keep_what_is_their_own() {
+    let layout = layout(SMALL_PACKETS);
+    let folder = record(&layout, RecordingOptions::default(), &bytes_of(&run_of(&layout, 1, 50, 40)).repeat(3));
+    let last = folder.path().join("segment-000003/metadata");
+    fs::write(&last, fs::read_to_string(&last).unwrap().replace("freq = 5", "freq = 6")).unwrap();
+    let trace = Trace::open(folder.path()).unwrap();
+    for segment in trace.segments() {
+        assert_eq!(**segment.metadata, *Metadata::parse(fs::read(segment.path.join("metadata")).unwrap()).unwrap());
+    }
+    let types = Vec::from_iter(trace.segments().iter().map(|segment| segment.metadata.streams.as_ptr()));
+    assert!(types[0] == types[1] && types[1] != types[2]);
 }
 
 #[test]

@@ -41,7 +41,18 @@ impl Segments {
         let folder = Folder::create(root, &stamped(&description, clock.origin(), &first), options.mender)?;
         let extents = Extents::new(description.format.streams);
         let provenances = vec![first];
-        Ok(Self { description, folder, clock, extents, settings: None, had_unknown_settings: false, run: 1, due: None, provenances, stale: 0 })
+        Ok(Self {
+            description,
+            folder,
+            clock,
+            extents,
+            settings: None,
+            had_unknown_settings: false,
+            run: 1,
+            due: None,
+            provenances,
+            stale: 0,
+        })
     }
 
     /// Whether the segment that the next packet goes into has packets of `stream`.

@@ -21,7 +21,8 @@ fn provenance(desk: &Desk, folder: &str) -> Provenance {
 /// A TCP server that keeps the serial port open, so that the core outlives its hosts.
 fn bridge(port: &str) -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (address, mut core) = (listener.local_addr().unwrap(), File::options().read(true).write(true).open(port).unwrap());
+    let (address, mut core) =
+        (listener.local_addr().unwrap(), File::options().read(true).write(true).open(port).unwrap());
     let (mut from_core, current) = (core.try_clone().unwrap(), Arc::new(Mutex::new(None::<TcpStream>)));
     let listening = current.clone();
     thread::spawn(move || {

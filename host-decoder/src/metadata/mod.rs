@@ -3,15 +3,18 @@
 mod clock;
 mod ctf2;
 mod packets;
+mod siblings;
 mod tsdl;
 mod types;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use clock::Clock;
 pub(crate) use clock::Scale;
 pub use types::*;
 
+pub(crate) use self::siblings::Siblings;
 use crate::plan::Plan;
 use crate::{MetadataError, limits};
 
@@ -19,7 +22,7 @@ use crate::{MetadataError, limits};
 #[derive(Debug)]
 pub struct Metadata {
     class: TraceClass,
-    pub(crate) plan: Plan,
+    pub(crate) plan: Arc<Plan>,
 }
 
 /// The language of the metadata.
@@ -51,11 +54,39 @@ pub struct TraceClass {
     /// The structure at the start of each packet.
     pub packet_header: Option<FieldType>,
     /// The stream classes, by ascending ID.
-    pub streams: Vec<StreamClass>,
+    pub streams: StreamClasses,
     /// Whether packets hold the tokens of a tracefab core with `compress`, in place of event headers and fields.
     pub is_compressed: bool,
     /// CTF 2 attributes.
     pub attributes: Attributes,
+}
+
+/// A list of stream classes that its clones share until one is changed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StreamClasses(Arc<Vec<StreamClass>>);
+
+impl std::ops::Deref for StreamClasses {
+    type Target = Vec<StreamClass>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl std::ops::DerefMut for StreamClasses {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        Arc::make_mut(&mut self.0)
+    }
+}
+
+impl<'a> IntoIterator for &'a StreamClasses {
+    type Item = &'a StreamClass;
+    type IntoIter = std::slice::Iter<'a, StreamClass>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
 }
 
 /// What tells one trace from another.
@@ -139,7 +170,7 @@ impl Metadata {
         class.streams.sort_by_key(|stream| stream.id);
         class.streams.iter_mut().for_each(|stream| stream.events.sort_by_key(|event| event.id));
         let plan = Plan::compile(&class).map_err(MetadataError::Inconsistent)?;
-        Ok(Self { class, plan })
+        Ok(Self { class, plan: plan.into() })
     }
 }
 

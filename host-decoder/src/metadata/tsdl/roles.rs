@@ -18,7 +18,7 @@ pub(super) fn assign(trace: &mut TraceClass) -> Result<(), String> {
             _ => None,
         });
     }
-    for stream in &mut trace.streams {
+    for stream in trace.streams.iter_mut() {
         assign_stream(stream, &mut trace.clocks).map_err(|problem| format!("stream {}: {problem}", stream.id))?;
     }
     Ok(())
