@@ -35,6 +35,7 @@ mod coverage;
 mod error;
 mod escape;
 pub mod excerpt;
+mod feeder;
 mod formats;
 mod loss;
 mod read;

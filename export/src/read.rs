@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use tracefab_decoder::{Batch, Event, Item, Notice, NoticeKind, Trace, Window};
+use tracefab_decoder::{Batch, Event, Notice, NoticeKind, Trace, Window};
 
 use crate::coverage::{Coverage, Gap};
 use crate::loss::{Loss, Upset};
@@ -22,8 +22,10 @@ pub trait Watcher: Send {
 #[derive(Clone, Copy)]
 pub(crate) struct Sample<'a> {
     pub event: Event<'a>,
+    /// How many events of the pass come before it.
+    pub number: u64,
     pub kind: usize,
-    /// Its time; in a trace without a clock, the number of events before it.
+    /// Its time; in a trace without a clock, its number.
     pub tick: u64,
     /// Whether it meets the selection's conditions.
     pub selected: bool,
@@ -41,9 +43,6 @@ pub(crate) trait Sink: Send {
     fn gap(&mut self, _gap: &Gap) -> Result<(), Error> {
         Ok(())
     }
-
-    /// Sees each batch before its items.
-    fn batch(&mut self, _batch: &Batch) {}
 }
 
 /// One pass over a trace.
@@ -141,40 +140,6 @@ impl<'c> Reading<'c> {
             NoticeKind::EarlierDiscards(_) => Some(Upset::LateStart { stream, until: end }),
             _ => None,
         }
-    }
-
-    pub fn feed(
-        &self,
-        selects: impl Fn(Event) -> bool + Sync,
-        watcher: &mut dyn Watcher,
-        sink: &mut impl Sink,
-    ) -> Result<(), Error> {
-        let catalog = self.catalog;
-        let (mut count, mut gaps, mut odometer) = (0, Gaps::new(&self.coverage), Odometer::new(&self.trace));
-        let take = |_: &mut (), batch: &Batch| {
-            watcher.advance(odometer.read(batch));
-            sink.batch(batch);
-            batch.items().try_for_each(|item| match item {
-                Item::Event(event) => {
-                    let tick = if catalog.time.is_timed { catalog.time.tick_of(event) } else { count };
-                    count += 1;
-                    while let Some(gap) = gaps.due(tick) {
-                        sink.gap(&gap)?;
-                    }
-                    let (kind, selected) = (catalog.kind_of(event), selects(event));
-                    sink.event(Sample { event, kind, tick, selected, is_early: self.is_early(event) })
-                }
-                Item::Notice(notice) => {
-                    let Some(upset) = self.take(notice, watcher) else { return Ok(()) };
-                    if let Upset::Loss(Loss { begin: Some(begin), .. }) = upset {
-                        std::iter::from_fn(|| gaps.due(begin)).try_for_each(|gap| sink.gap(&gap))?;
-                    }
-                    sink.upset(upset, notice)
-                }
-            })
-        };
-        self.trace.map_ordered(|| (), |_, _| {}, take)?;
-        gaps.rest().try_for_each(|gap| sink.gap(&gap))
     }
 }
 

@@ -119,5 +119,5 @@ fn tables_of_many_columns_and_row_groups_keep_every_value() {
     let parquet = query("out.parquet");
     let groups = format!("select num_row_groups from parquet_file_metadata('{}')", trace.path("out.parquet").display());
     let expected = |events| json!([[events, 0, (599..u64::from(events)).step_by(600).sum::<u64>()]]);
-    assert_eq!(ask(&["duckdb"], [&csv, &parquet, &groups]), [expected(6000), expected(events), json!([[2]])]);
+    assert_eq!(ask(&["duckdb"], [&csv, &parquet, &groups]), [expected(6000), expected(events), json!([[4]])]);
 }

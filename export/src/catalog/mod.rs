@@ -169,6 +169,11 @@ impl<'t> Catalog<'t> {
         self.kind_of_class[class]
     }
 
+    /// What `of_kind` gives for each class of event.
+    pub(crate) fn by_class<T>(&self, of_kind: impl FnMut(usize) -> T) -> Vec<T> {
+        self.kind_of_class.iter().copied().map(of_kind).collect()
+    }
+
     /// The kinds that a stream class of a segment may carry, ascending.
     pub(crate) fn kinds_in(&self, segment: usize, stream_class_id: u64) -> Arc<[usize]> {
         self.kinds_of_stream_class.get(&(segment, stream_class_id)).cloned().unwrap_or_default()

@@ -3,19 +3,22 @@
 
 mod counts;
 mod expectation;
+mod quotes;
 mod sequences;
 mod spans;
 mod verdict;
 
-use tracefab_decoder::Notice;
+use tracefab_decoder::{Batch, Notice};
 
 use self::counts::{CountRule, Match};
 pub use self::expectation::{Count, MaxSpan};
+use self::quotes::{Quotes, Token};
 use self::sequences::Sequence;
 use self::spans::SpanRule;
 use self::verdict::{Bench, Offences, Seen, cannot_tell};
 pub use self::verdict::{Finding, Judgement, Verdict};
 use crate::coverage::{Coverage, Merge};
+use crate::feeder::{Feeder, Sieve};
 use crate::loss::{Upset, counted};
 use crate::read::{Reading, Sample, Sink};
 use crate::text::TextFormat;
@@ -80,15 +83,16 @@ impl<'c> Check<'c> {
             text,
             counts: self.counts.iter().map(|_| Default::default()).collect(),
             spans: self.spans.iter().map(|_| Default::default()).collect(),
+            quotes: Quotes::default(),
             held: vec![String::new(); self.roles.state_kinds.len()],
         };
         let timeline = Timeline::new(&self.roles, reading.coverage.clone(), Merge::ByTime, tallies);
         let sequences = timed().map(|(index, rule)| Sequence::new(catalog, &reading.coverage, index, rule)).collect();
-        let mut judge =
-            Judge { timeline, sequences, events: 0, losses: Losses::default(), notices: Offences::default() };
-        reading.feed(|event| self.selection.contains(event), watcher, &mut judge)?;
-        let Judge { mut timeline, sequences, events, losses, notices } = judge;
+        let mut judge = Judge { timeline, sequences, losses: Losses::default(), notices: Offences::default() };
+        let events = self.read(&reading, &mut judge, watcher)?;
+        let Judge { mut timeline, sequences, losses, notices } = judge;
         timeline.finish();
+        timeline.observer.quote_spans(None);
         let Timeline { observer: mut tallies, breaks, known_states, exact_spans, span_counts, .. } = timeline;
         sequences.into_iter().for_each(|mut it| it.finish(&self.counts[it.rule], &mut tallies.counts[it.rule]));
 
@@ -100,6 +104,33 @@ impl<'c> Check<'c> {
         findings
             .extend(self.spans.iter().zip(tallies.spans).map(|(rule, it)| rule.judge(it, &self.roles, &seen, &bench)));
         Ok(Verdict { findings })
+    }
+
+    /// Gives `judge` the events that bear on an expectation, and counts all that are selected.
+    fn read(&self, reading: &Reading, judge: &mut Judge, watcher: &mut dyn Watcher) -> Result<u64, Error> {
+        let (selection, catalog) = (self.selection, self.selection.catalog);
+        let bears =
+            |kind| !judge.sequences.is_empty() || self.roles.has_marks(kind) || !self.parts[kind].rules.is_empty();
+        let wanted = catalog.by_class(bears);
+        let sift = |(sieve, count): &mut (Sieve, usize), batch: &Batch| {
+            sieve.sift(batch, &wanted);
+            let counts = batch.groups().map(|group| match catalog.kind_of_class(group.class_index()) {
+                kind if !self.parts[kind].is_counted => 0,
+                kind if selection.contains_all(kind) && !reading.looks_back() => group.events().len(),
+                _ => group.events().filter(|&event| selection.contains(event) && !reading.is_early(event)).count(),
+            });
+            *count = counts.sum();
+        };
+        let (mut feeder, mut events) = (Feeder::new(reading, |event| selection.contains(event), watcher), 0);
+        reading.trace.map_ordered(Default::default, sift, |(sieve, count), batch| {
+            events += *count as u64;
+            feeder.begin(batch);
+            judge.timeline.observer.quotes.begin_batch(feeder.first, batch);
+            feeder.sifted(batch, sieve, judge)?;
+            judge.timeline.observer.quote_spans(Some(batch));
+            Ok::<_, Error>(())
+        })?;
+        Ok(events)
     }
 }
 
@@ -123,7 +154,6 @@ fn judge_whole(events: u64, losses: Losses, notices: Offences, coverage: &Covera
 struct Judge<'a> {
     timeline: Timeline<'a, Tallies<'a>>,
     sequences: Vec<Sequence<'a>>,
-    events: u64,
     losses: Losses,
     notices: Offences,
 }
@@ -133,6 +163,7 @@ struct Tallies<'a> {
     text: &'a TextFormat<'a>,
     counts: Vec<counts::Tally>,
     spans: Vec<spans::Tally>,
+    quotes: Quotes,
     /// For each state, the last event before the window that gave it a forbidden value.
     held: Vec<String>,
 }
@@ -150,9 +181,7 @@ impl Sink for Judge<'_> {
                 &mut self.timeline.observer.counts[sequence.rule],
             );
         }
-        let part = &check.parts[sample.kind];
-        self.events += u64::from(sample.selected & part.is_counted & !sample.is_early);
-        for &(index, mut counts, state) in &part.rules {
+        for &(index, mut counts, state) in &check.parts[sample.kind].rules {
             let rule = &check.counts[index];
             let found = rule.test(sample);
             if let Some(state) = state {
@@ -181,9 +210,16 @@ impl Sink for Judge<'_> {
     }
 }
 
+impl Tallies<'_> {
+    fn quote_spans(&mut self, batch: Option<&Batch>) {
+        if !self.spans.is_empty() {
+            self.quotes.end_batch(batch, self.text, |rule, quote| self.spans[rule].offences.quoted.push(quote));
+        }
+    }
+}
+
 impl Observer for Tallies<'_> {
-    /// The event that began the span, if it may have to be quoted.
-    type Token = Option<String>;
+    type Token = Token;
 
     fn state_inherited(&mut self, Place { state, .. }: Place, value: u64, _: u64) {
         let rules = self.check.counts.iter().zip(&mut self.counts);
@@ -192,16 +228,20 @@ impl Observer for Tallies<'_> {
         }
     }
 
-    fn span_began(&mut self, span: usize, _: u64, sample: Option<Sample>) -> Option<String> {
-        let mut rules = self.check.spans.iter().zip(&self.spans);
-        let is_wanted = rules.any(|(rule, tally)| rule.span == span && tally.offences.wants_quotes());
-        sample.filter(|_| is_wanted).map(|sample| self.text.event(sample.event))
+    #[inline]
+    fn span_began(&mut self, _: usize, _: u64, sample: Option<Sample>) -> Token {
+        self.quotes.began(sample?)
     }
 
-    fn span_ended(&mut self, ended: EndedSpan<Option<String>>, sample: Option<Sample>) {
-        for (rule, tally) in self.check.spans.iter().zip(&mut self.spans) {
-            rule.time(tally, &ended, || spans::quote(self.check.roles.catalog, self.text, &ended, sample));
+    #[inline]
+    fn span_ended(&mut self, ended: EndedSpan<Token>, sample: Option<Sample>) {
+        for (index, (rule, tally)) in self.check.spans.iter().zip(&mut self.spans).enumerate() {
+            if rule.time(tally, &ended) {
+                let took = self.check.roles.catalog.time.duration(ended.end - ended.begin);
+                self.quotes.offends(index, &ended, took, sample.map(|sample| self.text.event(sample.event)));
+            }
         }
+        self.quotes.ended(ended.token);
     }
 
     fn spans_doubted(&mut self, span: usize) {

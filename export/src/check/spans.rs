@@ -1,10 +1,10 @@
 //! Judges `--max-span`.
 
 use super::expectation::MaxSpan;
+use super::quotes::Token;
 use super::verdict::{Bench, Finding, Judgement, Offences, Seen, cannot_tell};
 use crate::coverage::Reason;
-use crate::read::Sample;
-use crate::text::{TextFormat, printable};
+use crate::text::printable;
 use crate::timeline::{EndedSpan, Outcome, Roles};
 use crate::{Catalog, Order, QueryError, Selection, Span};
 
@@ -51,9 +51,9 @@ impl SpanRule {
         Ok(Self { text: expected.text.clone(), span: roles.add_span(span.clone(), selection), nested, ticks })
     }
 
-    /// A lower bound that is past the limit offends too: that is what a hang looks like.
+    /// A lower bound that is past the limit offends too: that is what a hang looks like. Says whether to quote it.
     #[inline]
-    pub fn time(&self, tally: &mut Tally, ended: &EndedSpan<Option<String>>, quote: impl FnOnce() -> String) {
+    pub fn time(&self, tally: &mut Tally, ended: &EndedSpan<Token>) -> bool {
         let ticks = ended.end - ended.begin;
         if Some(ended.span) == self.nested {
             tally.longest_if_nested = tally.longest_if_nested.max(ticks);
@@ -61,10 +61,8 @@ impl SpanRule {
             (tally.count, tally.longest) = (tally.count + 1, ticks.max(tally.longest));
             tally.exact += u64::from(ended.outcome == Outcome::Ended);
             tally.inexact += u64::from(ended.outcome == Outcome::AtLeast);
-            if ticks > self.ticks {
-                tally.offences.add(quote);
-            }
         }
+        ended.span == self.span && ticks > self.ticks && tally.offences.note()
     }
 
     pub fn judge(&self, tally: Tally, roles: &Roles, seen: &Seen, bench: &Bench) -> Finding {
@@ -95,22 +93,5 @@ impl SpanRule {
             finding.remarks.push("if only one of a key is ever open, --nested-span pairs them exactly".into());
         }
         finding
-    }
-}
-
-pub fn quote(
-    catalog: &Catalog,
-    text: &TextFormat,
-    ended: &EndedSpan<Option<String>>,
-    sample: Option<Sample>,
-) -> String {
-    let took = catalog.time.duration(ended.end - ended.begin);
-    let begin = ended.token.as_deref().unwrap_or("(began before the time that is checked)");
-    let end = sample.map(|sample| text.event(sample.event)).unwrap_or_default();
-    match ended.outcome {
-        Outcome::Ended => format!("{took:#}\n  {begin}\n  {end}"),
-        Outcome::AtLeast => format!("at least {took:#}\n  {begin}\n  {end}"),
-        Outcome::Cut => format!("{took:#}\n  {begin}\n  (still open at a loss)"),
-        Outcome::Unfinished => format!("{took:#}\n  {begin}\n  (never ended)"),
     }
 }

@@ -47,7 +47,7 @@ pub enum Judgement {
 #[derive(Default)]
 pub(super) struct Offences {
     pub count: u64,
-    quoted: Vec<String>,
+    pub quoted: Vec<String>,
 }
 
 /// What a timeline that has finished knows of time, by the indices of its roles.
@@ -67,14 +67,19 @@ pub(super) struct Bench<'a> {
 
 impl Offences {
     pub fn add(&mut self, quote: impl FnOnce() -> String) {
-        self.count += 1;
-        if self.wants_quotes() {
+        if self.note() {
             self.quoted.push(quote());
         }
     }
 
+    /// Counts one, and says whether to add its quote.
+    pub fn note(&mut self) -> bool {
+        self.count += 1;
+        self.count <= QUOTED as u64
+    }
+
     pub fn wants_quotes(&self) -> bool {
-        self.quoted.len() < QUOTED
+        self.count < QUOTED as u64
     }
 
     pub fn into_finding(self, judgement: Judgement, summary: String) -> Finding {

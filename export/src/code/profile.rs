@@ -9,6 +9,7 @@ use tracefab_decoder::Notice;
 use super::follow::{Follower, Observer, Place, Probe, Step};
 use super::stack::{Change, FunctionId};
 use super::{Elf, UNKNOWN};
+use crate::feeder::feed;
 use crate::loss::Upset;
 use crate::read::{Reading, Sample, Sink};
 use crate::stats::table;
@@ -73,7 +74,7 @@ impl Profile {
         let tallies = probes.iter().map(|probe| Tally::new(elf, probe)).collect();
         let follower = Follower::new(elf, probes, reading.coverage.clone());
         let mut profiler = Profiler { follower, tallies: Tallies { tallies, open: HashMap::new() } };
-        reading.feed(|event| selection.contains(event), &mut Unwatched, &mut profiler)?;
+        feed(&reading, |event| selection.contains(event), &mut Unwatched, &mut profiler)?;
         profiler.follower.finish(&mut profiler.tallies);
         let tallies = profiler.tallies.tallies.iter().zip(&profiler.follower.probes);
         Ok(tallies.map(|(tally, probe)| tally.sum_up(elf, probe, selection.contains_all(probe.index))).collect())

@@ -126,6 +126,11 @@ impl<'c> Breaks<'c> {
         }
     }
 
+    /// Whether a break comes before an event at `tick`.
+    pub fn is_due(&self, tick: u64) -> bool {
+        tick >= self.next
+    }
+
     /// Takes the next break that comes before an event at `tick`, of the stream that was last entered.
     #[inline]
     pub fn due(&mut self, tick: u64) -> Option<Break> {

@@ -95,7 +95,7 @@ impl<'c> Coverage<'c> {
             track.time = first.map(|first| (first, if last > self.window.1 { self.window.1 } else { first }));
             track.listens_until = last.min(self.window.1);
             if reach.sequence.is_some_and(|number| number > 0) {
-                track.whole_from = reach.first_event.or(reach.begin).map_or(0, tick).max(1);
+                track.whole_from = reach.begin.or(reach.first_event).map_or(0, tick).max(1);
             }
         }
     }

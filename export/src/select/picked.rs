@@ -6,6 +6,7 @@ use tracefab_decoder::{Event, Notice};
 use tracefab_language::Condition;
 
 use super::Pursuit;
+use crate::feeder::feed;
 use crate::loss::Upset;
 use crate::read::{Reading, Sample, Sink};
 use crate::{Catalog, Error, QueryError, Watcher};
@@ -31,7 +32,7 @@ impl Picked {
         let unreadable = |error: Error| QueryError::Mismatch(error.to_string());
         let reading = Reading::looking_back(catalog, &[], true).map_err(unreadable)?;
         let mut picker = Picker(Pursuit::new(catalog, reading.coverage.clone(), condition, false)?);
-        reading.feed(|_| true, &mut Silent, &mut picker).map_err(unreadable)?;
+        feed(&reading, |_| true, &mut Silent, &mut picker).map_err(unreadable)?;
         picker.0.finish();
 
         let mut places = vec![Vec::new(); catalog.kinds.len()];

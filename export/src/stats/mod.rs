@@ -29,6 +29,7 @@ use self::totals::Totals;
 pub use self::totals::{Stretch, TotalStats};
 use crate::code::profiles;
 use crate::coverage::Merge;
+use crate::feeder::{Feeder, Sieve};
 use crate::loss::Upset;
 use crate::read::{Odometer, Reading, Sample, Sink};
 use crate::timeline::{EndedSpan, Observer, Place, Roles, Timeline};
@@ -50,7 +51,14 @@ pub fn stats(selection: &Selection, watcher: &mut dyn Watcher) -> Result<Report,
     let counters = &Counters::new(selection);
     let mut all = Gathered { tally: new_tally(), totals: Totals::new(counters), timeline, losses: Losses::default() };
     if merge == Merge::ByTime {
-        reading.feed(|event| selection.contains(event), watcher, &mut all)?;
+        let wanted = catalog.by_class(|kind| roles.has_marks(kind) || counters.kinds.contains(&kind));
+        let mut feeder = Feeder::new(reading, |event| selection.contains(event), watcher);
+        let take = |sieve: &mut Sieve, batch: &Batch| {
+            feeder.begin(batch);
+            all.tally.add(batch);
+            feeder.sifted(batch, sieve, &mut all)
+        };
+        reading.trace.map_ordered(Sieve::default, |sieve, batch| sieve.sift(batch, &wanted), take)?;
     } else {
         let threads = reading.trace.fold_ordered(
             || (new_tally(), Odometer::new(catalog.trace)),
@@ -144,10 +152,6 @@ impl Sink for Gathered<'_> {
     fn upset(&mut self, upset: Upset, _: &Notice) -> Result<(), Error> {
         self.note(upset);
         Ok(())
-    }
-
-    fn batch(&mut self, batch: &Batch) {
-        self.tally.add(batch);
     }
 }
 

@@ -2,6 +2,7 @@
 //! as far as the coverage lets it, and keeps each run apart.
 
 mod observer;
+mod opens;
 mod pairing;
 mod roles;
 
@@ -127,11 +128,6 @@ impl<'r, O: Observer> Timeline<'r, O> {
                 false
             }
         }
-    }
-
-    /// The row of the last event's run.
-    pub fn row(&self) -> usize {
-        self.current.row
     }
 
     /// The value that a state holds, if it is known and selected.

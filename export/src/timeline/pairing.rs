@@ -7,9 +7,8 @@
 //!
 //! Where spans nest, an end closes the newest, which is never an unseen one.
 
-use std::collections::BTreeMap;
-
 use super::observer::{EndedSpan, Observer, Outcome};
+use super::opens::Opens;
 use super::roles::{Mark, SpanEvents};
 use crate::coverage::Effect;
 use crate::read::Sample;
@@ -22,8 +21,7 @@ const MAX_EARLY: usize = 64;
 pub struct Pairing<'r, T> {
     span: &'r SpanEvents,
     index: usize,
-    /// By key, then by age.
-    open: BTreeMap<(u64, u64), Open<T>>,
+    open: Opens<Open<T>>,
     /// The age of the next to begin. Lower ones are left for unseen spans.
     age: u64,
     unseen: Unseen,
@@ -82,7 +80,7 @@ impl<'r, T> Pairing<'r, T> {
         Self {
             span,
             index,
-            open: BTreeMap::new(),
+            open: Opens::new(),
             age: MAX_OPEN,
             unseen,
             exact_since: Some(0),
@@ -104,11 +102,11 @@ impl<'r, T> Pairing<'r, T> {
             self.counts.unmeasured += u64::from(selected && tick >= self.start);
             return false;
         }
-        if !self.early_ends.is_empty() || self.open.len() as u64 >= MAX_OPEN {
+        if !self.early_ends.is_empty() || self.open.len >= MAX_OPEN {
             self.tidy(tick, observer);
         }
         if self.span.may_nest {
-            self.counts.seem_nested |= self.open.range((key, 0)..=(key, u64::MAX)).next().is_some();
+            self.counts.seem_nested |= self.open.has(key);
         }
         let watch = match selected {
             false => Watch::Unselected,
@@ -117,7 +115,7 @@ impl<'r, T> Pairing<'r, T> {
         };
         match self.early_ends.iter().position(|early| *early == key) {
             None => {
-                self.open.insert((key, self.age), Open { begin: tick, watch });
+                self.open.add(key, self.age, Open { begin: tick, watch });
                 self.age += 1;
             }
             Some(early) => {
@@ -140,15 +138,7 @@ impl<'r, T> Pairing<'r, T> {
         if !self.early_ends.is_empty() {
             self.tidy(tick, observer);
         }
-        let open = match self.open.first_entry() {
-            Some(oldest) if oldest.key().0 == key && !self.span.is_nested => Some(oldest.remove()),
-            _ => {
-                let mut same = self.open.range((key, 0)..=(key, u64::MAX)).map(|(place, _)| *place);
-                let place = if self.span.is_nested { same.next_back() } else { same.next() };
-                place.and_then(|place| self.open.remove(&place))
-            }
-        };
-        let Some(open) = open else {
+        let Some(open) = self.open.take(key, self.span.is_nested) else {
             if self.span.is_period || self.early_ends.len() >= MAX_EARLY {
                 self.counts.unmatched_ends += u64::from(tick >= self.start);
             } else {
@@ -166,7 +156,7 @@ impl<'r, T> Pairing<'r, T> {
     pub fn report(&mut self, count: u64, tick: u64, observer: &mut impl Observer<Token = T>) {
         self.tidy(tick, observer);
         let is_wanted = self.exact_since.is_none() && tick >= self.blind_until.max(self.doubted_until);
-        let Some(unseen) = count.checked_sub(self.open.len() as u64).filter(|&it| is_wanted && it < MAX_OPEN) else {
+        let Some(unseen) = count.checked_sub(self.open.len).filter(|&it| is_wanted && it < MAX_OPEN) else {
             return;
         };
         if self.span.key.is_some() && unseen > 0 {
@@ -174,7 +164,7 @@ impl<'r, T> Pairing<'r, T> {
             return;
         }
         let watch = || if self.span.is_wholly_selected { Watch::Unseen } else { Watch::Unselected };
-        self.open.extend((0..unseen).map(|age| ((0, age), Open { begin: tick, watch: watch() })));
+        (0..unseen).rev().for_each(|age| self.open.add(0, age, Open { begin: tick, watch: watch() }));
         (self.unseen, self.exact_since) = (Unseen::Known(0), Some(tick));
     }
 
@@ -218,7 +208,7 @@ impl<'r, T> Pairing<'r, T> {
                 _ => {}
             }
         }
-        if self.open.len() as u64 >= MAX_OPEN && tick < u64::MAX {
+        if self.open.len >= MAX_OPEN && tick < u64::MAX {
             self.abandon(self.age - MAX_OPEN / 2, tick, Outcome::Unfinished, observer);
             if !self.span.is_nested && !self.span.is_period {
                 self.lose_count(tick);
@@ -228,11 +218,7 @@ impl<'r, T> Pairing<'r, T> {
 
     /// Gives up the open spans that are older than `age`.
     fn abandon(&mut self, age: u64, tick: u64, outcome: Outcome, observer: &mut impl Observer<Token = T>) {
-        let (mut old, young): (Vec<_>, Vec<_>) =
-            std::mem::take(&mut self.open).into_iter().partition(|it| it.0.1 < age);
-        self.open.extend(young);
-        old.sort_by_key(|((_, age), _)| *age);
-        for ((key, _), open) in old {
+        for (key, open) in self.open.take_older(age) {
             // An end that may be switched off says nothing by not coming.
             let end = if open.begin < self.doubted_until { open.begin } else { tick };
             self.close(key, open, end, outcome, None, observer);

@@ -194,11 +194,12 @@ fn deleted_files_are_missed_but_for_the_oldest() {
 
 #[test]
 fn a_reset_or_an_unfinished_trace_may_hide_the_last_events() {
-    for (ending, reason) in [(Ending::Reset, Reason::Reset), (Ending::Unfinished, Reason::Unfinished)] {
+    for (ending, reason, end) in [(Ending::Reset, Reason::Reset, 4900), (Ending::Unfinished, Reason::Unfinished, 4899)]
+    {
         let folder = record(&[Segment { ending: Some(ending), ..Segment::of(0..4900) }]);
         expect(&folder, &Options::default(), "", Broken, &reason.to_string());
         expect(&folder, &Options::default(), "no err", CannotTell, &reason.to_string());
-        expect(&folder, &allowing_gaps(), "no err", Holds, "to [0.004900000]");
+        expect(&folder, &allowing_gaps(), "no err", Holds, &format!("to [0.00{end}000]"));
         expect(&folder, &Options { end: Some(4000), ..Options::default() }, "no err", Holds, "nothing lost");
         assert_eq!(Options::default().stats(folder.path()).not_covered[0].reason, reason);
     }

@@ -4,6 +4,7 @@ mod asking;
 mod cases;
 mod copies;
 mod device;
+mod long;
 mod others;
 mod property;
 mod recording;

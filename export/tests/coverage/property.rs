@@ -248,8 +248,12 @@ fn a_whole_recording_settles_everything() {
         let mut claims = Claims::default();
         world.hold_checks(rng, folder.path(), &Options::default(), &mut claims);
         world.hold_stats(folder.path(), &Options::default(), &mut claims);
-        assert_eq!((claims.undecided, claims.counts), (0, 5), "seed {seed}");
         let report = Options::default().stats(folder.path());
+        assert_eq!(
+            (claims.undecided, report.total, report.not_covered.len()),
+            (0, run.events.len() as u64, 0),
+            "seed {seed}"
+        );
         for name in SPANS {
             let ended = world.spans(name).iter().filter(|it| it.end < run.cycles).count();
             assert_eq!((span(&report, name).count, span(&report, name).bounded), (ended as u64, 0), "{name}\n{report}");

@@ -19,6 +19,7 @@ use crate::catalog::Shape;
 use crate::escape::put_leb128;
 use crate::formats::table::{Column, Type};
 
+#[derive(Clone)]
 pub struct Values {
     ty: Type,
     is_list: bool,
@@ -35,7 +36,7 @@ pub struct Values {
 }
 
 /// Small numbers in Parquet's hybrid of runs and bit-packed groups of eight.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Runs {
     width: u32,
     count: usize,

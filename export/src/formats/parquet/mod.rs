@@ -1,12 +1,13 @@
 //! Parquet: the table of CSV with types, compressed by Snappy.
 
 mod column;
+mod groups;
 
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
-use parquet::data_type::Int64Type;
 use parquet::errors::ParquetError;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
@@ -14,29 +15,28 @@ use parquet::schema::types::{Type as Node, TypePtr};
 use tracefab_decoder::{Notice, Timestamp};
 
 use self::column::Values;
+use self::groups::Group;
 use super::table::{Column, LEADING, Table, Type};
 use crate::coverage::{Coverage, Gap};
+use crate::feeder::feed;
 use crate::loss::{Loss, Upset};
 use crate::read::{Reading, Sample, Sink};
 use crate::{Catalog, Error, Selection, Watcher};
 
 /// About this many bytes of values make a row group.
-const GROUP_BYTES: usize = 16 << 20;
+const GROUP_BYTES: usize = 8 << 20;
 /// Those of a row's time, stream and event.
 const ROW_BYTES: usize = 20;
 
-struct Parquet<'c, 'o> {
+struct Parquet<'c> {
     catalog: &'c Catalog<'c>,
     coverage: &'c Coverage<'c>,
     table: Table<'c>,
-    file: SerializedFileWriter<&'o mut (dyn Write + Send)>,
-    /// Whether each row has a time, and the nanoseconds and cycles of those that do.
-    timed: Vec<i16>,
-    times: [Vec<i64>; 2],
-    stream: Values,
-    event: Values,
-    fields: Vec<Values>,
+    group: Group,
     bytes: usize,
+    /// To the thread that writes groups, and back.
+    full: Sender<Group>,
+    empty: Receiver<Group>,
     /// Indexes into the dictionaries. The last stream is none, and the last events are a loss and a gap.
     streams: Vec<u32>,
     kinds: Vec<u32>,
@@ -46,13 +46,45 @@ struct Parquet<'c, 'o> {
 
 pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut dyn Watcher) -> Result<(), Error> {
     let reading = Reading::new(selection.catalog);
-    let mut parquet = Parquet::new(selection, &reading.coverage, out)?;
-    reading.feed(|event| selection.contains(event), watcher, &mut parquet)?;
-    if !parquet.timed.is_empty() {
-        parquet.write_group()?;
-    }
-    parquet.file.close()?;
+    let (table, leading) = (Table::new(selection, &reading.coverage), leading_columns(selection.catalog));
+    let mut file = open(leading.iter().chain(&table.columns), out)?;
+    let ((full, to_write), (written, empty)) = (channel(), channel());
+    let mut parquet = Parquet::new(&reading, table, &leading, full, empty);
+    written.send(parquet.group.clone()).expect("the receiver is in `parquet`");
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| groups::write_all(&mut file, to_write, written));
+        let fed = feed(&reading, |event| selection.contains(event), watcher, &mut parquet);
+        let fed = fed.and_then(|()| if parquet.group.timed.is_empty() { Ok(()) } else { parquet.write_group() });
+        drop(parquet);
+        // If the writer failed, that is why feeding stopped.
+        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        fed
+    })?;
+    file.close()?;
     Ok(())
+}
+
+fn leading_columns(catalog: &Catalog) -> Vec<Column> {
+    // A signed cycle count is one that every engine can subtract.
+    let last_cycle = catalog.reach.iter().filter_map(|it| it.end.or(it.first_event)).max().unwrap_or(0);
+    let [time, cycle] = [true, last_cycle >> 62 == 0].map(|signed| Type::Integer { bits: 64, signed });
+    let leading = LEADING.iter().zip([time, cycle, Type::Label, Type::Label]);
+    leading.map(|(name, ty)| Column { name: (*name).into(), ty, is_list: false }).collect()
+}
+
+fn open<'a, W: Write + Send>(
+    columns: impl Iterator<Item = &'a Column>,
+    out: W,
+) -> Result<SerializedFileWriter<W>, ParquetError> {
+    let schema = Node::group_type_builder("trace").with_fields(columns.map(node).collect::<Result<_, _>>()?).build()?;
+    // These apply to the two columns of times, whose statistics let readers skip row groups.
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_dictionary_enabled(false)
+        .set_encoding(Encoding::DELTA_BINARY_PACKED)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true);
+    SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))
 }
 
 impl From<ParquetError> for Error {
@@ -87,32 +119,15 @@ fn node(column: &Column) -> Result<TypePtr, ParquetError> {
     outer.with_logical_type(Some(LogicalType::List)).build().map(Arc::new)
 }
 
-impl<'c, 'o> Parquet<'c, 'o> {
+impl<'c> Parquet<'c> {
     fn new(
-        selection: &Selection<'c>,
-        coverage: &'c Coverage<'c>,
-        out: &'o mut (dyn Write + Send),
-    ) -> Result<Self, ParquetError> {
-        let (catalog, table) = (selection.catalog, Table::new(selection, coverage));
-        // A signed cycle count is one that every engine can subtract.
-        let time = Type::Integer { bits: 64, signed: true };
-        let cycle = Type::Integer {
-            bits: 64,
-            signed: catalog.reach.iter().filter_map(|it| it.end.or(it.first_event)).max().unwrap_or(0) >> 62 == 0,
-        };
-        let leading = LEADING.iter().zip([time, cycle, Type::Label, Type::Label]);
-        let leading: Vec<_> = leading.map(|(name, ty)| Column { name: (*name).into(), ty, is_list: false }).collect();
-        let nodes = leading.iter().chain(&table.columns).map(node).collect::<Result<_, _>>()?;
-        let schema = Node::group_type_builder("trace").with_fields(nodes).build()?;
-        // These apply to the two columns of times, whose statistics let readers skip row groups.
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::SNAPPY)
-            .set_dictionary_enabled(false)
-            .set_encoding(Encoding::DELTA_BINARY_PACKED)
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_offset_index_disabled(true);
-        let file = SerializedFileWriter::new(out, Arc::new(schema), Arc::new(properties.build()))?;
-
+        reading: &'c Reading<'c>,
+        table: Table<'c>,
+        leading: &[Column],
+        full: Sender<Group>,
+        empty: Receiver<Group>,
+    ) -> Self {
+        let Reading { catalog, coverage, .. } = reading;
         let (mut stream, mut event) = (Values::new(&leading[2]), Values::new(&leading[3]));
         let streams = catalog.streams.iter().map(|s| &*s.name).chain([""]).map(|name| stream.define(name)).collect();
         let kinds = catalog
@@ -130,22 +145,8 @@ impl<'c, 'o> Parquet<'c, 'o> {
                 mappings.map(|mapping| fields[entry.column].define(&mapping.label)).collect()
             })));
         }
-        let (timed, times) = Default::default();
-        Ok(Self {
-            catalog,
-            coverage,
-            table,
-            file,
-            timed,
-            times,
-            stream,
-            event,
-            fields,
-            bytes: 0,
-            streams,
-            kinds,
-            labels,
-        })
+        let group = Group { timed: Vec::new(), times: Default::default(), stream, event, fields };
+        Self { catalog, coverage, table, group, bytes: 0, full, empty, streams, kinds, labels }
     }
 
     /// Starts a row, in a new group if the last one is full, and returns its number there.
@@ -154,14 +155,14 @@ impl<'c, 'o> Parquet<'c, 'o> {
         if self.bytes >= GROUP_BYTES {
             self.write_group()?;
         }
-        let row = self.timed.len();
-        self.timed.push(time.is_some().into());
+        let row = self.group.timed.len();
+        self.group.timed.push(time.is_some().into());
         if let Some(time) = time {
-            self.times[0].push(time.nanoseconds);
-            self.times[1].push(time.cycles as i64);
+            self.group.times[0].push(time.nanoseconds);
+            self.group.times[1].push(time.cycles as i64);
         }
-        self.stream.label(row, self.streams[stream]);
-        self.event.label(row, self.kinds[kind]);
+        self.group.stream.label(row, self.streams[stream]);
+        self.group.event.label(row, self.kinds[kind]);
         self.bytes += ROW_BYTES;
         Ok(row)
     }
@@ -175,32 +176,20 @@ impl<'c, 'o> Parquet<'c, 'o> {
     ) -> Result<usize, Error> {
         let row = self.begin_row(times[0], stream.unwrap_or(self.streams.len() - 1), kind)?;
         if let Some(end) = times[1] {
-            self.fields[self.table.until_column()].integer(row, end.nanoseconds as u64);
+            self.group.fields[self.table.until_column()].integer(row, end.nanoseconds as u64);
         }
         Ok(row)
     }
 
-    fn write_group(&mut self) -> Result<(), ParquetError> {
-        let descriptors = self.file.schema_descr().columns()[self.times.len()..].to_vec();
-        let mut group = self.file.next_row_group()?;
-        for times in &mut self.times {
-            let mut column = group.next_column()?.expect("the schema starts with the times");
-            column.typed::<Int64Type>().write_batch(times, Some(&self.timed), None)?;
-            column.close()?;
-            times.clear();
-        }
-        let columns = [&mut self.stream, &mut self.event].into_iter().chain(&mut self.fields);
-        for (values, descriptor) in columns.zip(descriptors) {
-            values.write(self.timed.len(), descriptor, &mut group)?;
-        }
-        group.close()?;
-        self.timed.clear();
+    fn write_group(&mut self) -> Result<(), Error> {
+        let stopped = || Error::Write(io::ErrorKind::BrokenPipe.into());
+        let full = std::mem::replace(&mut self.group, self.empty.recv().map_err(|_| stopped())?);
         self.bytes = 0;
-        Ok(())
+        self.full.send(full).map_err(|_| stopped())
     }
 }
 
-impl Sink for Parquet<'_, '_> {
+impl Sink for Parquet<'_> {
     #[inline]
     fn event(&mut self, Sample { event, kind, selected, .. }: Sample) -> Result<(), Error> {
         if !selected {
@@ -208,7 +197,7 @@ impl Sink for Parquet<'_, '_> {
         }
         let row = self.begin_row(event.timestamp(), event.packet().stream_index(), kind)?;
         for (entry, labels) in self.table.rows[kind].iter().zip(&self.labels[kind]) {
-            let (values, shape) = (&mut self.fields[entry.column], &entry.field.shape);
+            let (values, shape) = (&mut self.group.fields[entry.column], &entry.field.shape);
             let cell = self.catalog.kinds[kind].cell(entry.field, event);
             if let Some(integer) = entry.label_of {
                 integer.label_index(cell.word()).into_iter().for_each(|label| values.label(row, labels[label]));
@@ -226,7 +215,7 @@ impl Sink for Parquet<'_, '_> {
     fn upset(&mut self, upset: Upset, notice: &Notice) -> Result<(), Error> {
         if let Upset::Loss(loss) | Upset::EarlyLoss(loss) = upset {
             let row = self.begin_lack([notice.begin, notice.end], loss.stream, self.kinds.len() - 2)?;
-            self.fields[self.table.lost_column(loss.unit)].integer(row, loss.count);
+            self.group.fields[self.table.lost_column(loss.unit)].integer(row, loss.count);
         }
         Ok(())
     }
@@ -234,7 +223,7 @@ impl Sink for Parquet<'_, '_> {
     fn gap(&mut self, gap: &Gap) -> Result<(), Error> {
         let (begin, end) = self.coverage.times_of(gap);
         let row = self.begin_lack([Some(begin), end], self.coverage.tracks[gap.track].stream, self.kinds.len() - 1)?;
-        self.fields[self.table.reason_column()].text(row, |out| out.extend(gap.reason.name().bytes()));
+        self.group.fields[self.table.reason_column()].text(row, |out| out.extend(gap.reason.name().bytes()));
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Perfetto's protobuf trace of track events: states and spans as slices, counters as graphs, the rest as instants.
 
 mod calls;
+mod instants;
 mod packets;
 mod proto;
 
@@ -8,14 +9,16 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::io::Write;
 
-use tracefab_decoder::Notice;
+use tracefab_decoder::{Batch, Notice};
 
 use self::calls::Calls;
-use self::packets::{KindTracks, Packets, put_counter};
+use self::instants::{Declared, Draft, Styles};
+use self::packets::{Packets, put_counter};
 use self::proto::{annotation, event, put_bytes, put_double, put_message, put_varint};
 use super::spill;
 use super::table::REASON;
 use crate::coverage::{Gap, Merge};
+use crate::feeder::Feeder;
 use crate::loss::{Loss, Upset};
 use crate::read::{Reading, Sample, Sink};
 use crate::timeline::{EndedSpan, Observer, Outcome, Place, Roles, Timeline};
@@ -24,6 +27,8 @@ use crate::{Error, Selection, Watcher};
 
 struct Perfetto<'r, 'o> {
     timeline: Timeline<'r, Tracks<'r>>,
+    /// For each kind, whether drafts draw it.
+    plain: &'r [bool],
     counters: Counters<'r>,
     readings: Readings,
     /// For each counter, its track.
@@ -37,8 +42,8 @@ struct Tracks<'r> {
     roles: &'r Roles<'r>,
     packets: Packets<'r>,
     rows: Vec<Row>,
-    /// That of the event at hand.
-    row: usize,
+    styles: &'r Styles<'r>,
+    declared: Declared,
     /// For each span, the tracks that are free. Slices of one track cannot overlap.
     free_lanes: Vec<BinaryHeap<Reverse<u64>>>,
     /// For each stream, the track of its losses and the tick at which the last one ended.
@@ -49,7 +54,6 @@ struct Tracks<'r> {
 struct Row {
     /// What follows their names.
     suffix: String,
-    kinds: Vec<Option<KindTracks>>,
     /// For each state, its track and whether that shows `unknown`.
     states: Vec<(Option<u64>, bool)>,
 }
@@ -57,25 +61,47 @@ struct Row {
 pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut dyn Watcher) -> Result<(), Error> {
     let roles = &Roles::new(selection);
     let reading = Reading::looking_back(selection.catalog, &roles.state_kinds, !roles.spans.is_empty())?;
-    let row = |name: Option<String>| Row {
-        suffix: name.map_or(String::new(), |name| format!(" ({name})")),
-        kinds: selection.catalog.kinds.iter().map(|_| None).collect(),
-        states: vec![(None, false); roles.fields.len()],
-    };
+    let (catalog, names) = (selection.catalog, reading.coverage.row_names().into_iter());
+    let suffixes: Vec<_> = names.map(|name| name.map_or(String::new(), |name| format!(" ({name})"))).collect();
+    let new_packets = || Packets::new(&catalog.time, reading.coverage.begin());
+    let mut packets = new_packets();
+    packets.open();
+    let styles = &Styles::new(&reading, &suffixes, &mut packets);
+    let row = |suffix| Row { suffix, states: vec![(None, false); roles.fields.len()] };
     let tracks = Tracks {
         roles,
-        packets: Packets::new(roles, reading.coverage.begin()),
-        rows: reading.coverage.row_names().into_iter().map(row).collect(),
-        row: 0,
+        packets,
+        rows: suffixes.into_iter().map(row).collect(),
+        styles,
+        declared: styles.none_declared(),
         free_lanes: vec![BinaryHeap::new(); roles.spans.len()],
         losses: HashMap::new(),
     };
     let timeline = Timeline::new(roles, reading.coverage.clone(), Merge::ByTime, tracks);
     let counters = Counters::new(selection);
     let calls = Calls::new(selection, &reading.coverage)?;
+    // Without a clock, time counts the events before.
+    let is_plain = |kind| catalog.time.is_timed && !roles.has_marks(kind) && !catalog.kinds[kind].is_bookkeeping;
+    let plain = &Vec::from_iter((0..catalog.kinds.len()).map(is_plain));
     let mut perfetto =
-        Perfetto { timeline, counters, readings: Readings::default(), graphs: HashMap::new(), calls, out };
-    reading.feed(|event| selection.contains(event), watcher, &mut perfetto)?;
+        Perfetto { timeline, plain, counters, readings: Readings::default(), graphs: HashMap::new(), calls, out };
+    let wanted = catalog.by_class(|kind| !plain[kind] || perfetto.calls.is_some());
+    let draw = |draft: &mut Draft, batch: &Batch| {
+        draft.sieve.sift(batch, &wanted);
+        draft.draw(batch, styles, plain, selection, &reading);
+    };
+    let mut feeder = Feeder::new(&reading, |event| selection.contains(event), watcher);
+    reading.trace.map_ordered(
+        || Draft::new(styles, new_packets()),
+        draw,
+        |draft, batch| {
+            feeder.begin(batch);
+            feeder.sifted(batch, &draft.sieve, &mut perfetto)?;
+            let Tracks { declared, packets, .. } = &mut perfetto.timeline.observer;
+            draft.write(styles, declared, &mut packets.bytes, perfetto.out)
+        },
+    )?;
+    feeder.finish(&mut perfetto)?;
     perfetto.timeline.finish();
     let (end, tracks) = (perfetto.timeline.breaks.coverage.end(), &mut perfetto.timeline.observer);
     perfetto.calls.iter_mut().for_each(|calls| calls.finish(&mut tracks.packets));
@@ -104,13 +130,11 @@ impl Perfetto<'_, '_> {
 impl Sink for Perfetto<'_, '_> {
     #[inline]
     fn event(&mut self, sample: Sample) -> Result<(), Error> {
-        self.timeline.enter(sample.event.packet().stream_index());
-        self.timeline.observer.row = self.timeline.row();
         self.calls.iter_mut().for_each(|calls| calls.event(sample, &mut self.timeline.observer.packets));
         let is_on_a_slice = self.timeline.event(sample);
         if let Some(total) = self.counters.read(sample.event, sample.kind) {
             self.draw(total);
-        } else if sample.selected && !sample.is_early {
+        } else if sample.selected && !sample.is_early && !self.plain[sample.kind] {
             let first_state = self.timeline.observer.roles.first_state(sample.kind);
             let is_state_shown = first_state.is_none_or(|state| self.timeline.state(state).is_some());
             self.timeline.observer.event(sample, is_on_a_slice, is_state_shown);
@@ -144,22 +168,17 @@ impl Sink for Perfetto<'_, '_> {
 impl Tracks<'_> {
     #[inline]
     fn event(&mut self, sample: Sample, is_on_a_slice: bool, is_state_shown: bool) {
-        let Self { roles, packets, rows, row, .. } = self;
-        let (subject, Row { suffix, kinds, .. }) = (roles.catalog.subjects[sample.kind], &mut rows[*row]);
-        let kind = &roles.catalog.kinds[subject];
-        let tracks = kinds[subject].get_or_insert_with(|| packets.declare(subject, suffix));
-        for &(index, track) in &tracks.counters {
-            let field = &kind.fields[index];
-            let word = kind.cell(field, sample.event).word();
-            packets.event(sample.tick, event::COUNTER, track, |out| put_counter(&field.shape, word, out));
-        }
-        if !is_on_a_slice && subject == sample.kind && !(tracks.is_covered && is_state_shown) {
-            let track = *tracks.instants.get_or_insert_with(|| packets.track(&format!("{}{suffix}", kind.name), false));
-            packets.event(sample.tick, event::INSTANT, track, |out| {
-                put_varint(event::NAME_IID, tracks.name, out);
-                tracks.put_fields(roles, sample, out);
-            });
-        }
+        let Self { roles, packets, styles, declared, .. } = self;
+        let subject = roles.catalog.subjects[sample.kind];
+        let index = styles.index(subject, sample.event);
+        let is_covered = styles.declare(index, false, declared, &mut packets.bytes).is_covered && is_state_shown;
+        let as_instant = !is_on_a_slice && subject == sample.kind && !is_covered;
+        styles.declare(index, as_instant, declared, &mut packets.bytes).draw(
+            sample.event,
+            sample.tick,
+            as_instant,
+            packets,
+        );
     }
 
     /// Draws a loss or a gap on the track of its stream.
@@ -185,12 +204,12 @@ impl Tracks<'_> {
 
     /// Writes one end of a span's slice, with the fields of its event.
     fn span_edge(&mut self, tick: u64, ty: u64, lane: u64, sample: Option<Sample>, more: impl FnOnce(&mut Vec<u8>)) {
-        let Self { roles, packets, rows, row, .. } = self;
-        let Row { suffix, kinds, .. } = &mut rows[*row];
-        let fields = sample.map(|s| (&*kinds[s.kind].get_or_insert_with(|| packets.declare(s.kind, suffix)), s));
+        let Self { packets, styles, declared, .. } = self;
+        let style = |it: Sample| styles.index(it.kind, it.event);
+        let fields = sample.map(|it| (styles.declare(style(it), false, declared, &mut packets.bytes), it.event));
         packets.event(tick, ty, lane, |out| {
             more(out);
-            fields.into_iter().for_each(|(tracks, sample)| tracks.put_fields(roles, sample, out));
+            fields.into_iter().for_each(|(style, event)| style.put_fields(event, out));
         });
     }
 
@@ -235,10 +254,9 @@ impl Observer for Tracks<'_> {
     fn state_inherited(&mut self, place: Place, value: u64, tick: u64) {
         self.state_entered(place, value, tick);
         let (field, subject) = (self.roles.fields[place.state].field, self.roles.state_kinds[place.state]);
-        let Row { suffix, kinds, .. } = &mut self.rows[place.row];
-        let tracks = kinds[subject].get_or_insert_with(|| self.packets.declare(subject, suffix));
-        let fields = &self.roles.catalog.kinds[subject].fields;
-        for &(_, track) in tracks.counters.iter().filter(|(index, _)| fields[*index].name == field.name) {
+        let index = self.styles.index_in_row(subject, place.row);
+        let style = self.styles.declare(index, false, &mut self.declared, &mut self.packets.bytes);
+        for &(_, track) in style.counters.iter().filter(|(index, _)| style.kind.fields[*index].name == field.name) {
             self.packets.event(tick, event::COUNTER, track, |out| put_counter(&field.shape, value, out));
         }
     }

@@ -1,39 +1,27 @@
 //! Writes Perfetto's packets: tracks, interned names, and events with their fields.
 
-use std::collections::HashMap;
-
 use super::proto::{self, annotation, event, interned, packet, put_bytes, put_double, put_message, put_varint, track};
-use crate::catalog::{Cell, Origin, Shape};
-use crate::read::Sample;
-use crate::timeline::Roles;
+use crate::catalog::{Cell, Shape, Timebase};
 
-pub struct KindTracks {
-    pub instants: Option<u64>,
-    pub name: u64,
-    /// The interned name of each field, and that of its label.
-    annotations: Vec<(u64, u64)>,
-    /// Fields, by index, and their tracks.
-    pub counters: Vec<(usize, u64)>,
-    /// Whether its states and counters show all of its payload.
-    pub is_covered: bool,
-}
-
-pub struct Packets<'r> {
-    roles: &'r Roles<'r>,
+pub struct Packets<'c> {
+    time: &'c Timebase,
     pub bytes: Vec<u8>,
+    /// How many tracks and names there are.
     tracks: u64,
-    names: HashMap<(u32, String), u64>,
+    names: u64,
     /// Perfetto drops what happens before time 0.
     earliest: i64,
 }
 
-impl<'r> Packets<'r> {
+impl<'c> Packets<'c> {
     /// `begin` is the tick at which the trace does.
-    pub fn new(roles: &'r Roles<'r>, begin: u64) -> Self {
-        let earliest = roles.catalog.time.nanoseconds(begin).min(0);
-        let mut packets = Self { roles, bytes: Vec::new(), tracks: 0, names: HashMap::new(), earliest };
-        packets.packet(packet::STATE_CLEARED, |_| {});
-        packets
+    pub fn new(time: &'c Timebase, begin: u64) -> Self {
+        Self { time, bytes: Vec::new(), tracks: 0, names: 0, earliest: time.nanoseconds(begin).min(0) }
+    }
+
+    /// Writes the packet that a file starts with.
+    pub fn open(&mut self) {
+        self.packet(packet::STATE_CLEARED, |_| {});
     }
 
     #[inline]
@@ -47,7 +35,7 @@ impl<'r> Packets<'r> {
 
     #[inline]
     pub fn event(&mut self, tick: u64, ty: u64, track: u64, content: impl FnOnce(&mut Vec<u8>)) {
-        let time = self.roles.catalog.time.nanoseconds(tick).saturating_sub(self.earliest).max(0);
+        let time = self.time.nanoseconds(tick).saturating_sub(self.earliest).max(0);
         self.packet(packet::NEEDS_STATE, |out| {
             put_varint(packet::TIMESTAMP, time as u64, out);
             put_message(packet::TRACK_EVENT, out, |out| {
@@ -74,65 +62,24 @@ impl<'r> Packets<'r> {
         uuid
     }
 
-    /// The number that stands for `name` in one of the tables of [`interned`].
-    fn intern(&mut self, table: u32, name: &str) -> u64 {
-        let new = self.names.len() as u64 + 1;
-        let id = *self.names.entry((table, name.to_owned())).or_insert(new);
-        if id == new {
-            self.packet(packet::NEEDS_STATE, |out| {
-                put_message(packet::INTERNED_DATA, out, |out| {
-                    put_message(table, out, |out| {
-                        put_varint(interned::IID, id, out);
-                        put_bytes(interned::NAME, name.as_bytes(), out);
-                    });
+    /// Declares a number that stands for `name` in one of the tables of [`interned`].
+    pub fn intern(&mut self, table: u32, name: &str) -> u64 {
+        self.names += 1;
+        let id = self.names;
+        self.packet(packet::NEEDS_STATE, |out| {
+            put_message(packet::INTERNED_DATA, out, |out| {
+                put_message(table, out, |out| {
+                    put_varint(interned::IID, id, out);
+                    put_bytes(interned::NAME, name.as_bytes(), out);
                 });
             });
-        }
+        });
         id
-    }
-
-    #[cold]
-    pub fn declare(&mut self, kind: usize, suffix: &str) -> KindTracks {
-        let kind = &self.roles.catalog.kinds[kind];
-        let (mut annotations, mut counters) = (Vec::new(), Vec::new());
-        for (index, field) in kind.fields.iter().enumerate() {
-            let mut intern = |ending| self.intern(interned::ANNOTATION_NAMES, &format!("{}{ending}", field.name));
-            annotations.push((intern(""), field.shape.labels().map_or(0, |_| intern("_label"))));
-            if field.is_counter {
-                counters.push((index, self.track(&format!("{}.{}{suffix}", kind.name, field.bare_name()), true)));
-            }
-        }
-        let mut own = kind.fields.iter().filter(|field| field.origin == Origin::Payload).peekable();
-        let is_covered = own.peek().is_some() && own.all(|field| field.is_counter || kind.holds(field));
-        let name = self.intern(interned::EVENT_NAMES, &kind.name);
-        KindTracks { instants: None, name, annotations, counters, is_covered }
-    }
-}
-
-impl KindTracks {
-    #[inline]
-    pub fn put_fields(&self, roles: &Roles, sample: Sample, out: &mut Vec<u8>) {
-        let kind = &roles.catalog.kinds[sample.kind];
-        for (field, &(name, label_name)) in kind.fields.iter().zip(&self.annotations) {
-            let cell = kind.cell(field, sample.event);
-            put_message(event::ANNOTATIONS, out, |out| {
-                put_varint(annotation::NAME_IID, name, out);
-                put_value(&field.shape, cell, out);
-            });
-            if let Shape::Integer(integer) = &field.shape
-                && let Some(label) = integer.label(cell.word())
-            {
-                put_message(event::ANNOTATIONS, out, |out| {
-                    put_varint(annotation::NAME_IID, label_name, out);
-                    put_bytes(annotation::STRING, label.as_bytes(), out);
-                });
-            }
-        }
     }
 }
 
 #[inline]
-fn put_value(shape: &Shape, cell: Cell, out: &mut Vec<u8>) {
+pub fn put_value(shape: &Shape, cell: Cell, out: &mut Vec<u8>) {
     match shape {
         Shape::Integer(integer) if integer.signed => put_varint(annotation::INT, cell.word(), out),
         Shape::Integer(integer) if integer.hex => put_varint(annotation::POINTER, cell.word(), out),

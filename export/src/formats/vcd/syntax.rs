@@ -14,6 +14,7 @@ pub struct Signal<'c> {
 }
 
 /// Turns ticks into VCD times.
+#[derive(Clone)]
 pub struct Axis<'c> {
     time: &'c Timebase,
     pub unit: (&'static str, u64),
@@ -21,7 +22,8 @@ pub struct Axis<'c> {
     pub zero: u64,
     /// Units per tick, if that is whole.
     step: Option<u64>,
-    written: Option<u64>,
+    /// The tick of the last time stamp.
+    pub written: Option<u64>,
 }
 
 impl<'c> Axis<'c> {

@@ -1,0 +1,143 @@
+//! Hands the items of a pass to a sink, in order: all of them, or those that threads have sifted out beforehand.
+
+use tracefab_decoder::{Batch, Event, Item, Notice};
+
+use crate::loss::{Loss, Upset};
+use crate::read::{Gaps, Odometer, Reading, Sample, Sink};
+use crate::{Error, Watcher};
+
+pub(crate) struct Feeder<'a, F> {
+    reading: &'a Reading<'a>,
+    selects: F,
+    watcher: &'a mut dyn Watcher,
+    odometer: Odometer,
+    pub gaps: Gaps,
+    /// The number of the current batch's first event, and of the next batch's.
+    pub first: u64,
+    next: u64,
+}
+
+/// The positions of the events of a batch that a sink must see, ascending.
+#[derive(Default)]
+pub(crate) struct Sieve {
+    kept: Vec<u32>,
+    /// The position of the last event of each stream.
+    lasts: Vec<u32>,
+    /// By stream.
+    is_awaited: Vec<bool>,
+}
+
+impl<'a, F: Fn(Event) -> bool> Feeder<'a, F> {
+    pub fn new(reading: &'a Reading<'a>, selects: F, watcher: &'a mut dyn Watcher) -> Self {
+        let (odometer, gaps) = (Odometer::new(&reading.trace), Gaps::new(&reading.coverage));
+        Self { reading, selects, watcher, odometer, gaps, first: 0, next: 0 }
+    }
+
+    /// Moves on to the next batch.
+    pub fn begin(&mut self, batch: &Batch) {
+        self.watcher.advance(self.odometer.read(batch));
+        (self.first, self.next) = (self.next, self.next + batch.events().len() as u64);
+    }
+
+    /// Feeds the whole batch.
+    pub fn all(&mut self, batch: &Batch, sink: &mut impl Sink) -> Result<(), Error> {
+        let mut position = 0;
+        batch.items().try_for_each(|item| match item {
+            Item::Event(event) => {
+                position += 1;
+                self.event(event, position - 1, sink)
+            }
+            Item::Notice(notice) => self.notice(notice, sink),
+        })
+    }
+
+    /// Feeds the events at some positions of a batch that has no notices.
+    pub fn some(
+        &mut self,
+        batch: &Batch,
+        mut positions: impl Iterator<Item = usize>,
+        sink: &mut impl Sink,
+    ) -> Result<(), Error> {
+        positions.try_for_each(|position| self.event(batch.event(position), position, sink))
+    }
+
+    /// Feeds the events that `sieve` kept of the batch, or all if there are notices among them.
+    pub fn sifted(&mut self, batch: &Batch, sieve: &Sieve, sink: &mut impl Sink) -> Result<(), Error> {
+        if batch.notices().len() > 0 { self.all(batch, sink) } else { self.some(batch, sieve.positions(), sink) }
+    }
+
+    pub fn finish(self, sink: &mut impl Sink) -> Result<(), Error> {
+        self.gaps.rest().try_for_each(|gap| sink.gap(&gap))
+    }
+
+    #[inline(always)]
+    fn event(&mut self, event: Event, position: usize, sink: &mut impl Sink) -> Result<(), Error> {
+        let (catalog, number) = (self.reading.catalog, self.first + position as u64);
+        let tick = if catalog.time.is_timed { catalog.time.tick_of(event) } else { number };
+        while let Some(gap) = self.gaps.due(tick) {
+            sink.gap(&gap)?;
+        }
+        let (kind, selected) = (catalog.kind_of(event), (self.selects)(event));
+        sink.event(Sample { event, number, kind, tick, selected, is_early: self.reading.is_early(event) })
+    }
+
+    fn notice(&mut self, notice: &Notice, sink: &mut impl Sink) -> Result<(), Error> {
+        let Some(upset) = self.reading.take(notice, self.watcher) else { return Ok(()) };
+        if let Upset::Loss(Loss { begin: Some(begin), .. }) = upset {
+            std::iter::from_fn(|| self.gaps.due(begin)).try_for_each(|gap| sink.gap(&gap))?;
+        }
+        sink.upset(upset, notice)
+    }
+}
+
+/// Reads the whole trace into `sink`.
+pub(crate) fn feed(
+    reading: &Reading,
+    selects: impl Fn(Event) -> bool + Send,
+    watcher: &mut dyn Watcher,
+    sink: &mut impl Sink,
+) -> Result<(), Error> {
+    let mut feeder = Feeder::new(reading, selects, watcher);
+    let take = |(): &mut (), batch: &Batch| {
+        feeder.begin(batch);
+        feeder.all(batch, sink)
+    };
+    reading.trace.map_ordered(|| (), |(), _| {}, take)?;
+    feeder.finish(sink)
+}
+
+impl Sieve {
+    /// Keeps the events of the classes that are `wanted`, if any, and the last of each stream, which shows how far that has come.
+    pub fn sift(&mut self, batch: &Batch, wanted: &[bool]) {
+        self.kept.clear();
+        if batch.groups().any(|group| wanted.get(group.class_index()) == Some(&true)) {
+            // A branch on each event would be a toss-up.
+            self.kept.resize(batch.events().len(), 0);
+            let mut count = 0;
+            for (position, event) in (0..).zip(batch.events()) {
+                self.kept[count] = position;
+                count += usize::from(wanted[event.class_index()]);
+            }
+            self.kept.truncate(count);
+        }
+        self.find_lasts(batch);
+        self.kept.extend(&self.lasts);
+        self.kept.sort();
+        self.kept.dedup();
+    }
+
+    fn find_lasts(&mut self, batch: &Batch) {
+        self.lasts.clear();
+        self.is_awaited.resize(batch.trace().streams().len(), false);
+        let streams = batch.packets().map(|packet| packet.stream_index());
+        let awaited = streams.filter(|&stream| !std::mem::replace(&mut self.is_awaited[stream], true)).count();
+        let events = (0..batch.events().len() as u32).zip(batch.events()).rev();
+        let lasts = events.filter(|(_, event)| std::mem::take(&mut self.is_awaited[event.packet().stream_index()]));
+        self.lasts.extend(lasts.map(|(position, _)| position).take(awaited));
+        batch.packets().for_each(|packet| self.is_awaited[packet.stream_index()] = false);
+    }
+
+    pub fn positions(&self) -> impl Iterator<Item = usize> {
+        self.kept.iter().map(|&position| position as usize)
+    }
+}
