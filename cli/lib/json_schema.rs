@@ -46,6 +46,7 @@ fn top() -> Value {
         ("packet_context", fields(), "Numbers sampled when a packet closes."),
         ("env", named(json!({"not": {"type": ["object", "array"]}})), "Constants for the metadata."),
         ("spans", named(span()), "Pairs of events whose distance in time matters."),
+        ("counters", counters(), "Totals that the core keeps, exact however overloaded the link."),
     ];
     table(&["name", "clock"], entries)
 }
@@ -142,6 +143,7 @@ fn event() -> Value {
         ("id", quantity(0), "Its ID; by default the lowest free one."),
         ("context", fields(), "Fields that readers show apart from the payload."),
         ("log_level", or_short(word(&LOG_LEVELS), json!({"type": "integer"})), "A name, or 0 to 14."),
+        ("every", quantity(1000), "Samples its fields once in this many cycles, or this time."),
     ];
     table(&[], entries)
 }
@@ -165,7 +167,7 @@ fn field() -> Value {
 }
 
 fn tap_bus() -> Value {
-    word(&["axi4", "axi4-lite", "axi4-stream", "wishbone", "wishbone-pipelined"])
+    word(&["axi4", "axi4-lite", "axi4-stream", "wishbone", "wishbone-pipelined", "apb", "ahb-lite"])
 }
 
 fn tap() -> Value {
@@ -183,6 +185,14 @@ fn tap() -> Value {
         ("omit", names(), "Channels or signals to leave out, such as `r` or `wdata`."),
         ("match", names(), "Signals with a run-time mask and value, such as `awaddr`."),
         ("compare", compare(), "Signals with run-time ranges and relations."),
+        ("counters", flag(), "Counts transfers, waits, bytes and latencies in the core."),
+        ("monitor", flag(), "Checks the protocol; each broken rule is an event."),
+        (
+            "stall_limit",
+            quantity(1000),
+            "A transfer that waits longer than this many cycles, or this time, is a fault.",
+        ),
+        ("outstanding", quantity(16), "Bursts in each direction that the monitor and the counters follow at once."),
     ];
     table(&["bus"], entries)
 }
@@ -190,11 +200,22 @@ fn tap() -> Value {
 fn span() -> Value {
     let entries = [
         ("begin", text(), "The event that begins it."),
-        ("end", text(), "The event that ends it."),
+        ("end", text(), "The event that ends it; as `EVENT.FIELD`, only when that field is not zero."),
         ("key", text(), "A field of both that pairs them, such as an AXI ID."),
         ("nested", flag(), "Whether an end closes the newest begin, as with calls, and not the oldest."),
+        ("outstanding", quantity(16), "How many the core's counters can time at once."),
     ];
     table(&["begin", "end"], entries)
+}
+
+fn counters() -> Value {
+    let entries = [
+        ("period", quantity("1 ms"), "How often the totals are sent; by default as `flush`."),
+        ("count", names(), "Events to count."),
+        ("sum", names(), "Integer fields to add up, as `EVENT.FIELD`."),
+        ("spans", names(), "Spans whose count, total and longest time to keep."),
+    ];
+    table(&[], entries)
 }
 
 fn table<const N: usize>(required: &[&str], entries: [(&str, Value, &str); N]) -> Value {
@@ -258,6 +279,7 @@ mod tests {
             (field(), keys::FIELD),
             (tap(), keys::TAP),
             (span(), keys::SPAN),
+            (counters(), keys::COUNTERS),
         ];
         for (table, keys) in tables {
             assert_eq!(table["properties"].as_object().unwrap().keys().collect::<Vec<_>>(), keys);

@@ -4,6 +4,7 @@
 
 mod constraints;
 mod control;
+mod instruments;
 pub mod integration;
 pub mod link;
 pub mod parts;

@@ -46,6 +46,10 @@ pub fn probes(lane: &Lane, clock: Clock) -> Probes {
         }
     }
 
+    for input in &lane.domain().instruments.inputs {
+        note(&input.port, &|| "A signal of a tapped bus".to_owned());
+    }
+
     let mut ports = Probes::default();
     for (port, bits) in lane.layout.probe_ports(lane.index) {
         ports.insert(&port, lane.design.input(&port, bits, clock, &comments[&port]));

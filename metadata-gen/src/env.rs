@@ -26,7 +26,8 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
         add_list(name, shown.map(|(event, field)| format!("{}.{}", event.name, field.name)).collect());
     }
     for span in &schema.spans {
-        let words = [&span.begin, &span.end].into_iter().chain(&span.key);
+        let end = span.end_flag.as_ref().map_or_else(|| span.end.clone(), |flag| format!("{}.{flag}", span.end));
+        let words = [&span.begin, &end].into_iter().chain(&span.key);
         add_list(&format!("span_{}", span.name), words.cloned().collect());
     }
     for (name, nested) in [("nested", true), ("queued", false)] {
@@ -44,6 +45,11 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     entries.extend(unasked_windows(schema).map(|count| entry("windows", EnvValue::Text(count.to_owned()))));
     if let Some(baud) = schema.link_needs().baud {
         entries.push(entry("baud", EnvValue::Integer(baud.into())));
+    }
+    for domain in schema.domains.iter().filter(|domain| !domain.instruments.counters.is_empty()) {
+        entries.extend(
+            domain.name.as_ref().map(|name| entry(&format!("clock_{name}"), EnvValue::Integer(domain.hz as i64))),
+        );
     }
     entries.extend(schema.env.iter().cloned());
     entries

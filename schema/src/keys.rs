@@ -24,6 +24,7 @@ pub const TOP: &[&str] = &[
     "packet_context",
     "env",
     "spans",
+    "counters",
 ];
 pub const DESIGN: &[&str] = &["top", "files", "include", "defines", "parameters", "clock", "reset"];
 pub const LINK: &[&str] = &["kind", "width", "baud", "port", "user", "phy", "ip", "mac", "host", "timeout", "control"];
@@ -32,7 +33,7 @@ pub const RECORDER: &[&str] =
     &["depth", "armed", "rearm", "after", "trigger", "pin", "nth", "timeout", "stages", "terms", "output"];
 pub const CLOCK: &[&str] = &["frequency", "cycle_count", "context", "clock", "reset"];
 pub const EVENT: &[&str] =
-    &["fields", "when", "signals", "on", "clock", "match", "compare", "id", "context", "log_level"];
+    &["fields", "when", "signals", "on", "clock", "match", "compare", "id", "context", "log_level", "every"];
 pub const FIELD: &[&str] = &["type", "signal", "length", "base", "enum", "show", "port", "fields"];
 pub const TAP: &[&str] = &[
     "bus",
@@ -48,8 +49,13 @@ pub const TAP: &[&str] = &[
     "omit",
     "match",
     "compare",
+    "counters",
+    "monitor",
+    "stall_limit",
+    "outstanding",
 ];
-pub const SPAN: &[&str] = &["begin", "end", "key", "nested"];
+pub const SPAN: &[&str] = &["begin", "end", "key", "nested", "outstanding"];
+pub const COUNTERS: &[&str] = &["period", "count", "sum", "spans"];
 
 /// Each table's keys, and how a message names the table.
 pub(crate) const HOMES: &[(&[&str], &str)] = &[

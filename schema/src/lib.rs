@@ -3,6 +3,7 @@
 pub mod control;
 mod error;
 mod family;
+pub mod instruments;
 pub mod keys;
 pub mod layout;
 pub mod limits;

@@ -52,3 +52,9 @@ pub const STAGES: u32 = 32;
 pub const TERMS: u32 = 12;
 /// As many, unless the schema says otherwise. A table of 256 rows fills a small block RAM.
 pub const USUAL_TERMS: u32 = 8;
+/// In one clock domain.
+pub const COUNTERS: usize = 256;
+/// Spans or bursts with keys that the core follows at once. Each takes a comparator.
+pub const OUTSTANDING_WITH_KEYS: u32 = 256;
+/// The same without keys, which only take memory.
+pub const OUTSTANDING: u32 = (1 << 15) - 1;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use crate::family::Family;
+use crate::instruments::Instruments;
 use crate::link::LinkNeeds;
 pub use crate::link::{JtagPort, Link};
 
@@ -80,6 +81,7 @@ pub struct Domain {
     pub context: Vec<Field>,
     /// Whether every event also records the domain's own cycle count, as the context field `cycle`.
     pub counts_cycles: bool,
+    pub instruments: Instruments,
 }
 
 impl Domain {
@@ -208,6 +210,12 @@ pub enum Firing {
     Change,
     /// When firmware writes it. The ports of its fields are internal to the core.
     Software,
+    /// At edge 0, and then once in this many cycles of its clock.
+    Every(u32),
+    /// When a tap's monitor finds the rule broken that the event is named for. It has no fields.
+    Fault,
+    /// When one of the domain's counters is due, and there is room.
+    Total,
     /// When the recorder triggers. It has no fields.
     TriggerMark,
     /// In a window's first cycle, after a loss, and when the host asks. `of` is the index of the `"change"` event whose
@@ -218,7 +226,7 @@ pub enum Firing {
 impl Firing {
     /// Whether the core adds the event by itself. Such an event has no settings, and is never counted as discarded.
     pub fn is_the_cores_own(&self) -> bool {
-        matches!(self, Self::TriggerMark | Self::Report { .. })
+        matches!(self, Self::Total | Self::TriggerMark | Self::Report { .. })
     }
 }
 
@@ -288,6 +296,10 @@ pub enum Type {
 }
 
 impl Type {
+    pub fn is_signed(&self) -> bool {
+        matches!(self, Type::Integer { signed: true, .. })
+    }
+
     /// Width of the port that carries a value of this type; for a structure, of all its members.
     pub fn port_bits(&self) -> u32 {
         match self {
@@ -328,8 +340,19 @@ pub struct Span {
     pub name: String,
     pub begin: String,
     pub end: String,
+    /// A field of `end` that must not be zero, such as AXI's `last`.
+    pub end_flag: Option<String>,
     /// A field of both events that pairs them, such as an AXI ID.
     pub key: Option<String>,
     /// Whether an end closes the newest begin of its key and not the oldest, if the schema says.
     pub nested: Option<bool>,
+    /// How many the core's counters can time at once, if the schema says.
+    pub outstanding: Option<u32>,
+}
+
+impl Span {
+    /// The name of the report that says how many are open.
+    pub fn open_event(&self) -> String {
+        format!("tracefab:open:{}", self.name)
+    }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use bitvec::prelude::*;
 use tracefab_schema::Layout;
+use tracefab_schema::instruments::is_internal;
 use tracefab_schema::layout::PacketRole;
 
 /// One input among [`Probes`].
@@ -41,6 +42,11 @@ impl Probes {
                 ports.push((scalar.probe.port.clone(), scalar.probe.port_bits));
             }
         }
+        // No stimulus drives what stands in for a port inside the core, but an event that it sent has such values.
+        let mut internal = Vec::new();
+        let members = layout.streams[domain].records.iter().flat_map(|record| &record.payload);
+        members.for_each(|member| member.wire.collect_ports(&mut internal));
+        ports.extend(internal.into_iter().filter(|(name, _)| is_internal(name)));
         let (mut slots, mut by_name, mut end) = (Vec::new(), HashMap::new(), 0);
         for (name, bits) in ports {
             by_name.entry(name.clone()).or_insert_with(|| {
@@ -60,7 +66,7 @@ impl Probes {
 
     /// The inputs' names, in the order of their [`Port`]s.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.map.slots.iter().map(|slot| slot.name.as_str())
+        self.map.slots.iter().map(|slot| slot.name.as_str()).filter(|name| !is_internal(name))
     }
 
     /// The value, lowest byte first.

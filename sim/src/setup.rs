@@ -122,8 +122,8 @@ fn random_stimuli(layout: &Layout, load: f64, cycles: Option<u64>, seed: u64) ->
     let stimulus = |(domain, clock): (usize, &tracefab_schema::model::Domain)| -> Box<dyn Stimulus> {
         // Beyond a few arrivals in a cycle, an event just fires in every one.
         let rate = (per_second / events as f64 / clock.hz as f64).min(8.0);
-        let records = 0..layout.streams[domain].records.len();
-        let rates: Vec<_> = records.map(|record| if is_probed(layout, domain, record) { rate } else { 0.0 }).collect();
+        let records = layout.streams[domain].records.iter();
+        let rates: Vec<_> = records.map(|record| if is_probed(layout.event(record)) { rate } else { 0.0 }).collect();
         let schedule = poisson(&rates, convert(cycles, schema.clock_hz(), clock.hz), seeds.u64(..));
         Box::new(Random::new(layout, domain, seeds.u64(..), schedule))
     };

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use tracefab_capture::{Description, Recording, RecordingOptions};
 use tracefab_decoder::{Metadata, PacketDecoder, Trace};
-use tracefab_schema::Layout;
+use tracefab_schema::model::{Event, Firing};
+use tracefab_schema::{Layout, Schema, limits};
 
 use crate::host::{BackPressure, Host, LinkHost};
 use crate::reference::PacketInfo;
 use crate::setup::Setup;
+use crate::stimulus::is_probed;
 use crate::{Error, Options, longest_silence};
 
 /// Cycles between looks at the link's bytes.
@@ -52,29 +54,38 @@ pub fn simulate(
     )?;
 
     let mut summary = Summary { stimulus_cycles: cycles, ..Summary::default() };
-    let mut last_news = 0;
+    let tail = unprompted_tail(&layout.schema);
+    let (mut last_news, mut horizon, mut sent) = (0, 0, 0);
     loop {
         bench.run(&mut host, STEP);
-        let before = (summary.recorded, summary.discarded);
         let whole = counter.count(host.received(), &mut summary).map_err(|cause| fault(bench.time(), cause))?;
         recording.push(host.received().drain(..whole).as_slice())?;
         (summary.cycles, summary.fired) = (bench.time(), bench.fired_count());
         progress(&summary);
 
         let is_playing = bench.is_playing() || bench.time() < cycles;
-        if is_playing || before != (summary.recorded, summary.discarded) {
+        if is_playing || horizon == 0 {
+            horizon = bench.time() + tail.unwrap_or(0);
+        }
+        // Events that no stimulus fired cannot be counted ahead, so then the packets' times say what is still to come.
+        let (now_sent, all) = match tail {
+            None => (summary.recorded + summary.discarded, summary.fired),
+            Some(_) => counter.cycles_sent(horizon),
+        };
+        if std::mem::replace(&mut sent, now_sent) != now_sent || is_playing {
             last_news = bench.time();
         }
         if !is_playing {
             if let LinkHost::Stream(stream) = &mut host {
                 stream.set_back_pressure(BackPressure::NONE);
             }
-            if summary.recorded + summary.discarded >= summary.fired
-                || bench.time() - last_news > longest_silence(&layout)
-            {
+            if sent >= all || bench.time() > last_news.max(horizon) + longest_silence(&layout) {
                 break;
             }
         }
+    }
+    if tail.is_some() {
+        summary.fired = summary.fired.max(summary.recorded + summary.discarded);
     }
 
     let is_armed = layout.schema.recorder.as_ref().is_some_and(|recorder| recorder.armed);
@@ -83,10 +94,24 @@ pub fn simulate(
         return Err(fault(summary.cycles, format!("of {fired} events it sent {recorded} and discarded {discarded}")));
     }
     if !is_armed {
-        recording.complete_until(summary.cycles)?;
+        recording.complete_until(if tail.is_some() { horizon } else { summary.cycles })?;
     }
     recording.finish()?;
     Ok(summary)
+}
+
+/// For a core with events that no stimulus fires: the main cycles after the stimulus in which the last that is about
+/// it has fired, such as its final totals.
+fn unprompted_tail(schema: &Schema) -> Option<u64> {
+    let is_unprompted = |event: &Event| match event.firing {
+        Firing::Software | Firing::TriggerMark | Firing::Report { .. } => false,
+        _ => !is_probed(event),
+    };
+    let tails = schema.domains.iter().map(|domain| {
+        let cycles = u128::from(domain.instruments.period + 2 * limits::COUNTERS as u64);
+        (cycles * u128::from(schema.clock_hz())).div_ceil(domain.hz.into()) as u64
+    });
+    tails.max().filter(|_| schema.events.iter().any(is_unprompted))
 }
 
 /// Counts the events in a link's packets, to know when the last is out.
@@ -97,13 +122,22 @@ struct Counter<'a> {
     is_own: Vec<bool>,
     /// For each stream.
     discarded: Vec<u64>,
+    /// For each stream, when its last packet ended.
+    ends: Vec<u64>,
 }
 
 impl<'a> Counter<'a> {
     fn new(layout: &'a Layout, trace: &'a Trace) -> Self {
         let own: Vec<_> = layout.schema.events.iter().filter(|event| event.firing.is_the_cores_own()).collect();
         let is_own = trace.classes().iter().map(|class| own.iter().any(|event| event.name == class.name())).collect();
-        Self { layout, decoder: PacketDecoder::new(trace, "link"), is_own, discarded: vec![0; layout.streams.len()] }
+        let zeros = vec![0; layout.streams.len()];
+        Self { layout, decoder: PacketDecoder::new(trace, "link"), is_own, discarded: zeros.clone(), ends: zeros }
+    }
+
+    /// The cycles before `horizon` that packets have covered, and that there are, over all streams with events.
+    fn cycles_sent(&self, horizon: u64) -> (u64, u64) {
+        let ends = self.ends.iter().zip(&self.layout.streams).filter(|(_, stream)| !stream.records.is_empty());
+        ends.fold((0, 0), |(sent, all), (end, _)| (sent + horizon.min(*end), all + horizon))
     }
 
     /// Adds the whole packets at the start of `bytes` to `summary`, and returns their length.
@@ -116,7 +150,7 @@ impl<'a> Counter<'a> {
                 summary.recorded += batch.events().filter(|event| !self.is_own[event.class_index()]).count() as u64;
             });
             decoded.map_err(|fault| fault.to_string())?;
-            self.discarded[info.stream] = info.discarded;
+            (self.discarded[info.stream], self.ends[info.stream]) = (info.discarded, info.end);
             done += packet.len();
         }
         summary.discarded = self.discarded.iter().sum();

@@ -3,7 +3,7 @@
 use tracefab_schema::Layout;
 use tracefab_schema::model::{Field, Firing, Type};
 
-use crate::stimulus::Stimulus;
+use crate::stimulus::{Stimulus, is_probed};
 use crate::{Port, Probes};
 
 /// One event, as the core saw it.
@@ -62,12 +62,14 @@ impl Watcher {
                 probes.port(name)
             };
             conditions.push(match &event.firing {
-                Firing::When(strobes) => Condition::Levels(strobes.iter().map(|s| (read(&s.port), s.level)).collect()),
+                Firing::When(strobes) if is_probed(event) => {
+                    Condition::Levels(strobes.iter().map(|s| (read(&s.port), s.level)).collect())
+                }
                 Firing::Change => {
                     let ports = port_names(&event.fields).iter().map(|name| read(name)).collect();
                     Condition::Change { ports, last: Vec::new() }
                 }
-                Firing::Software | Firing::TriggerMark | Firing::Report { .. } => Condition::Never,
+                _ => Condition::Never,
             });
         }
         Self { candidates: (0..conditions.len()).collect(), conditions, readers }

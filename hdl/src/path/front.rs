@@ -2,11 +2,11 @@
 
 use tracefab_schema::control::Setting;
 
-use super::crossing;
 use super::lane::Lane;
 use super::probes::Probes;
 use super::sampler::{self, Sample};
 use super::shared::Shared;
+use super::{crossing, instrumented};
 use crate::control::Controls;
 use crate::rtl::{Clock, Sig, high, low, zeros};
 use crate::trigger::{Source, Verdict};
@@ -18,6 +18,10 @@ pub struct Front {
     /// In the main domain, that reset a cycle early.
     pub reset_is_next: Sig,
     pub sample: Sample,
+    /// The domain's ports and latches, before the sampler.
+    pub ports: Probes,
+    /// A further domain's own reset.
+    pub is_held: Sig,
     /// Low while tracing is stopped.
     pub running: Sig,
     /// In the main domain: a triggering event of this one fired and matched.
@@ -53,12 +57,20 @@ impl Front {
 /// `clock` has the core's reset.
 pub fn main(lane: &Lane, clock: Clock, probe: Probes, controls: &Controls, verdict: Option<Verdict>) -> Front {
     let (running, controls) = (controls.setting(&Setting::Running), controls.clone());
-    let inputs =
-        sampler::Inputs { probe, controls: controls.clone(), running, main_reset: low(), gray_time: zeros(0), verdict };
+    let (ports, strobe) = instrumented::inputs(lane, clock, probe);
+    let inputs = sampler::Inputs {
+        probe: ports.clone(),
+        strobe,
+        controls: controls.clone(),
+        running,
+        main_reset: low(),
+        gray_time: zeros(0),
+        verdict,
+    };
     let sampler::Outputs { now, reset, reset_is_next, watched, .. } = sampler::build(lane, clock, inputs);
     let clock = clock.with_reset(reset);
     let source = watched.map(|watched| Source { index: lane.index, clock, controls, watched, is_ready: high() });
-    Front { clock, reset_is_next, hit: now.hit, sample: now, running, further: None, source }
+    Front { clock, reset_is_next, hit: now.hit, sample: now, ports, is_held: low(), running, further: None, source }
 }
 
 /// `local` has the domain's own reset.
@@ -71,10 +83,20 @@ pub fn further(lane: &Lane, local: Clock, probe: Probes, shared: &Shared, verdic
 
     let running = crossed.seen.setting(&Setting::Running) & !crossed.stopped_seen;
     let (main_reset, gray_time) = (crossed.main_reset, shared.timebase.gray_time);
+    let (ports, strobe) = instrumented::inputs(lane, local, probe);
+    let is_held = local.reset.expect("every domain has a reset port");
     let sampled = sampler::build(
         lane,
         local,
-        sampler::Inputs { probe, controls: crossed.seen.clone(), running, main_reset, gray_time, verdict },
+        sampler::Inputs {
+            probe: ports.clone(),
+            strobe,
+            controls: crossed.seen.clone(),
+            running,
+            main_reset,
+            gray_time,
+            verdict,
+        },
     );
     let (clock, is_ready) = (local.with_reset(sampled.reset), crossed.is_ready);
     let hit = crossing::hits(lane, main, clock, is_ready, sampled.now.hit);
@@ -82,5 +104,15 @@ pub fn further(lane: &Lane, local: Clock, probe: Probes, shared: &Shared, verdic
     let further = Further { main, is_ready, next, stops: crossed.stops, report: crossed.report_seen };
     let source =
         sampled.watched.map(|watched| Source { index: lane.index, clock, controls: crossed.seen, watched, is_ready });
-    Front { source, clock, reset_is_next: low(), sample: sampled.now, running, hit, further: Some(further) }
+    Front {
+        source,
+        clock,
+        reset_is_next: low(),
+        sample: sampled.now,
+        ports,
+        is_held,
+        running,
+        hit,
+        further: Some(further),
+    }
 }

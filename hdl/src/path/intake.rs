@@ -11,7 +11,7 @@ use super::queue::two_clocks::{self, Eviction};
 use super::queue::{Queue, Ring, Rows, Shape, Status, one_clock};
 use super::sampler::Sample;
 use super::shared::Shared;
-use super::{stranded, window};
+use super::{instrumented, stranded, window};
 use crate::rtl::{Sig, concat, high, low, zeros};
 
 /// Wires from further down the path.
@@ -74,9 +74,8 @@ fn on_main_clock(lane: &Lane, front: &Front, shared: &Shared, feedback: Feedback
     let (mark, full) = (shared.phase.map_or(low(), |phase| phase.mark), lane.forward("is_full", 1));
     // Heartbeats would push history out, and after a window they would claim time in which nothing is recorded.
     let tick = shared.phase.map_or(timebase.heartbeat, |phase| (timebase.heartbeat & phase.streaming) | phase.expired);
-    let inputs = admission_inputs(front, front.sample.any_fired | mark, [tick, shared.report], full, feedback);
-    let admitted = admission::build(lane, clock, timebase.longest_drain, inputs);
-    let (control, row) = (control(lane, &front.sample, mark, &admitted), row(&front.sample, timebase.row_time));
+    let requests = Requests { mark, tick, report: shared.report, time: timebase.row_time };
+    let (admitted, control, row) = admit(lane, front, requests, timebase.longest_drain, full, feedback);
     let rows = Rows { push: admitted.push, control: control.word(), data: row.word() };
     let shape = shape(lane);
 
@@ -123,10 +122,12 @@ fn on_main_clock(lane: &Lane, front: &Front, shared: &Shared, feedback: Feedback
 
 fn across_clocks(lane: &Lane, front: &Front, further: &Further, shared: &Shared, feedback: Feedback) -> Intake {
     let (recorder, full) = (shared.phase.zip(lane.layout.history), lane.forward("is_full", 1));
-    let inputs = admission_inputs(front, front.sample.any_fired, [further.stops, further.report], full, feedback);
-    let admitted = admission::build(lane, front.clock, None, inputs);
-    let (next_control, next_row) = (control(lane, &further.next, low(), &admitted), row(&further.next, zeros(0)));
-    let (control, row) = (control(lane, &front.sample, low(), &admitted), row(&front.sample, zeros(0)));
+    let requests = Requests { mark: low(), tick: further.stops, report: further.report, time: zeros(0) };
+    let (admitted, control, row) = admit(lane, front, requests, None, full, feedback);
+    let mut next = further.next.clone();
+    next.probes.0 = row.probes.0.clone().into_iter().chain(next.probes.0).collect();
+    let (next_control, next_row) =
+        (self::control(lane, &next, [low(); 2], &admitted), Row { probes: next.probes, time: zeros(0) });
     let rows = Rows { push: admitted.push, control: control.word(), data: row.word() };
 
     let is_circling = lane.forward("is_circling", 1);
@@ -170,26 +171,48 @@ fn shape(lane: &Lane) -> Shape {
     Shape { depth: lane.queue_depth(), reads_ahead: !lane.is_serial() }
 }
 
-fn admission_inputs(front: &Front, any_fired: Sig, wants: [Sig; 2], full: Sig, from: Feedback) -> admission::Inputs {
-    let ([wants_tick, wants_report], Front { running, reset_is_next, .. }) = (wants, front);
-    admission::Inputs {
-        fired: concat(front.sample.fired.each_bit().filter(|bit| !bit.is_constant())),
-        any_fired,
-        wants_tick,
-        wants_report,
-        running: *running,
+/// What a row may have besides its sample.
+struct Requests {
+    mark: Sig,
+    tick: Sig,
+    report: Sig,
+    time: Sig,
+}
+
+/// This cycle's row, and whether it is let in.
+fn admit(
+    lane: &Lane,
+    front: &Front,
+    asked: Requests,
+    longest_loss: Option<u64>,
+    full: Sig,
+    from: Feedback,
+) -> (Admission, Control, Row) {
+    let [has_room, is_boundary] = ["has_room", "is_boundary"].map(|name| lane.forward(name, 1));
+    let (sample, total) = instrumented::sample(lane, front, is_boundary, has_room);
+    let inputs = admission::Inputs {
+        fired: concat(sample.fired.each_bit().filter(|bit| !bit.is_constant())),
+        any_fired: sample.any_fired | asked.mark | total,
+        wants_tick: asked.tick,
+        wants_report: asked.report,
+        running: front.running,
         full,
-        reset_is_next: *reset_is_next,
+        reset_is_next: front.reset_is_next,
         resume: from.resume,
         counted: from.counted,
-    }
+    };
+    let admitted = admission::build(lane, front.clock, longest_loss, inputs);
+    has_room.drive(!admitted.refused);
+    is_boundary.drive(admitted.boundary);
+    (admitted, control(lane, &sample, [asked.mark, total], &admitted), Row { probes: sample.probes, time: asked.time })
 }
 
 /// The control word of `sample`'s row, in which a report's bit only says whether its piece exists.
-fn control(lane: &Lane, sample: &Sample, mark: Sig, admitted: &Admission) -> Control {
+fn control(lane: &Lane, sample: &Sample, [mark, total]: [Sig; 2], admitted: &Admission) -> Control {
     let pieces = lane.pieces.iter().zip(&sample.tails.present).map(|(piece, present)| {
         let fired = match lane.layout.event(lane.record_of(piece)).firing {
             Firing::TriggerMark => mark,
+            Firing::Total => total,
             Firing::Report { .. } => high(),
             _ => sample.fired.bit(piece.record as u32),
         };
@@ -197,8 +220,4 @@ fn control(lane: &Lane, sample: &Sample, mark: Sig, admitted: &Admission) -> Con
     });
     let Admission { boundary, tick, form, .. } = *admitted;
     Control { pieces: concat(pieces), boundary, tick, form, stops: sample.tails.stops.clone(), time: sample.time }
-}
-
-fn row(sample: &Sample, time: Sig) -> Row {
-    Row { probes: sample.probes.clone(), time }
 }

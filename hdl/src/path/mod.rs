@@ -18,6 +18,7 @@ mod compressed;
 pub(crate) mod crossing;
 mod frame;
 pub(crate) mod front;
+mod instrumented;
 mod intake;
 mod job;
 mod lane;

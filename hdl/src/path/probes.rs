@@ -8,7 +8,7 @@ use crate::rtl::{Block, Boundary, Ports, Sig, concat};
 
 /// A signal for each port, by its name.
 #[derive(Clone, Debug, Default)]
-pub struct Probes(BTreeMap<String, Sig>);
+pub struct Probes(pub(crate) BTreeMap<String, Sig>);
 
 impl Ports for Probes {
     fn cross(self, boundary: &Boundary) -> Self {

@@ -15,6 +15,7 @@ use super::lane::Lane;
 use super::probes::{Probes, Unpacker};
 use super::tails::{self, Tails};
 use crate::control::Controls;
+use crate::instruments::Late;
 use crate::parts::counter::counter;
 use crate::parts::delay;
 use crate::parts::tree::Stages;
@@ -31,6 +32,8 @@ ports! {
     pub struct Inputs {
         /// An input of the core.
         pub probe: Probes,
+        /// From a monitor or a timer: the event happened.
+        pub strobe: BTreeMap<String, Late>,
         pub controls: Controls,
         /// Low while the host or the recorder has stopped tracing.
         pub running: Sig,
@@ -48,6 +51,10 @@ ports! {
         /// One bit for each record; low for those that the core adds by itself.
         pub fired: Sig,
         pub any_fired: Sig,
+        /// One bit for each record: it happened, whatever the filters.
+        pub happened: Sig,
+        /// Cycles since the ports had these values.
+        pub stage: u32,
         /// An event that the recorder triggers on fired and matched.
         pub hit: Sig,
         pub tails: Tails,
@@ -122,7 +129,7 @@ pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Outputs {
 /// The ports that carry fields, registered once.
 fn first_stage(lane: &Lane, b: Block, inputs: &Probes, was_reset: Sig) -> Probes {
     let (mut sampled, mut ports) = (Probes::default(), Vec::new());
-    for record in &lane.stream.records {
+    for record in lane.stream.fired_records(&lane.layout.schema) {
         lane.stream.scopes(record).concat().iter().for_each(|member| member.wire.collect_ports(&mut ports));
     }
     let ports: BTreeMap<_, _> = ports.into_iter().collect();
@@ -166,9 +173,14 @@ impl Sampler<'_> {
         let stages = any_fired.stage.max(hit.stage).max(1 + tail_stages);
         let fired =
             lane.events().zip(&fired).map(|(event, timed)| self.at(&format!("{}_fired", event.name), *timed, stages));
+        let happened = lane.events().zip(&seen).map(|(event, seen)| {
+            seen.map_or(low(), |seen| self.at(&format!("{}_seen", event.name), seen.happened, stages))
+        });
         let sample = Sample {
             probes: self.delayed(probes, 1 + tail_stages, stages),
             fired: concat(fired),
+            happened: concat(happened),
+            stage: stages,
             any_fired: self.at("any_fired", any_fired, stages),
             hit: self.at("hit", hit, stages),
             tails: tails.delayed(Stages::flowing(b), stages - 1 - tail_stages),
@@ -250,6 +262,8 @@ impl Sampler<'_> {
             probes: next.probes.map(&format!("_s{last}"), |name, value| b.flop(name, value)),
             fired: b.flop("fired", next.fired) | announced,
             any_fired: b.flop("any_fired", next.any_fired) | announced.any(),
+            happened: b.flop("happened", next.happened) | announced,
+            stage: last,
             hit: b.flop("hit", next.hit),
             tails: next.tails.delayed(flow, 1),
             time: if stage == 1 { time_seen } else { b.flop("time", next_time) },
@@ -294,7 +308,13 @@ impl Sampler<'_> {
             }
             Firing::Software => strobe(self.inputs.probe.port(&software_strobe(event))),
             Firing::Change => self.changed(event, record),
-            Firing::TriggerMark | Firing::Report { .. } => return None,
+            Firing::Every(_) | Firing::Fault => {
+                let Late { value, stage } = self.inputs.strobe[&event.name];
+                // A further domain has no stages to spare, so there a fault is stamped when it is found.
+                let stage = if self.lane.is_main() { stage } else { 1 };
+                Timed { value: value & !self.b.flop(&format!("{}_held", event.name), self.held), stage, terms: 1 }
+            }
+            Firing::Total | Firing::TriggerMark | Firing::Report { .. } => return None,
         };
         Some(Seen { happened, mismatches: self.mismatches(event) })
     }

@@ -17,7 +17,7 @@ pub(super) fn net(block: usize, name: &str, width: u32, driver: Driver) -> Sig {
     }
     let net = netlist::with(|netlist| {
         // The names of the core's own events have a colon.
-        netlist.nets.push(Net { name: name.replace(':', "_"), width, block, comment: String::new(), driver });
+        netlist.nets.push(Net { name: name.replace([':', ' '], "_"), width, block, comment: String::new(), driver });
         netlist.nets.len() - 1
     });
     make(Node::Bits { net, lsb: 0 }, width)

@@ -236,6 +236,12 @@ impl Sig {
         concat([self.bits(0..kept), zeros(width - kept)])
     }
 
+    /// Widened with copies of its top bit.
+    #[track_caller]
+    pub fn sign_extended(self, width: u32) -> Sig {
+        concat([self, self.msb().repeat(width - self.width())])
+    }
+
     pub fn reversed(self) -> Sig {
         concat(self.each_bit().rev())
     }

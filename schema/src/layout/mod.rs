@@ -11,10 +11,11 @@ mod wire;
 use compression::Compression;
 pub use event_header::{EventHeader, HeaderForm};
 pub use history::History;
-pub use packet::{CRC_BITS, MAGIC, PacketField, PacketLayout, PacketRole};
+pub use packet::{CRC_BITS, MAGIC, PacketField, PacketLayout, PacketRole, counter_bits};
 pub use sizing::{BufferTooSmall, Capacity, Sizing};
 pub use wire::{CYCLE_PORT, Member, Probe, Scalar, ScalarKind, Wire};
 
+use crate::instruments::is_internal;
 use crate::model::{ByteOrder, Event, Firing, HeaderKind, Schema};
 
 /// The version of the packets' framing, of the control protocol and of the metadata's `tracefab_` entries.
@@ -44,7 +45,7 @@ pub struct Layout {
 pub struct Stream {
     /// CTF's stream event context; may be empty.
     pub context: Vec<Member>,
-    /// In schema order; may be empty.
+    /// Reports of open spans, then the rest in schema order; may be empty.
     pub records: Vec<Record>,
 }
 
@@ -113,14 +114,18 @@ impl Layout {
         for record in &stream.records {
             match &self.event(record).firing {
                 Firing::When(strobes) => ports.extend(strobes.iter().map(|strobe| (strobe.port.clone(), 1))),
-                Firing::Change => {}
-                Firing::Software | Firing::TriggerMark | Firing::Report { .. } => continue,
+                Firing::Change | Firing::Every(_) => {}
+                Firing::Fault | Firing::Total | Firing::Software | Firing::TriggerMark | Firing::Report { .. } => {
+                    continue;
+                }
             }
             wire::collect_ports(&record.context, &mut ports);
             wire::collect_ports(&record.payload, &mut ports);
         }
-        let mut seen = std::collections::HashSet::from([CYCLE_PORT.to_owned()]);
-        ports.retain(|(name, _)| seen.insert(name.clone()));
+        let inputs = &self.schema.domains[domain].instruments.inputs;
+        ports.extend(inputs.iter().map(|input| (input.port.clone(), input.bits)));
+        let mut seen = std::collections::HashSet::new();
+        ports.retain(|(name, _)| !is_internal(name) && seen.insert(name.clone()));
         ports
     }
 }
@@ -137,7 +142,10 @@ fn stream(schema: &Schema, domain: usize, byte_aligned: bool) -> Stream {
         context: wire::members(&event.context, byte_aligned),
         payload: wire::members(&event.fields, byte_aligned),
     });
-    Stream { context, records: records.collect() }
+    let mut records: Vec<_> = records.collect();
+    // A count of open spans is that before its cycle's events.
+    records.sort_by_key(|record| schema.events[record.event].firing != Firing::Report { of: None });
+    Stream { context, records }
 }
 
 /// Bits needed to hold every value up to `max`; at least one.

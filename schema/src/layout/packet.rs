@@ -144,7 +144,7 @@ pub(super) fn time_bits(schema: &Schema) -> u32 {
 }
 
 /// Whole bytes, in bits, for a counter that does not wrap within `days`.
-pub(super) fn counter_bits(per_second: f64, days: u32) -> u32 {
+pub fn counter_bits(per_second: f64, days: u32) -> u32 {
     bits_for((per_second * f64::from(days) * 86_400.0) as u64).next_multiple_of(8).max(32)
 }
 

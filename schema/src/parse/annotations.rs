@@ -2,7 +2,7 @@
 
 use super::item::{Item, Table};
 use super::{Result, types};
-use crate::model::{EnvValue, Event, Span, Type};
+use crate::model::{EnvValue, Event, Span};
 use crate::{is_tsdl_keyword, keys, limits};
 
 pub fn env(top: &Table) -> Result<Vec<(String, EnvValue)>> {
@@ -56,16 +56,35 @@ fn span(entry: &Item, events: &[Event]) -> Result<Span> {
     let name = entry.key_as_name()?.to_owned();
     let table = entry.table(keys::SPAN)?;
     let event = |item: &Item| Ok(&events[item.reference("event", events.iter().map(|event| &*event.name))?]);
-    let (begin, end) = (event(table.require("begin", "\"EVENT\"")?)?, event(table.require("end", "\"EVENT\"")?)?);
+    let begin = event(table.require("begin", "\"EVENT\"")?)?;
+    let end_item = table.require("end", "\"EVENT\"")?;
+    let (end, end_flag) = match end_item.as_text().is_some_and(|text| text.contains('.')) {
+        true => flagged_end(end_item, events)?,
+        false => (event(end_item)?, None),
+    };
     let key = table.read("key", |item| key_in(item, begin).and(key_in(item, end)))?;
     let nested = table.read("nested", Item::flag)?;
-    Ok(Span { name, begin: begin.name.clone(), end: end.name.clone(), key, nested })
+    let outstanding = table.read("outstanding", |item| outstanding(item, key.is_some()))?;
+    Ok(Span { name, begin: begin.name.clone(), end: end.name.clone(), end_flag, key, nested, outstanding })
+}
+
+/// The event and the field of `end = "EVENT.FIELD"`.
+fn flagged_end<'e>(item: &Item, events: &'e [Event]) -> Result<(&'e Event, Option<String>)> {
+    let fields = events.iter().flat_map(|event| event.fields.iter().map(move |field| (event, field)));
+    let flags: Vec<_> = fields.filter(|(_, field)| types::is_integer(&field.ty)).collect();
+    let names: Vec<_> = flags.iter().map(|(event, field)| format!("{}.{}", event.name, field.name)).collect();
+    let (event, field) = flags[item.reference("integer field", names.iter().map(String::as_str))?];
+    Ok((event, Some(field.name.clone())))
+}
+
+pub fn outstanding(item: &Item, has_keys: bool) -> Result<u32> {
+    item.integer(1..=if has_keys { limits::OUTSTANDING_WITH_KEYS } else { limits::OUTSTANDING })
 }
 
 fn key_in(item: &Item, event: &Event) -> Result<String> {
     let what = format!("field of `{}` named", event.name);
     let field = &event.fields[item.reference(&what, event.fields.iter().map(|field| &*field.name))?];
-    if !types::is_scalar(&field.ty) || matches!(field.ty, Type::Float { .. }) {
+    if !types::is_integer(&field.ty) {
         return Err(item.mistake("a span's key is an integer of at most 64 bits", "use a field such as a tag or an ID"));
     }
     Ok(field.name.clone())

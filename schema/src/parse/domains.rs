@@ -34,7 +34,13 @@ pub fn frequency(item: &Item) -> Result<u64> {
 }
 
 pub fn read(top: &Table, clock_hz: u64, reader: &mut FieldReader) -> Result<Vec<Domain>> {
-    let mut domains = vec![Domain { name: None, hz: clock_hz, context: Vec::new(), counts_cycles: false }];
+    let mut domains = vec![Domain {
+        name: None,
+        hz: clock_hz,
+        context: Vec::new(),
+        counts_cycles: false,
+        instruments: Default::default(),
+    }];
     reader.ports.add_domain(&domains[0], &top.item.key_span)?;
     if let Some(design) = top.read("design", |item| item.table(keys::DESIGN))? {
         reader.connector.domain(&design, 0, &domains[0])?;
@@ -52,7 +58,13 @@ pub fn read(top: &Table, clock_hz: u64, reader: &mut FieldReader) -> Result<Vec<
         let table = entry.table_or_value(keys::CLOCK)?;
         let hz = frequency(table.require("frequency", units::HERTZ.example)?)?;
         let counts_cycles = table.read("cycle_count", Item::flag)?.unwrap_or(false);
-        let domain = Domain { name: Some(name.to_owned()), hz, context: Vec::new(), counts_cycles };
+        let domain = Domain {
+            name: Some(name.to_owned()),
+            hz,
+            context: Vec::new(),
+            counts_cycles,
+            instruments: Default::default(),
+        };
         reader.ports.add_domain(&domain, &entry.key_span)?;
         reader.connector.domain(&table, domains.len(), &domain)?;
         domains.push(domain);

@@ -8,9 +8,9 @@ use super::fields::{FieldReader, Place};
 use super::item::{Item, Table};
 use super::link::Connections;
 use super::ports::Claim;
-use super::{Result, conditions, domains, recorder, taps, types};
+use super::{Result, conditions, counters, domains, recorder, taps, types};
 use crate::error::Mistake;
-use crate::model::{Domain, Event, Field, Firing, LOG_LEVELS, Span, Strobe};
+use crate::model::{Domain, Event, Field, Firing, LOG_LEVELS, Strobe};
 use crate::{keys, limits};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,13 +28,13 @@ struct Declared {
     id_span: Option<Range<usize>>,
 }
 
-/// All events in the file's order, and the spans that taps bring.
+/// All events in the file's order, and what else the taps bring.
 pub fn read(
     top: &Table,
     domains: &[Domain],
     connections: &Connections,
     reader: &mut FieldReader,
-) -> Result<(Vec<Event>, Vec<Span>)> {
+) -> Result<(Vec<Event>, Vec<taps::Tap>)> {
     let plain = top.entries_of("events")?.into_iter().map(|entry| (entry, false));
     let mut entries: Vec<_> = plain.chain(top.entries_of("taps")?.into_iter().map(|entry| (entry, true))).collect();
     entries.sort_by_key(|(entry, _)| entry.key_span.start);
@@ -46,16 +46,16 @@ pub fn read(
     }
 
     let mut list = List { declared: Vec::new(), names: HashMap::new(), bits: 0, match_bits: 0, domains };
-    let mut spans = Vec::new();
+    let mut all_taps = Vec::new();
     for (entry, is_tap) in entries {
         if is_tap {
             let signals = TapSignals::find(&entry.table_or_value(keys::TAP)?, &reader.connector)?;
-            let tap = taps::read(&entry, domains, connections, &signals, &mut reader.ports)?;
+            let mut tap = taps::read(&entry, domains, connections, &signals, &mut reader.ports)?;
             signals.connect(&entry, &reader.ports, &mut reader.connector)?;
-            spans.extend(tap.spans);
-            for event in tap.events {
+            for event in tap.events.drain(..) {
                 list.push(Declared { event, span: entry.key_span.clone(), id_span: None })?;
             }
+            all_taps.push(tap);
         } else {
             list.push(event(&entry, domains, connections, reader)?)?;
         }
@@ -68,7 +68,7 @@ pub fn read(
         let event = bare(recorder::MARK.to_owned(), 0, Firing::TriggerMark);
         list.push(Declared { event, span: entry.key_span.clone(), id_span: None })?;
     }
-    Ok((list.numbered()?, spans))
+    Ok((list.numbered()?, all_taps))
 }
 
 /// An event without fields.
@@ -128,11 +128,13 @@ fn event(entry: &Item, domains: &[Domain], connections: &Connections, reader: &m
         });
         strobes.collect::<Result<_>>().map(Firing::When)
     };
-    let firing = match on {
-        On::Valid => strobes(&["valid"])?,
-        On::Handshake => strobes(&["valid", "ready"])?,
-        On::Change => Firing::Change,
-        On::Software => Firing::Software,
+    let period = table.read("every", |item| counters::cycles(item, domains[domain].hz))?;
+    let firing = match (period, on) {
+        (Some(cycles), _) => table.forbid(&["on", "when"], "an event with `every`").map(|()| Firing::Every(cycles))?,
+        (None, On::Valid) => strobes(&["valid"])?,
+        (None, On::Handshake) => strobes(&["valid", "ready"])?,
+        (None, On::Change) => Firing::Change,
+        (None, On::Software) => Firing::Software,
     };
 
     let mut event = bare(name.to_owned(), domain, firing);

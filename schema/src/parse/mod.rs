@@ -1,9 +1,9 @@
 //! TOML text to a checked [`Schema`] and its [`Layout`].
 
 mod annotations;
-mod buses;
 mod compress;
 mod conditions;
+mod counters;
 pub(crate) mod design;
 mod domains;
 mod enums;
@@ -134,7 +134,7 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
     let mut domains = domains::read(top, clock_hz, &mut reader)?;
     reader.ports.check_module_name(name_item.span())?;
     let packet_context = domains::packet_context(top, &mut reader)?;
-    let (events, spans_of_taps) = events::read(top, &domains, &connections, &mut reader)?;
+    let (events, taps) = events::read(top, &domains, &connections, &mut reader)?;
     for (index, domain) in domains.iter_mut().enumerate() {
         // With no event to record it, a context would only be unused inputs.
         if events.iter().all(|event| event.domain != index) {
@@ -162,7 +162,7 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
         cpu_port: connections.cpu_port,
         recorder: recorder_entry.map(|entry| recorder::read(entry, &events, &domains, &connections)).transpose()?,
         env: annotations::env(top)?,
-        spans: annotations::spans(top, &events, spans_of_taps)?,
+        spans: annotations::spans(top, &events, taps.iter().flat_map(|tap| tap.spans.clone()).collect())?,
         wiring: reader.connector.finish(&reader.ports)?,
         domains,
         events,
@@ -172,7 +172,8 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
         conditions::read_triggers(entry, &mut schema)?;
     }
     conditions::check_addresses(top, &schema)?;
-    reports::append(&mut schema.events);
+    let totals = counters::read(top, &schema.events, &schema.spans, taps, schema.flush, &mut schema.domains)?;
+    reports::append(&mut schema.events, &schema.spans, totals);
     Ok(schema)
 }
 

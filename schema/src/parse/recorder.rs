@@ -76,7 +76,7 @@ fn share(item: &Item) -> Result<f64> {
 }
 
 /// A number of cycles, or a time.
-fn cycles(item: &Item, clock_hz: u64) -> Result<u32> {
+pub fn cycles(item: &Item, clock_hz: u64) -> Result<u32> {
     if item.quantity(units::CYCLES).is_ok() {
         return item.count(units::CYCLES, 0..=u32::MAX);
     }

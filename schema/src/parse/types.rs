@@ -132,3 +132,8 @@ fn check_size(item: &Item, ty: &Type) -> Result<()> {
     }
     Ok(())
 }
+
+/// An integer of at most 64 bits, or a Boolean.
+pub fn is_integer(ty: &Type) -> bool {
+    is_scalar(ty) && !matches!(ty, Type::Float { .. })
+}

@@ -138,9 +138,24 @@ fn annotations_reach_the_model() {
     ));
     let values: Vec<_> = schema.env.into_iter().map(|(_, value)| value).collect();
     assert_eq!(values, [EnvValue::Text("A7".into()), EnvValue::Integer(-3), EnvValue::Text("1.5".into())]);
-    let span =
-        Span { name: "job".into(), begin: "start".into(), end: "stop".into(), key: Some("tag".into()), nested: None };
-    let period = Span { name: "period".into(), begin: "start".into(), end: "start".into(), key: None, nested: None };
+    let span = Span {
+        name: "job".into(),
+        begin: "start".into(),
+        end: "stop".into(),
+        key: Some("tag".into()),
+        end_flag: None,
+        nested: None,
+        outstanding: None,
+    };
+    let period = Span {
+        name: "period".into(),
+        begin: "start".into(),
+        end: "start".into(),
+        key: None,
+        end_flag: None,
+        nested: None,
+        outstanding: None,
+    };
     assert_eq!(schema.spans, [span, period]);
     assert_eq!((schema.events[0].log_level, schema.events[1].log_level), (Some(4), Some(14)));
     assert_eq!(schema.events[1].fields[1].show, tracefab_schema::model::Show::Counter);

@@ -8,7 +8,7 @@ fn tap(settings: &str) -> String {
 
 /// Each event as `name(strobes) fields`, with a star on those that can be matched.
 fn events(text: &str) -> Vec<String> {
-    let described = schema(text).events.into_iter().map(|event| {
+    let described = schema(text).events.into_iter().filter(|event| !event.firing.is_the_cores_own()).map(|event| {
         let Firing::When(strobes) = &event.firing else { panic!("{event:?}") };
         let strobes: Vec<_> = strobes.iter().map(|s| format!("{}{}", if s.level { "" } else { "!" }, s.port)).collect();
         let star = |name| if event.matches.contains(name) { "*" } else { "" };
@@ -19,7 +19,19 @@ fn events(text: &str) -> Vec<String> {
 }
 
 fn spans(text: &str) -> Vec<String> {
-    schema(text).spans.into_iter().map(|s| format!("{} {} {} {:?}", s.name, s.begin, s.end, s.key)).collect()
+    schema(text)
+        .spans
+        .into_iter()
+        .map(|s| {
+            format!(
+                "{} {} {} {:?}",
+                s.name,
+                s.begin,
+                [Some(s.end), s.end_flag].into_iter().flatten().collect::<Vec<_>>().join("."),
+                s.key
+            )
+        })
+        .collect()
 }
 
 #[test]
@@ -44,18 +56,18 @@ fn signals_can_be_added_omitted_and_matched() {
         "m_r(m_rvalid m_rready) id resp last",
     ];
     assert_eq!(events(&text), expected);
-    assert_eq!(spans(&text), ["m_write m_aw m_b Some(\"id\")"]);
+    assert_eq!(spans(&text), ["m_write m_aw m_b Some(\"id\")", "m_read m_ar m_r.last Some(\"id\")"]);
 }
 
 #[test]
 fn responses_that_cannot_be_paired_make_no_span() {
-    assert!(spans(&tap("{ bus = 'axi4', id_width = 4, omit = 'bid' }")).is_empty());
+    assert!(spans(&tap("{ bus = 'axi4', id_width = 4, omit = ['bid', 'rlast'] }")).is_empty());
 }
 
 #[test]
 fn a_width_of_zero_is_the_same_as_none() {
     assert_eq!(schema(&tap("{ bus = 'axi4', id_width = 0, user_width = 0 }")), schema(&tap("'axi4'")));
-    assert_eq!(spans(&tap("'axi4'")), ["m_write m_aw m_b None"]);
+    assert_eq!(spans(&tap("'axi4'")), ["m_write m_aw m_b None", "m_read m_ar m_r.last None"]);
 }
 
 #[test]
@@ -83,7 +95,7 @@ fn wishbone_events_share_their_inputs() {
 
 #[test]
 fn mistakes_in_a_tap_are_named() {
-    assert_refused(&tap("'apb'"), "'apb'", &["axi4-lite"]);
+    assert_refused(&tap("'avalon'"), "'avalon'", &["axi4-lite"]);
     assert_refused(&tap("{ bus = 'axi4-lite', id_width = 4 }"), "id_width", &["does not apply"]);
     assert_refused(&tap("{ bus = 'axi4', omit = ['wdta'] }"), "'wdta'", &["did you mean `wdata`"]);
     assert_refused(&tap("{ bus = 'axi4', match = ['awid'] }"), "'awid'", &["no traced signal"]);
@@ -97,4 +109,47 @@ fn an_event_shares_a_taps_input_only_if_it_says_so() {
     assert_refused(&tap("'axi4'\nevents.m.fields.wdata = 'u32'"), "wdata", &["two ports would be named `m_wdata`"]);
     let shared = tap("'axi4-stream'\nevents.e = { on = 'change', fields.last = { type = 'bool', port = 'm_tlast' } }");
     assert_eq!(ports(&shared, 0), "m_tvalid:1 m_tready:1 m_tdata:32 m_tlast:1");
+}
+
+fn counters(text: &str) -> Vec<String> {
+    schema(text).domains[0].instruments.counters.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn ahb_lite_has_its_address_phase_as_inputs() {
+    let expected = "m_hready:1 m_hwdata:32 m_hresp:1 m_hrdata:32 m_htrans:2 m_hsel:1 m_hwrite:1 m_haddr:32 m_hsize:3";
+    assert_eq!(ports(&tap("{ bus = 'AHB-Lite', add = 'hsel' }"), 0), expected);
+}
+
+#[test]
+fn instruments_watch_the_untraced_channels_of_a_traced_direction() {
+    let text = tap("{ bus = 'axi4-lite', omit = ['w', 'b', 'ar', 'r'], counters = true }");
+    assert_eq!(
+        ports(&text, 0),
+        "m_awvalid:1 m_awready:1 m_awaddr:32 m_wvalid:1 m_wready:1 m_wstrb:4 m_bvalid:1 m_bready:1"
+    );
+    let expected = "count m_aw, discarded m_aw, stalled m_aw, count m_w, stalled m_w, bytes m_w, count m_b, stalled m_b, \
+                    cycles clk";
+    assert_eq!(counters(&text).join(", "), expected);
+}
+
+#[test]
+fn a_stall_limit_alone_checks_nothing_else() {
+    let events = schema(&tap("{ bus = 'wishbone', stall_limit = '1 us' }")).events;
+    let faults = events.iter().filter(|event| event.firing == Firing::Fault).map(|event| &*event.name);
+    assert_eq!(faults.collect::<Vec<_>>(), ["m_fault_write_stalled", "m_fault_read_stalled"]);
+    assert_refused(&tap("{ bus = 'wishbone', monitor = true }"), "monitor", &["stall_limit"]);
+    assert_refused(&tap("{ bus = 'apb', stall_limit = 0 }"), "0", &["from 1"]);
+}
+
+#[test]
+fn counters_name_what_they_count() {
+    let with = |counters: &str| tap(&format!("'axi4-lite'\ncounters = {{ {counters} }}"));
+    let text = with("count = 'm_a*', sum = 'm_w.strb', spans = 'm_read'");
+    let expected = "count m_aw, discarded m_aw, count m_ar, discarded m_ar, sum m_w.strb, spans m_read, time m_read, \
+                    longest m_read, untimed m_read";
+    assert_eq!(counters(&text).join(", "), expected);
+    assert_refused(&with("count = 'm_ax'"), "'m_ax'", &["no event", "did you mean"]);
+    assert_refused(&with("sum = 'm_w.dta'"), "'m_w.dta'", &["m_w.data"]);
+    assert_refused(&with("period = '1 ms'"), "counters", &["nothing to count"]);
 }

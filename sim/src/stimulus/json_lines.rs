@@ -143,7 +143,7 @@ impl<'a> Parser<'a> {
         let (event, record) = known.copied().ok_or_else(|| {
             format!("the schema has no event {name}; it has {}", list(schema.events.iter().map(|event| &event.name)))
         })?;
-        if !is_probed(self.layout, event.domain, record) {
+        if !is_probed(event) {
             return Err(format!("{name} fires inside the core, so no input can fire it"));
         }
         if time_ns.is_some() && event.domain != 0 {

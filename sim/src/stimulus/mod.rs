@@ -10,7 +10,8 @@ pub use json_lines::{Script, ScriptError};
 pub use poisson::poisson;
 pub use random::Random;
 use tracefab_schema::Layout;
-use tracefab_schema::model::Firing;
+use tracefab_schema::instruments::is_internal;
+use tracefab_schema::model::{Event, Firing};
 
 use crate::{Port, Probes};
 
@@ -31,7 +32,9 @@ struct Strobes {
 impl Strobes {
     fn new(layout: &Layout, domain: usize, probes: &Probes) -> Self {
         let levels = layout.streams[domain].records.iter().map(|record| match &layout.event(record).firing {
-            Firing::When(strobes) => strobes.iter().map(|strobe| (probes.port(&strobe.port), strobe.level)).collect(),
+            Firing::When(strobes) if is_probed(layout.event(record)) => {
+                strobes.iter().map(|strobe| (probes.port(&strobe.port), strobe.level)).collect()
+            }
             _ => Vec::new(),
         });
         let levels: Vec<Vec<_>> = levels.collect();
@@ -61,7 +64,10 @@ impl Strobes {
     }
 }
 
-/// Whether `record` fires from the probe inputs, rather than from inside the core.
-pub(crate) fn is_probed(layout: &Layout, domain: usize, record: usize) -> bool {
-    matches!(layout.event(&layout.streams[domain].records[record]).firing, Firing::When(_) | Firing::Change)
+/// Whether a stimulus can fire `event`: its inputs in one cycle decide that, and nothing inside the core.
+pub(crate) fn is_probed(event: &Event) -> bool {
+    match &event.firing {
+        Firing::When(strobes) => !strobes.iter().any(|strobe| is_internal(&strobe.port)),
+        firing => *firing == Firing::Change,
+    }
 }

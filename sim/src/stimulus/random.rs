@@ -49,9 +49,9 @@ impl<S: Iterator<Item = (u64, usize)>> Random<S> {
     /// would give: labelled states, finite numbers and words.
     pub fn new(layout: &Layout, domain: usize, seed: u64, schedule: impl IntoIterator<IntoIter = S>) -> Self {
         let probes = Probes::new(layout, domain);
-        let records = layout.streams[domain].records.iter().enumerate().map(|(index, record)| {
+        let records = layout.streams[domain].records.iter().map(|record| {
             let event = layout.event(record);
-            if !is_probed(layout, domain, index) {
+            if !is_probed(event) {
                 return Inputs::default();
             }
             let (context, fields) = (inputs(&event.context, &probes), inputs(&event.fields, &probes));

@@ -1,0 +1,74 @@
+//! `sim`, `stats` and the timelines on a core whose link carries a small part of its events.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::Value;
+
+const SCHEMA: &str = "name = 'jobs'\nclock = '100 MHz'\nflush = '20 us'\nburst = 16\nbuffer = '512 B'
+    link = { kind = 'uart', baud = 25_000_000, control = false }
+    events.start.fields = { size = 'u8' }
+    events.done = {}
+    events.load = { every = '50 us', fields.level = 'u4' }
+    spans.job = { begin = 'start', end = 'done' }
+    counters = { period = '100 us', count = ['start', 'done'], sum = 'start.size', spans = 'job' }";
+const JOBS: u64 = 20_000;
+
+fn tracefab(folder: &Path, arguments: &str) -> String {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_tracefab"));
+    String::from_utf8(tracefab_tests::run(command.args(arguments.split(' ')).current_dir(folder)).stdout).unwrap()
+}
+
+#[test]
+fn totals_are_exact_where_most_events_are_lost() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    // Each job takes 7 cycles, but the last takes 900.
+    let job = |job: u64| {
+        let (start, took) = (5 * job, if job + 1 == JOBS { 900 } else { 7 });
+        format!(
+            "{{cycle: {start}, event: 'start', fields: {{size: {}}}}}\n{{cycle: {}, event: 'done'}}\n",
+            job % 200,
+            start + took
+        )
+    };
+    fs::write(folder.join("trace.toml"), SCHEMA).unwrap();
+    fs::write(folder.join("jobs.jsonl"), (0..JOBS).map(job).collect::<String>()).unwrap();
+    tracefab(folder, "sim trace.toml --stimulus jobs.jsonl -o run");
+
+    let stats: Value = serde_json::from_str(&tracefab(folder, "stats run --json")).unwrap();
+    let total = |measure: &str, subject: &str| {
+        let mut totals = stats["totals"].as_array().unwrap().iter();
+        totals.find(|total| total["measure"] == measure && total["subject"] == subject).unwrap()["value"]
+            .as_u64()
+            .unwrap()
+    };
+    let seen = |name: &str| {
+        stats["events"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap()["count"].as_u64().unwrap()
+    };
+    assert!(seen("start") < JOBS / 20, "{stats}");
+    for event in ["start", "done"] {
+        assert_eq!((total("count", event), total("discarded", event)), (JOBS, JOBS - seen(event)));
+    }
+    assert_eq!(total("sum", "start.size"), (0..JOBS).map(|job| job % 200).sum::<u64>());
+    assert_eq!(
+        [total("spans", "job"), total("time", "job"), total("longest", "job")],
+        [JOBS, 7 * (JOBS - 1) + 900, 900]
+    );
+
+    let text = tracefab(folder, "stats run");
+    let row = text.lines().rfind(|line| line.starts_with("job ")).unwrap();
+    assert!(row.contains(" 20000 ") && row.ends_with(" 9 us") && !row.contains('≥'), "{text}");
+    assert!(!tracefab(folder, "stats run -e start").contains("Counted in the core"));
+
+    // While jobs start, there is one in every 50 ns.
+    let waveform = tracefab(folder, "decode run --format vcd");
+    let code = waveform.lines().find(|line| line.contains(" start_per_second ")).unwrap().split(' ').nth(3).unwrap();
+    let rate = waveform.lines().find_map(|line| line.strip_prefix('r')?.strip_suffix(code)?.trim().parse::<f64>().ok());
+    assert!((rate.unwrap() / 20e6 - 1.0).abs() < 0.01, "{rate:?}");
+    tracefab(folder, "decode run -o run.pftrace");
+    assert!(
+        String::from_utf8_lossy(&fs::read(folder.join("run.pftrace")).unwrap()).contains("start discarded per second")
+    );
+}
