@@ -3,10 +3,13 @@
 mod board;
 mod random;
 
+use std::fs;
+use std::process::Command;
+
 use tracefab_language::Condition;
 use tracefab_schema::control::conditions::{Conditions, Core, Refusal};
 use tracefab_schema::control::{RegisterMap, Settings};
-use tracefab_tests::{layout, seeded};
+use tracefab_tests::{layout, run, seeded};
 
 use board::{Board, SCHEMA};
 use random::Dice;
@@ -154,5 +157,25 @@ fn what_no_core_can_hold_is_refused_with_its_cause() {
     ] {
         let refusal = compile_with("", text).unwrap_err().to_string();
         assert!(refusal.contains(cause), "{text}: {refusal}");
+    }
+}
+
+#[test]
+fn cores_at_the_limits_pass_the_linter() {
+    let folder = tempfile::tempdir().unwrap();
+    for schema in [
+        "link = 'uart'\nevents.e = { fields.a = 'u1', compare = 'a' }",
+        "link = 'jtag'\nrecorder.stages = 2\nevents.e = {}",
+        "link = 'uart'\nrecorder = { stages = 32, terms = 12, output = true, nth = 1, timeout = 0 }
+         events.e = { fields = { a = 'i64', b = 'u1024', c = 'i1' }, compare = { a = 16, c = 1 }, match = 'b' }",
+        "cpu = { bus = 'axi4-lite', control = true }\nclocks.far = '50 MHz'
+         events.e = { clock = 'far', fields.a = 'u8', compare = 'a' }",
+        "link = 'uart'\ncpu.bus = 'wishbone'\nrecorder = { stages = 5, terms = 1, depth = 256 }
+         events.e = { on = 'software', fields.a = 'u17', compare = 'a' }\ntaps.m = { bus = 'axi4', compare = 'addr' }",
+        "recorder = { trigger = 'e.a == 0x4x', output = true }\nevents.e.fields.a = 'u8'",
+    ] {
+        let core = tracefab_hdl::generate(&layout(&format!("name = 'dut'\nclock = '100 MHz'\n{schema}")));
+        fs::write(folder.path().join("dut.v"), core.verilog).unwrap();
+        run(Command::new("verilator").args(["--lint-only", "-Wall", "dut.v"]).current_dir(&folder));
     }
 }
