@@ -133,7 +133,8 @@ impl Facts<'_> {
 
     fn stuck(&self, span: &Span) -> Sig {
         let (b, name) = (self.b, |what: &str| format!("{}_{what}", span.name));
-        let flag = high();
+        let port = span.end_flag.as_ref().map(|flag| &self.field(&span.end, flag).port);
+        let flag = port.map_or(high(), |port| self.watched.probe[port].any());
         let begins = self.watched.happened[&span.begin];
         let ends = b.wire(&name("ends"), self.watched.happened[&span.end] & self.aligned(&name("is_last"), flag, 1));
         let count = b.state(&name("open"), OPEN_COUNT_BITS, 0).note("The spans that were open before this cycle");

@@ -27,6 +27,7 @@ recorder = { stages = 16, nth = 1, output = true }
 clocks.video = "250 MHz"
 enums.mode = ["idle", "busy", "trap"]
 spans.job = { begin = "put", end = "done" }
+spans.burst = { begin = "put", end = "done.last" }
 events.put = { fields = { addr = "u24", offset = "i5" }, match = ["addr"], compare = { addr = 3, offset = 4 } }
 events.done = { fields = { last = "bool" }, match = ["last"] }
 events.pixel = { clock = "video", fields = { x = "i6" }, compare = ["x"] }

@@ -171,7 +171,7 @@ fn cores_at_the_limits_pass_the_linter() {
         "cpu = { bus = 'axi4-lite', control = true }\nclocks.far = '50 MHz'
          events.e = { clock = 'far', fields.a = 'u8', compare = 'a' }",
         "link = 'uart'\ncpu.bus = 'wishbone'\nrecorder = { stages = 5, terms = 1, depth = 256 }
-         events.e = { on = 'software', fields.a = 'u17', compare = 'a' }\ntaps.m = { bus = 'axi4', compare = 'addr' }",
+         events.e = { on = 'software', fields.a = 'u17', compare = 'a' }\ntaps.m = { bus = 'axi4', compare = 'addr', monitor = true, counters = true }",
         "recorder = { trigger = 'e.a == 0x4x', output = true }\nevents.e.fields.a = 'u8'",
     ] {
         let core = tracefab_hdl::generate(&layout(&format!("name = 'dut'\nclock = '100 MHz'\n{schema}")));

@@ -90,7 +90,7 @@ impl Dice {
                 format!("{} for {cycles} cycles", self.pick(&["put", "gate.mode == busy", "level > 0 and not done"]))
             }
             7 => format!("{}{term} for {cycles} cycles", self.pick(&["", "not "])),
-            8 => format!("job stuck for {cycles} cycles"),
+            8 => format!("{} stuck for {cycles} cycles", self.pick(&["job", "burst"])),
             _ => term,
         }
     }
