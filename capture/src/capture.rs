@@ -1,5 +1,6 @@
 //! A capture that runs in threads of its own, so that nothing the caller does can hold it up.
 
+use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -24,12 +25,15 @@ const PREVIEW_BACKLOG: usize = 1024;
 
 /// What to capture, and for how long.
 pub struct CaptureOptions {
+    /// Where the bytes come from.
     pub source: Box<dyn Source>,
     /// Must be empty or absent.
     pub folder: PathBuf,
     /// Without it, the core is asked for its own.
     pub description: Option<Description>,
+    /// The settings to give the core.
     pub request: Request,
+    /// Stop after this long.
     pub duration: Option<Duration>,
     /// Stop at this many bytes of packets.
     pub most_bytes: Option<u64>,
@@ -39,7 +43,15 @@ pub struct CaptureOptions {
     pub previews: bool,
     /// Setting it ends the capture.
     pub stop: Arc<AtomicBool>,
+    /// Undoes a write that a kill cuts short.
     pub mender: Option<Mender>,
+}
+
+impl fmt::Debug for CaptureOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut options = f.debug_struct("CaptureOptions");
+        options.field("source", &self.source.to_string()).field("folder", &self.folder).finish_non_exhaustive()
+    }
 }
 
 /// A packet that has been recorded.
@@ -47,6 +59,7 @@ pub struct CaptureOptions {
 pub struct Preview {
     /// Its metadata, with the clock's offset; the same allocation for as long as that does not change.
     pub metadata: Arc<str>,
+    /// Its bytes, as the core sent them.
     pub packet: Vec<u8>,
 }
 
@@ -102,6 +115,7 @@ impl Capture {
         Ok(Self { notices, previews, shared, thread })
     }
 
+    /// How far it has come, as of a tenth of a second ago.
     pub fn progress(&self) -> Progress {
         self.shared.progress()
     }

@@ -8,33 +8,61 @@ use tracefab_schema::layout::FORMAT;
 use crate::control::RequestError;
 use crate::description::BadDescription;
 
+/// The result of a step of a capture.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a capture failed. Whatever it had recorded by then is a valid trace.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// This folder is not empty.
     #[error("{} already holds something, and a capture never overwrites", .0.display())]
     Occupied(PathBuf),
+    /// The trace cannot be written, as on a full disk.
     #[error("cannot write {}", path.display())]
-    Write { path: PathBuf, source: io::Error },
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The source cannot be opened.
     #[error("cannot open {name}")]
-    Open { name: String, source: io::Error },
+    Open {
+        /// What the source is called.
+        name: String,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The source failed, and cannot be opened again.
     #[error("cannot read {name}")]
-    Read { name: String, source: io::Error },
+    Read {
+        /// What the source is called.
+        name: String,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The core sent metadata that cannot be used.
     #[error(transparent)]
     Description(#[from] BadDescription),
+    /// The core has this `tracefab_format`.
     #[error("the core has format {0}, from another version of tracefab; this one commands cores of format {FORMAT}")]
     OtherVersion(i128),
+    /// The capture ended while the recorder waited for its first trigger.
     #[error("the trigger never came, so there is no window")]
     NeverTriggered,
+    /// No description was given for a one-way source.
     #[error("this source cannot ask the core for its metadata")]
     NeedsMetadata,
+    /// Settings were asked for that cannot reach the core.
     #[error("settings need a two-way link to a core that was generated with `control`")]
     NeedsControl,
+    /// The core cannot do what was asked.
     #[error(transparent)]
     Request(#[from] RequestError),
+    /// The core that answered is not the one described.
     #[error(transparent)]
     OtherCore(Diagnosis),
+    /// No packet came.
     #[error("nothing was recorded: {0}")]
     Nothing(Diagnosis),
 }
@@ -42,12 +70,24 @@ pub enum Error {
 /// Why no packet is being recorded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Diagnosis {
+    /// The link is silent.
     #[error("no bytes arrived")]
     NoBytes,
+    /// The link carries something else.
     #[error("{bytes} bytes arrived, but no whole packet")]
-    NoPackets { bytes: u64 },
+    NoPackets {
+        /// How much of it.
+        bytes: u64,
+    },
+    /// The packets are another core's.
     #[error("the core has layout {found:#010x}, but the metadata describes layout {expected:#010x}")]
-    OtherMetadata { expected: u32, found: u32 },
+    OtherMetadata {
+        /// The metadata's layout ID.
+        expected: u32,
+        /// The packets'.
+        found: u32,
+    },
+    /// Commands do not reach the core, or it has no `control`.
     #[error("packets arrive, but the core does not answer commands")]
     NoAnswer,
     /// Too little has arrived to tell whether the core hears.
@@ -69,9 +109,11 @@ pub enum Notice {
     Waiting(Diagnosis),
     /// The link went down, for this reason, and is being opened again.
     Disconnected(String),
+    /// The link is up again.
     Reconnected,
     /// A core that should be heard several times a second has not been.
     Silent,
+    /// The device was reset, so a new segment starts.
     Reset,
     /// The device now holds another core, whose metadata it has sent.
     OtherCore,
@@ -79,6 +121,7 @@ pub enum Notice {
     Attached(Option<String>),
     /// The flight recorder waits for its trigger.
     Armed,
+    /// The recorder is sending its window.
     Triggered,
     /// Firmware or another host has given the core commands, so its settings are no longer known.
     CommandedByOthers,

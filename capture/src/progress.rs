@@ -8,6 +8,7 @@ use crate::tally::Tally;
 /// How far a capture has come.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Progress {
+    /// What has been recorded, and what has not.
     pub tally: Tally,
     /// Everything that the link brought.
     pub received_bytes: u64,

@@ -1,5 +1,6 @@
 //! The one path from a link's bytes to a trace: find the packets, put them in order, and file them.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -32,6 +33,12 @@ pub struct Recording {
     /// A live link is joined in mid-packet as a rule, which is no damage.
     joining: bool,
     reply: Option<Reply>,
+}
+
+impl fmt::Debug for Recording {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recording").field("tally", &self.tally()).finish_non_exhaustive()
+    }
 }
 
 impl Recording {

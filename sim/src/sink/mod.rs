@@ -46,6 +46,8 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
     let empty_digits: String = empty[..fields_bytes].iter().rev().map(|byte| format!("{byte:02x}")).collect();
     let bit = |is_set: bool| format!("1'b{}", u8::from(is_set));
     let parts = [
+        ("@FILES@", include_str!("files.v").to_owned()),
+        ("@PACKET@", include_str!("packet.v").to_owned()),
         ("@CORE@", schema.name.clone()),
         ("@CLOSING@", closing_cycles(layout).to_string()),
         ("@STARTING@", starting_cycles(schema).to_string()),
