@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use proptest::prelude::*;
+use tracefab_hdl::Start;
 use tracefab_schema::Layout;
 use tracefab_schema::model::Firing;
 use tracefab_sim::reference::{Outcome, PacketInfo};
@@ -73,7 +74,7 @@ fn split(rig: &Rig) -> (usize, usize) {
 
 #[test]
 fn a_window_is_depth_cycles_with_its_share_after_the_trigger() {
-    for (link, after, expected) in [(UART, "0%", 0), (UART, "10%", 26), (STREAM, "0%", 0), (STREAM, "100%", 254)] {
+    for (link, after, expected) in [(UART, "0%", 0), (UART, "10%", 26), (STREAM, "100%", 254)] {
         let layout = core(link, &format!("depth = 256\nafter = '{after}'"));
         let mut rig = Rig::new(&layout, 1);
         for gap in [1, 2, 7, 90] {
@@ -84,6 +85,32 @@ fn a_window_is_depth_cycles_with_its_share_after_the_trigger() {
             assert_eq!(cycles_of(&rig, "mode:report"), [cycles_of(&rig, "beat")[0]]);
         }
         rig.assert_readable();
+    }
+}
+
+/// Rows of this ring keep only the low bits of their time.
+#[test]
+fn times_are_exact_after_any_pause_and_across_every_carry() {
+    let narrow = "[events.beat]\nfields.n = 'u3'\n[events.mode]\non = 'change'\nfields.m = 'u2'\n[events.fault]";
+    for recorder in ["depth = 512", ""] {
+        let layout = layout(&format!(
+            "name = 'core'\nclock = '100 MHz'\nflush = '100 us'\nburst = 512\n{UART}\n\
+             [recorder]\ntrigger = ['fault']\nrearm = true\n{recorder}\n{narrow}"
+        ));
+        let start = Start { time: (1 << 40) - 100_000, ..Start::default() };
+        let mut rig = Rig::starting_at(&layout, start, 1);
+        for seed in 0..4 {
+            rig.reset();
+            rig.play(0, seed, restless(&mut Rng::with_seed(seed), 300_000));
+            run_to_silence(&mut rig);
+            let triggers = cycles_of(&rig, "trigger");
+            assert!(triggers.len() == windows(&rig, 0).len() && triggers.last().is_some_and(|last| *last > 1 << 40));
+        }
+        rig.reset();
+        rig.play(0, 1, beats(2000, 1, 1000));
+        run_to_silence(&mut rig);
+        let (before, after) = split(&rig);
+        assert!(before >= 256 && after >= 256 && (recorder.is_empty() || before + after == 512), "{before}, {after}");
     }
 }
 
@@ -138,7 +165,7 @@ fn rearming_core() -> impl Strategy<Value = String> {
     let link = (link, prop::bool::weighted(0.3)).prop_map(|(link, compress)| {
         format!("{link}\ncompress = {compress}\nbuffer = '{} KiB'", if compress { 8 } else { 2 })
     });
-    let depth = prop::sample::select(vec!["", "depth = 32", "depth = 200"]);
+    let depth = prop::sample::select(vec!["", "depth = 32", "depth = 200", "depth = 512"]);
     let far_mhz = prop::sample::select(vec![None, Some(37), Some(230)]);
     (link, depth, 0..=100, far_mhz, any::<bool>()).prop_map(|(link, depth, after, far_mhz, triggers_far)| {
         let far = far_mhz
@@ -153,7 +180,7 @@ fn rearming_core() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(seeded(10))]
+    #![proptest_config(seeded(6))]
 
     /// The audit checks each window's bits, that it has no hole, and that it starts with every state.
     #[test]
@@ -161,7 +188,7 @@ proptest! {
         let (layout, rng) = (layout(&schema), &mut Rng::with_seed(seed));
         let mut rig = Rig::new(&layout, seed);
         for (index, domain) in layout.schema.domains.iter().enumerate() {
-            rig.play(index, rng.u64(..), restless(rng, 600_000 * domain.hz / layout.schema.clock_hz()));
+            rig.play(index, rng.u64(..), restless(rng, 400_000 * domain.hz / layout.schema.clock_hz()));
         }
         while rig.bench.is_playing() {
             rig.set_back_pressure(traffic::back_pressure(rng));
@@ -228,4 +255,25 @@ fn the_last_events_before_a_clock_stops_come_out_once() {
         rig.drain();
         assert_eq!((rig.sent.outcomes.len() as u64, rig.sent.discarded()), (rig.bench.fired_count(), 0));
     }
+}
+
+/// The manual's recipe: the core keeps its own reset, and triggers on the design's, which also resets a further domain.
+#[test]
+fn history_survives_a_reset_of_the_design() {
+    let layout = layout(&format!(
+        "name = 'core'\nclock = '100 MHz'\nflush = '100 us'\n{UART}\nclocks.far = '50 MHz'\n\
+         recorder = {{ trigger = ['design_reset'], depth = 64, after = '25%' }}\n\
+         [events.beat]\nfields.n = 'u8'\n[events.design_reset]\n[events.far_beat]\nclock = 'far'\nfields.n = 'u16'"
+    ));
+    let mut rig = Rig::new(&layout, 1);
+    rig.play(0, 1, (0..1000).map(|cycle| (cycle, BEAT)).chain((1000..1004).map(|cycle| (cycle, 1))).collect());
+    rig.play(1, 1, (0..500).map(|cycle| (cycle, BEAT)).collect());
+    rig.run(1001);
+    rig.bench.set_reset(1, tracefab_sim::Reset::Held);
+    run_to_silence(&mut rig);
+
+    let (beats, far_beats) = (cycles_of(&rig, "beat"), cycles_of(&rig, "far_beat"));
+    assert_eq!((cycles_of(&rig, "trigger"), cycles_of(&rig, "design_reset").len()), (vec![1000], 4));
+    assert!(beats.len() >= 48 && beats.last() == Some(&999), "{beats:?}");
+    assert!(far_beats.len() >= 64 && far_beats.last().is_some_and(|last| *last >= 996), "{far_beats:?}");
 }

@@ -30,7 +30,12 @@ const TRAP: u64 = 700;
 /// Cycle, name and values.
 pub type Row = (u64, String, Vec<i128>);
 
+/// The events that fired, and the trigger's marks.
 pub fn rows(captured: &Captured) -> Vec<Row> {
+    rows_with_reports(captured).into_iter().filter(|row| !row.1.ends_with(":report")).collect()
+}
+
+fn rows_with_reports(captured: &Captured) -> Vec<Row> {
     let row = |event: &FlatEvent| {
         let number = |(_, leaf): &(String, Leaf)| if let Leaf::Integer(value, _) = leaf { *value } else { panic!() };
         (event.cycles, event.name.clone(), event.values.iter().map(number).collect())
@@ -108,10 +113,10 @@ impl Served {
     /// Asserts that the trace is the state at reset, the state on attaching, then the stimulus.
     #[track_caller]
     pub fn assert_whole(&self, captured: &Captured) {
-        let rows = rows(captured);
-        let idle = |cycle| (cycle, "fsm".to_owned(), vec![0]);
-        assert_eq!(rows[..2], [idle(0), idle(rows[1].0.max(1))]);
-        assert_eq!(rows[2..], self.stimulus);
+        let all = rows_with_reports(captured);
+        let idle = |cycle, name: &str| (cycle, name.to_owned(), vec![0]);
+        assert_eq!(all[..2], [idle(0, "fsm"), idle(all[1].0.max(1), "fsm:report")]);
+        assert_eq!(rows(captured)[1..], self.stimulus);
         assert_eq!(captured.segments, [("start".to_owned(), Some("defaults".to_owned()))]);
         assert_eq!(captured.discards, []);
     }
@@ -176,7 +181,7 @@ fn filtered_events_are_no_loss_and_the_settings_are_recorded() {
     let options = "--except irq --filter write.addr=0x4xxx";
     let (captured, _) = served.play_through(served.over_serial(options));
     served.stimulus.retain(|(_, name, values)| name == "fsm" || name == "write" && values[0] >> 12 == 4);
-    assert_eq!(rows(&captured)[1..], served.stimulus);
+    assert_eq!(rows(&captured), served.stimulus);
     assert_eq!((captured.discards, captured.segments), (vec![], vec![("start".to_owned(), Some(options.to_owned()))]));
 }
 
@@ -220,6 +225,8 @@ fn each_kind_of_trigger_marks_its_event() {
     let fourth_irq = 4 * 7 - 1;
     for (options, index) in [
         ("--trigger fsm.state=trap --after 30%", TRAP as usize - 1),
+        // The state is reported on attaching, which is no change.
+        ("--trigger fsm", TRAP as usize - 1),
         ("--trigger irq --nth 4", fourth_irq),
         ("--trigger write.addr=0x2102", 0x102 - 1),
     ] {
@@ -230,6 +237,8 @@ fn each_kind_of_trigger_marks_its_event() {
         let captured = served.desk.read();
         assert_eq!(served.triggers(&captured), [index], "{options}");
         assert_eq!(captured.causes(), ["start"]);
+        let all = rows_with_reports(&captured);
+        assert!(all.iter().any(|row| (row.0, &*row.1, &row.2[..]) == (all[0].0, "fsm:report", &[0])), "{options}");
     }
 }
 
@@ -269,10 +278,9 @@ fn the_host_triggers_at_the_end() {
 fn a_hang_triggers_after_the_cycles_given() {
     let served = Served::uart();
     served.over_serial("--trigger irq --missing-for 500000").ends_with(0);
-    let rows = rows(&served.desk.read());
-    assert_eq!((&*rows[0].1, &*rows[1].1, rows.len()), ("fsm", "trigger", 2));
-    // The state is reported a command after the core is started.
-    assert!((1..=500_010).contains(&(rows[1].0 - rows[0].0)), "{rows:?}");
+    let rows = rows_with_reports(&served.desk.read());
+    assert_eq!((&*rows[0].1, &*rows[1].1, rows.len()), ("fsm:report", "trigger", 2));
+    assert!((499_990..=500_010).contains(&(rows[1].0 - rows[0].0)), "{rows:?}");
 }
 
 #[test]

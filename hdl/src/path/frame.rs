@@ -66,11 +66,16 @@ impl Selection {
 
     /// Each piece's bits from frame bit `lsb`.
     pub fn bodies(self, lane: &Lane, b: Block, probes: &Probes, lsb: u32) -> Vec<Source> {
-        let bodies = lane.pieces.iter().zip(self.pieces.each_bit()).map(|(piece, chosen)| {
-            let name = format!("{}_body", lane.layout.event(lane.record_of(piece)).name);
-            Source { chosen, lsb, bits: b.wire(&name, piece_bits(lane, piece, probes)) }
-        });
-        bodies.collect()
+        let mut bodies: Vec<(Sig, Source)> = Vec::new();
+        for (piece, chosen) in lane.pieces.iter().zip(self.pieces.each_bit()) {
+            let (name, bits) = (&lane.layout.event(lane.record_of(piece)).name, piece_bits(lane, piece, probes));
+            // A report has the bits of its event.
+            match bodies.iter_mut().find(|body| body.0.is_same(bits)) {
+                Some((_, source)) => source.chosen = source.chosen | chosen,
+                None => bodies.push((bits, Source { chosen, lsb, bits: b.wire(&format!("{name}_body"), bits) })),
+            }
+        }
+        bodies.into_iter().map(|body| body.1).collect()
     }
 }
 

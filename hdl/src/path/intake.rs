@@ -11,7 +11,7 @@ use super::queue::two_clocks::{self, Eviction};
 use super::queue::{Queue, Ring, Rows, Shape, Status, one_clock};
 use super::sampler::Sample;
 use super::shared::Shared;
-use super::{instrumented, stranded, window};
+use super::{epochs, instrumented, stranded, window};
 use crate::rtl::{Sig, concat, high, low, zeros};
 
 /// Wires from further down the path.
@@ -37,6 +37,10 @@ pub struct Intake {
     pub status: Status,
     /// A row may be stranded in a domain whose clock has stopped.
     pub is_pending: Sig,
+    /// The row that was fetched last is a time row.
+    pub is_time: Sig,
+    /// The same a cycle later, and low after reset.
+    pub was_time: Sig,
     /// How the queue's two words are made up.
     pub control: Control,
     pub row: Row,
@@ -62,6 +66,13 @@ pub struct RingState {
     pub has_row: Sig,
 }
 
+impl Intake {
+    /// With no recorder, and no row stranded.
+    fn plain(admitted: Admission, queue: Queue, status: Status, control: Control, row: Row) -> Self {
+        Self { admitted, queue, status, is_pending: low(), is_time: low(), was_time: low(), control, row, ring: None }
+    }
+}
+
 pub fn build(lane: &Lane, front: &Front, shared: &Shared, feedback: Feedback) -> Intake {
     match &front.further {
         None => on_main_clock(lane, front, shared, feedback),
@@ -77,47 +88,53 @@ fn on_main_clock(lane: &Lane, front: &Front, shared: &Shared, feedback: Feedback
     let requests = Requests { mark, tick, report: shared.report, time: timebase.row_time };
     let (admitted, control, row) = admit(lane, front, requests, timebase.longest_drain, full, feedback);
     let rows = Rows { push: admitted.push, control: control.word(), data: row.word() };
-    let shape = shape(lane);
 
     let Some((phase, history)) = recorder else {
-        let queue = one_clock::build(lane, clock, shape, 0, one_clock::Inputs { rows, ring: None });
+        let queue = one_clock::build(lane, clock, shape(lane), 0, one_clock::Inputs { rows, ring: None });
         full.drive(queue.status.full);
-        return Intake {
-            admitted,
-            queue: queue.out,
-            status: queue.status,
-            is_pending: low(),
-            control,
-            row,
-            ring: None,
-        };
+        return Intake::plain(admitted, queue.out, queue.status, control, row);
     };
-    let (is_calm, is_crowded) = (lane.forward("is_calm", 1), lane.forward("is_crowded", 1));
-    let inputs = window::main::Inputs { rows, phase, is_calm, is_crowded, has_packets: feedback.has_packets };
-    let window = window::main::build(lane, clock, history, inputs);
+    let ends = lane.forward("last_row", 1);
+    let untimed = Rows { data: row.probes.word(), ..rows };
+    let format = epochs::Format::new(lane, untimed.control.width() + untimed.data.width());
+    let (rows, is_time, latency) = format.as_ref().map_or((rows, low(), 0), |format| {
+        let inputs = epochs::writer::Inputs { rows: untimed, time: row.time, stopped: phase.stopped | ends };
+        let lean = epochs::writer::build(lane, clock, format, inputs);
+        (lean, lean.control.msb(), format.latency())
+    });
+
+    let (is_calm, is_tight) = (lane.forward("is_calm", 1), lane.forward("is_tight", 1));
+    let inputs = window::main::Inputs { rows, phase, is_calm, is_tight, is_time, has_packets: feedback.has_packets };
+    let window = window::main::build(lane, clock, history, latency, inputs);
     // The window's last row takes the last place, but for that of a row which a wide packer may be reading.
+    let shape = Shape { latency, ..shape(lane) };
     let is_shared = history.in_packets && shape.reads_ahead;
     let crowd = if history.in_packets { shape.depth } else { history.rows } - 1 - u32::from(is_shared);
     let ring = Some(Ring { hold: feedback.hold, may_evict: window.may_evict });
-    let queue = one_clock::build(lane, clock, shape, crowd, one_clock::Inputs { rows: window.out, ring });
-    let status = queue.status;
+    let one_clock::Outputs { out, status } =
+        one_clock::build(lane, clock, shape, crowd, one_clock::Inputs { rows: window.out, ring });
     full.drive(status.full & !window.is_ready);
     is_calm.drive(!admitted.dropping & !status.full & !feedback.in_loss);
-    is_crowded.drive(status.is_crowded);
+    is_tight.drive(status.is_tight);
+    ends.drive(window.ends);
 
     // Reading ahead, an eviction must not meet a fetch. This is a cycle early, and so may be in vain.
     let is_pushing = admitted.push & window.is_ready & !phase.stopped;
-    let may_evict_next = if is_shared { is_pushing & status.is_nearly_crowded } else { low() };
     let ring = RingState {
         is_circling: window.is_circling,
         is_ready: window.is_ready,
         evicts: status.evicts,
-        may_evict_next,
+        may_evict_next: if is_shared { is_pushing & status.is_nearly_crowded } else { low() },
         ends: window.ends,
         is_complete: low(),
         has_row: window.out.push,
     };
-    Intake { admitted, queue: queue.out, status, is_pending: low(), control, row, ring: Some(ring) }
+    let intake = Intake { ring: Some(ring), ..Intake::plain(admitted, out, status, control, row) };
+    let Some(format) = format else { return intake };
+    let inputs = epochs::reader::Inputs { leaves: status.fetched | status.evicts, kind: out.control, word: out.data };
+    let epochs::reader::Outputs { control, data, is_time, was_time } =
+        epochs::reader::build(lane, clock, &format, untimed.control.width(), inputs);
+    Intake { queue: Queue { control, data, ..out }, is_time, was_time, ..intake }
 }
 
 fn across_clocks(lane: &Lane, front: &Front, further: &Further, shared: &Shared, feedback: Feedback) -> Intake {
@@ -164,11 +181,11 @@ fn across_clocks(lane: &Lane, front: &Front, further: &Further, shared: &Shared,
             has_row: window.has_row,
         }
     });
-    Intake { admitted, queue: out, status, is_pending, control, row, ring }
+    Intake { is_pending, ring, ..Intake::plain(admitted, out, status, control, row) }
 }
 
 fn shape(lane: &Lane) -> Shape {
-    Shape { depth: lane.queue_depth(), reads_ahead: !lane.is_serial() }
+    Shape { depth: lane.queue_depth(), reads_ahead: !lane.is_serial(), latency: 0 }
 }
 
 /// What a row may have besides its sample.

@@ -95,7 +95,7 @@ impl<'a> Lane<'a> {
         self.is_serial()
             && self.layout.schema.clock_hz() <= FASTEST_DIRECT_READ_HZ
             && self.pieces.len() <= 8
-            && (33..=96).contains::<u32>(&row_bits)
+            && (if self.layout.history.is_some() { 0 } else { 33 }..=96).contains::<u32>(&row_bits)
     }
 
     /// `name`, with the domain's in front unless that is the main one.

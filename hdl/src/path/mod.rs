@@ -16,6 +16,7 @@ pub(crate) mod buffer;
 pub(crate) mod closer;
 mod compressed;
 pub(crate) mod crossing;
+mod epochs;
 mod frame;
 pub(crate) mod front;
 mod instrumented;
@@ -78,8 +79,11 @@ pub(crate) fn build(lane: &Lane, front: &Front, shared: &Shared) -> Path {
     };
     let intake = intake::build(lane, front, shared, feedback);
     let Intake { admitted, status, .. } = intake;
-    let inputs =
-        reports::Inputs { controls: shared.controls.clone(), word: intake.queue.control, opens: steering.opens };
+    let inputs = reports::Inputs {
+        controls: shared.controls.clone(),
+        word: intake.queue.control,
+        opens: steering.opens & !intake.is_time,
+    };
     let control = reports::build(lane, clock, &intake.control, inputs);
 
     let queue = Queue { control: control.word(), ..intake.queue };
@@ -90,6 +94,7 @@ pub(crate) fn build(lane: &Lane, front: &Front, shared: &Shared) -> Path {
         control: &control,
         row: &intake.row,
         closer: &packet,
+        keeps_open: intake.was_time & !steering.hold,
         slot: open_slot,
         discarded: admitted.discarded,
         context: &shared.context,

@@ -19,6 +19,8 @@ pub struct Inputs<'a> {
     pub control: &'a Control,
     pub row: &'a Row,
     pub closer: &'a Closer,
+    /// For a serial packer: the current row is a time row, so no packet may end before it.
+    pub keeps_open: Sig,
     /// The buffer slot of the packet whose fields are written next.
     pub slot: Sig,
     /// Steady around the close that ends a loss: for a wide packer the total, for a serial one what is new.

@@ -80,6 +80,7 @@ impl Steering {
             evicts: ring.evicts,
             may_evict_next: ring.may_evict_next,
             renews,
+            defers: intake.is_time,
             fetched,
             holds_rows: packer.holds_rows,
             is_closed: packer.close | packet.in_loss,

@@ -7,8 +7,9 @@ use super::layout;
 use super::prover::{Proof, tie};
 use crate::generate;
 
+/// Its queue is a large RAM, whose reads the proofs leave to the solver.
 fn two_events(link: &str) -> Layout {
-    layout(&format!("burst = 1\nbuffer = '1 KiB'\n[link]\n{link}\n[events.a]\n[events.b]"))
+    layout(&format!("burst = 128\nbuffer = '1 KiB'\n[link]\n{link}\n[events.a]\n[events.b]"))
 }
 
 #[test]

@@ -4,11 +4,13 @@
 //! assertions.
 
 mod buffer;
+mod control;
 mod cores;
 mod counters;
 mod models;
 mod packer;
 mod prover;
+mod recorder;
 mod rows;
 mod streams;
 

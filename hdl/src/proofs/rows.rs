@@ -86,7 +86,7 @@ impl<'a> WritingEnd<'a> {
         let design = self.lane.design;
         let word = design.input("word", 2, self.front.clock, "");
         let rows = Rows { push: self.admitted.push, control: word.bit(0), data: word.bit(1) };
-        let (lane, shape) = (&self.lane, Shape { depth, reads_ahead: ahead });
+        let (lane, shape) = (&self.lane, Shape { depth, reads_ahead: ahead, latency: 0 });
         let (queue, status) = if lane.is_main() {
             let built = one_clock::build(lane, self.main, shape, 0, one_clock::Inputs { rows, ring: None });
             (built.out, built.status)

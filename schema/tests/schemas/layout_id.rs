@@ -6,10 +6,10 @@ use crate::{layout, with_top};
 
 /// Bitstreams carry these. A change here means that users must generate their cores again, so the changelog says so.
 const EXAMPLES: &str = "\
-soc.toml 0x2c55e0ef
-soc_uart.toml 0x1fce0e39
-soc_wide.toml 0xb56269ec
-soc_full.toml 0x5b3f2962
+soc.toml 0xfa6a2446
+soc_uart.toml 0x9e1f12b6
+soc_wide.toml 0x18f35e78
+soc_full.toml 0xca8b0cd8
 two_clocks.toml 0x265ed28f
 ";
 

@@ -167,6 +167,6 @@ fn the_starter_is_valid_with_its_commented_settings_too() {
     let keys = ["burst", "buffer", "flush", "recorder", "baud", "[taps]", "regs"];
     let starter = tracefab_schema::STARTER.replacen("kind = \"stream\"", "kind = \"uart\"", 1);
     let full = schema(&keys.iter().fold(starter, |text, key| text.replace(&format!("\n# {key}"), &format!("\n{key}"))));
-    assert_eq!((plain.events.len(), full.events.len()), (3, 9));
+    assert_eq!((plain.events.len(), full.events.len()), (4, 12));
     assert_eq!((full.burst, full.flush), (plain.burst, plain.flush));
 }

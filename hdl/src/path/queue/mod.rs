@@ -55,6 +55,8 @@ ports! {
         pub is_crowded: Sig,
         /// It is at most a row short of that.
         pub is_nearly_crowded: Sig,
+        /// It is a few rows short of that at most.
+        pub is_tight: Sig,
         /// Rows go unread in this cycle.
         pub evicts: Sig,
     }
@@ -75,4 +77,6 @@ pub struct Shape {
     /// Control words are read ahead, and a row's data stays in the queue until `next_row` moves past it.
     /// Otherwise a fetch brings both words, and frees their place.
     pub reads_ahead: bool,
+    /// Cycles that rows take from admission to the queue's ring, beyond the usual one.
+    pub latency: u32,
 }

@@ -7,6 +7,8 @@ use crate::path::lane::Lane;
 use crate::rtl::{Block, Clock, Sig, low, ones, ports};
 
 const ABOUT: &str = "Holds rows until they are packed. Reset empties the queue.";
+/// Free places from which a ring is tight: enough for the flag's delay, two time rows and a last row.
+const TIGHT_ROWS: u32 = 7;
 
 ports! {
     pub struct Inputs {
@@ -21,10 +23,10 @@ ports! {
 }
 
 /// A plain queue takes its rows straight from admission. A ring takes them from a register, a cycle later, and is
-/// crowded with `crowd` rows: from then on, each push that may evict one does.
+/// crowded with `crowd` rows: from then on, each push that may evict one does. Only a push may.
 pub fn build(lane: &Lane, clock: Clock, shape: Shape, crowd: u32, inputs: Inputs) -> Outputs {
     lane.module("queue", clock, ABOUT, inputs, |b, Inputs { rows, ring }| {
-        let Shape { depth, reads_ahead } = shape;
+        let Shape { depth, reads_ahead, latency } = shape;
         let bits = depth.ilog2();
         let pushed = if ring.is_some() { rows.push } else { b.flag("pushed", rows.push) };
         let (fetch, next_row) = Queue::requests(b, reads_ahead);
@@ -37,7 +39,7 @@ pub fn build(lane: &Lane, clock: Clock, shape: Shape, crowd: u32, inputs: Inputs
         let freed = if reads_ahead { next_row } else { fetched };
         let is_crowded =
             if ring.is_some() { b.state("is_crowded", 1, 0).note("A push must evict a row") } else { low() };
-        let evicts = b.wire("evicts", ring.map_or(low(), |ring| ring.may_evict) & pushed & is_crowded & !freed);
+        let evicts = b.wire("evicts", ring.map_or(low(), |ring| ring.may_evict) & is_crowded & !freed);
         let grows = b.wire("grows", pushed & !evicts);
         step_up_down(b, "unread", unread, grows, fetched);
 
@@ -49,8 +51,9 @@ pub fn build(lane: &Lane, clock: Clock, shape: Shape, crowd: u32, inputs: Inputs
             Some(level) => level.at_least(u64::from(rows + 2)),
             None => has_rows & at_least(unread.bits(0..bits), rows - 1),
         };
-        let full = level.map_or_else(|| b.flag("full", holds(depth - 2)), Sig::msb);
+        let full = level.map_or_else(|| b.flag("full", holds(depth - 2 - latency)), Sig::msb);
         let is_nearly_crowded = if ring.is_some() { holds(crowd - 1) } else { low() };
+        let is_tight = if ring.is_some() { b.flag("is_tight", holds(depth - TIGHT_ROWS)) } else { low() };
         if ring.is_some() {
             is_crowded.when(grows & !freed, is_nearly_crowded).when(freed & !grows, holds(crowd + 1));
         }
@@ -65,11 +68,12 @@ pub fn build(lane: &Lane, clock: Clock, shape: Shape, crowd: u32, inputs: Inputs
         } else {
             (adding_pointer(b, "read", bits, 0, fetched | evicts), None)
         };
-        let read = Port { block: b, enable: fetch, address: read };
+        // Lean rows are the only ones that take longer, and they must be read even as they are evicted.
+        let read = Port { block: b, enable: if latency > 0 { fetch | evicts } else { fetch }, address: read };
         let [control, data] = storage::build(write, [rows.control, rows.data], read, row);
         Outputs {
             out: Queue { available, fetch, control, next_row, data },
-            status: Status { full, has_rows, fetched, is_crowded, is_nearly_crowded, evicts },
+            status: Status { full, has_rows, fetched, is_crowded, is_nearly_crowded, is_tight, evicts },
         }
     })
 }

@@ -32,7 +32,7 @@ pub fn build(inputs: &Inputs) -> Packer {
         picked: picker.picked,
         is_boundary: picker.job.boundary,
         is_heartbeat: picker.job.tick,
-        record,
+        record: record::Record { continues_event: record.continues_event | inputs.keeps_open, ..record },
         can_close: closer.can_close,
         close_is_due: closer.due,
         closing: closer.closing,

@@ -5,6 +5,7 @@
 use tracefab_schema::layout::History;
 
 use super::{has_counted, share};
+use crate::parts::tree::Stages;
 use crate::path::lane::Lane;
 use crate::path::queue::Rows;
 use crate::recorder::Phase;
@@ -19,8 +20,10 @@ ports! {
         pub phase: Phase,
         /// The queue has room, and no loss is being reported.
         pub is_calm: Sig,
-        /// The queue has no room for another row after this one.
-        pub is_crowded: Sig,
+        /// The queue has room for only a few more rows.
+        pub is_tight: Sig,
+        /// The row is a time row, which cannot be the last.
+        pub is_time: Sig,
         /// The packet buffer has had its share of the window.
         pub has_packets: Sig,
     }
@@ -38,25 +41,36 @@ ports! {
     }
 }
 
-pub fn build(lane: &Lane, clock: Clock, history: History, inputs: Inputs) -> Outputs {
-    lane.module("window", clock, ABOUT, inputs, |b, Inputs { rows, phase, is_calm, is_crowded, has_packets }| {
+/// Rows arrive `latency` cycles after their admission.
+pub fn build(lane: &Lane, clock: Clock, history: History, latency: u32, inputs: Inputs) -> Outputs {
+    lane.module("window", clock, ABOUT, inputs, |b, Inputs { rows, phase, is_calm, is_tight, is_time, has_packets }| {
         let is_armed_by_reset = lane.layout.schema.recorder.as_ref().is_some_and(|recorder| recorder.armed).into();
         let is_ready = b.state("is_ready", 1, is_armed_by_reset);
         let stays_ready = !phase.streaming & !phase.disarms & (is_ready | is_calm);
         let will_be_ready = b.wire("will_be_ready", phase.arms.mux(is_calm, stays_ready));
         is_ready.otherwise(will_be_ready);
-        let overwrites = b.flag("overwrites", will_be_ready | is_ready).note("Also for a row that is under way");
+        let flow = Stages::flowing(b);
+        let overwrites = will_be_ready | is_ready | flow.delay_flag("is_ready", is_ready, latency);
 
-        let push = b.state("out_push", 1, 0);
-        let has_rows = has_counted(b, "rows", phase.triggered, share(phase.after, history.rows.ilog2()), push);
-        let is_last = b.wire("is_last", phase.triggered & (phase.expired | (has_rows & (has_packets | is_crowded))));
-        let ends = b.wire("ends", push & is_last);
-        push.otherwise(rows.push & !phase.stopped & !ends);
+        // All is decided a cycle ahead, so that an eviction starts from registers.
+        let (push, ends) = (b.state("out_push", 1, 0), b.state("ends", 1, 0));
+        let will_push = b.wire("will_push", rows.push & !phase.stopped & !ends);
+        let marks = flow.delay_flag("mark", phase.mark, latency) & (phase.triggered | phase.mark);
+        let is_late = b.state("is_late", 1, 0).note("The trigger's row has arrived");
+        let goes_on = !phase.arms & !phase.disarms;
+        let will_be_late = b.wire("will_be_late", goes_on & (marks | (is_late & phase.triggered)));
+        let (has_rows, will_have_rows) =
+            has_counted(b, "rows", is_late, share(phase.after, history.rows.ilog2()), push);
+        let has_enough = phase.expired | (will_have_rows & (has_packets | is_tight));
+        let will_end = b.wire("will_end", will_push & will_be_late & has_enough & !is_time);
+        push.otherwise(will_push);
+        is_late.otherwise(will_be_late);
+        ends.otherwise(will_end);
         Outputs {
             out: Rows { push, control: b.flop("out_control", rows.control), data: b.flop("out_data", rows.data) },
             is_ready,
-            is_circling: phase.armed | (phase.triggered & !has_rows),
-            may_evict: overwrites & !is_last,
+            is_circling: phase.armed | (phase.triggered & !(is_late & has_rows)),
+            may_evict: b.flag("may_evict", will_push & overwrites & !will_end),
             ends,
         }
     })

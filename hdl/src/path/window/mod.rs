@@ -19,10 +19,12 @@ fn share(after: Sig, bits: u32) -> Sig {
     concat([zeros(bits), after]).above(AFTER_BITS)
 }
 
-/// High once there have been `count` steps since `runs` rose.
-fn has_counted(b: Block, name: &str, runs: Sig, count: Sig, step: Sig) -> Sig {
+/// High once there have been `count` steps since `runs` rose, and the same a cycle early.
+fn has_counted(b: Block, name: &str, runs: Sig, count: Sig, step: Sig) -> (Sig, Sig) {
     let left = b.reg(&format!("{name}_left"), count.width()).note("Still to come after the trigger");
     left.when(!runs, count).when(step, left.plus(-1));
     let is_spent = b.reg(&format!("{name}_spent"), 1).note("None is left");
-    is_spent.otherwise(runs.mux(is_spent | (step & left.is(1)), !count.any()))
+    let will_be_spent =
+        b.wire(&format!("{name}_will_be_spent"), runs.mux(is_spent | (step & left.is(1)), !count.any()));
+    (is_spent.otherwise(will_be_spent), will_be_spent)
 }

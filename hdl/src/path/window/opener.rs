@@ -23,6 +23,8 @@ ports! {
         pub may_evict_next: Sig,
         /// The next row is to begin a packet although nothing was cut.
         pub renews: Sig,
+        /// The row that was fetched last cannot begin one, so the next must.
+        pub defers: Sig,
         /// A row leaves the queue for the packer.
         pub fetched: Sig,
         /// The packer is at work on a row.
@@ -82,10 +84,11 @@ pub fn build(lane: &Lane, clock: Clock, history: History, inputs: Inputs) -> Out
         state.go(Emptying, drains | waits, Cut).go(Emptying, inputs.is_empty, Opening);
         state.go(Opening, cuts, Cut).go(Opening, inputs.fetched, Skipping);
         state.go(Skipping, cuts, Cut).go(Skipping, inputs.released, Whole);
+        let opens = b.state("opens", 1, 0);
         let is_recording = if history.in_packets { phase.armed | phase.triggered } else { low() };
         Outputs {
             hold,
-            opens: b.hold_flag("opens", inputs.fetched, state.is(Opening) | inputs.renews),
+            opens: opens.when(inputs.fetched, state.is(Opening) | inputs.renews | (opens & inputs.defers)),
             closes: state.is(Closing),
             is_quiet: !state.is_any(&[Whole, Skipping]) | is_recording,
             discards: !state.is(Whole),

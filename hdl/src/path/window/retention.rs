@@ -74,7 +74,7 @@ pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Outputs {
             low()
         };
         let words = share(slots_after, inputs.word.width());
-        Outputs { is_surplus, renews, has_packets: has_counted(b, "words", phase.triggered, words, inputs.write) }
+        Outputs { is_surplus, renews, has_packets: has_counted(b, "words", phase.triggered, words, inputs.write).0 }
     })
 }
 
