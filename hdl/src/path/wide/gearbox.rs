@@ -98,7 +98,8 @@ fn body(lane: &Lane, bit_stages: u32, slot_bits: u32, b: Block, Inputs { chunk, 
     let (rotated, rotate_stages) = flow.rotate("rotated", bits, turn, unit);
     let stages = bit_stages - 1 + rotate_stages;
     let filled = flow.delay("filled", filled, stages - 1);
-    let free = concat((0..u64::from(word_units)).map(|at| !filled.at_least(at)));
+    // A shifted constant is plain gates, where a comparison for each unit would be a carry chain each.
+    let free = b.wire("free_from_top", ones(word_units - 1).resize(word_units).shifted_down(filled)).reversed();
     let free = b.flop("free", free).note("The units of the current word that are still empty");
     let free = concat(free.each_bit().map(|free| free.repeat(unit)));
     let free = if unit > 1 { b.wire("free_bits", free) } else { free };
