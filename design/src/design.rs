@@ -39,7 +39,7 @@ pub struct Signal {
     pub path: String,
     /// Its type.
     pub shape: Shape,
-    /// The signal that drives it through ports and plain assignments, which may be itself.
+    /// The signal that drives it through ports, plain assignments and clock gates, which may be itself.
     pub origin: usize,
     /// If its origin is a register, the origin of that register's clock.
     pub clock: Option<usize>,

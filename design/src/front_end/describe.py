@@ -4,12 +4,15 @@
 """
 
 import json
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import pyslang
 from pyslang import ast, parsing, syntax
+
+OLDEST_VERSION = 12
 
 Kind = ast.SymbolKind
 Json = dict[str, Any]
@@ -37,6 +40,11 @@ BEYOND_READ_VERILOG = [
     "TypeParameterDeclaration",
     "StreamingConcatenationExpression",
 ]
+# A buffered or gated clock is still the same clock. These tell such cells, their ports, and a clock from an enable.
+CLOCK_CELL = re.compile(r"(clk|clock).*gat|^(I?BUFG(CE)?|IBUF|SB_GB|DCCA?)$", re.IGNORECASE)
+CLOCK_CELL_INPUTS = {"clk_i", "clk", "I", "CLKI", "USER_SIGNAL_TO_GLOBAL_BUFFER"}
+CLOCK_CELL_OUTPUTS = {"clk_o", "O", "CLKO", "GLOBAL_BUFFER_OUTPUT"}
+CLOCK_NAME = re.compile(r"(?!.*(en|gate)).*(clk|clock)", re.IGNORECASE)
 
 
 def visit(node: Any, handlers: dict[Any, Callable[[Any], Any]]) -> None:
@@ -52,6 +60,15 @@ def named(expression: Any) -> Any:
         ast.ExpressionKind.HierarchicalValue,
     )
     return behind_modport(expression.symbol) if is_name else None
+
+
+def copied(expression: Any) -> Any:
+    """The symbol that an expression repeats: itself if it is a name, or the clock in `clk & enable`."""
+    is_binary = expression is not None and expression.kind == ast.ExpressionKind.BinaryOp
+    if not is_binary or expression.op not in (ast.BinaryOperator.BinaryAnd, ast.BinaryOperator.LogicalAnd):
+        return named(expression)
+    operands = [named(expression.left), named(expression.right)]
+    return next((symbol for symbol in operands if symbol is not None and CLOCK_NAME.match(symbol.name)), None)
 
 
 def behind_modport(symbol: Any) -> Any:
@@ -157,9 +174,9 @@ class Walk:
                 self.paths[member] = prefix + spelt(member.name)
                 self.signals.append(member)
                 if kind == Kind.Net:
-                    self.copy(member, named(member.initializer))
+                    self.copy(member, copied(member.initializer))
             elif kind == Kind.ContinuousAssign and not member.assignment.bad:
-                self.copy(named(member.assignment.left), named(member.assignment.right))
+                self.copy(named(member.assignment.left), copied(member.assignment.right))
             elif kind == Kind.ProceduralBlock:
                 self.process(member.body)
             elif kind == Kind.Parameter or kind == Kind.TransparentMember:
@@ -168,6 +185,7 @@ class Walk:
                 self.interface_ports[prefix + spelt(member.name)] = member.connection[0]
             elif kind == Kind.UninstantiatedDef and member.name:
                 self.black_boxes[prefix + spelt(member.name)] = member
+                self.clock_cell(member)
             elif kind == Kind.GenerateBlock or kind == Kind.GenerateBlockArray:
                 self.block(member, prefix + spelt(member.externalName))
             elif (kind == Kind.Instance or kind == Kind.InstanceArray) and member.name:
@@ -202,6 +220,16 @@ class Walk:
                 self.copy(named(outside.left), port.internalSymbol)
             else:
                 self.copy(port.internalSymbol, named(outside))
+
+    def clock_cell(self, instance: Any) -> None:
+        if CLOCK_CELL.search(instance.definitionName):
+            ports = {
+                name: named(getattr(port, "expr", None))
+                for name, port in zip(instance.portNames, instance.portConnections)
+            }
+            for output in CLOCK_CELL_OUTPUTS & ports.keys():
+                for source in CLOCK_CELL_INPUTS & ports.keys():
+                    self.copy(ports[output], ports[source])
 
     def copy(self, target: Any, source: Any) -> None:
         if target is not None and source is not None:
@@ -302,7 +330,7 @@ def describe(request: Json) -> Json:
         tree = old_tree
 
     options = ast.CompilationOptions()
-    options.flags = ast.CompilationFlags(sum(ast.CompilationFlags[flag] for flag in LENIENCY))
+    options.flags = ast.CompilationFlags(sum(ast.CompilationFlags[flag].value for flag in LENIENCY))
     options.defaultTimeScale = pyslang.TimeScale.fromString("1ns/1ps")
     options.topModules = {request["top"]}
     options.paramOverrides = [f"{name}={value}" for name, value in request["parameters"]]
@@ -331,6 +359,8 @@ def describe(request: Json) -> Json:
     return {"design": design}
 
 
+if int(pyslang.__version__.split(".")[0]) < OLDEST_VERSION:
+    sys.exit(1)
 # The tab says that this Python has the front end, whatever follows.
 print("\t", flush=True)
 sys.stdout.write(json.dumps(describe(json.load(sys.stdin.buffer))))

@@ -105,10 +105,10 @@ fn pythons() -> Vec<PathBuf> {
 
 fn missing() -> FrontEndError {
     let cause = match env::var_os(CHOICE) {
-        Some(chosen) => format!("{CHOICE} is {}, which has no pyslang 11 or later", chosen.display()),
-        None => "no Python here has pyslang 11 or later, which reads the design".to_owned(),
+        Some(chosen) => format!("{CHOICE} is {}, which has no pyslang 12 or later", chosen.display()),
+        None => "no Python here has pyslang 12 or later, which reads the design".to_owned(),
     };
-    let suggestion = "run `pip install pyslang`, or where pip refuses, `python3 -m venv ~/.local/share/tracefab/venv && \
+    let suggestion = "run `pip install --upgrade pyslang` (Python 3.11 or later), or where pip refuses, `python3 -m venv ~/.local/share/tracefab/venv && \
                       ~/.local/share/tracefab/venv/bin/pip install pyslang`";
     FrontEndError::Missing(Problem::new(cause, suggestion))
 }

@@ -118,3 +118,13 @@ fn a_register_of_another_clock_draws_a_warning() {
     desk.write("trace.toml", desk.read("trace.toml") + domain);
     assert_eq!(succeed(&mut desk.command("tracefab generate trace.toml -o out")).stderr, b"");
 }
+
+#[test]
+fn a_gated_or_buffered_clock_is_the_same_clock() {
+    let desk = Desk::new();
+    let design = "module m(input pin, clk_en, output reg a, b); wire clk; BUFG buffer (.I(pin), .O(clk)); wire gated = clk_en & clk;
+        always @(posedge clk) a <= !a; always @(posedge gated) b <= !b; endmodule";
+    desk.write("m.v", design);
+    assert!(desk.run("tracefab init --top m m.v").contains("the clock `pin`"));
+    assert_eq!(succeed(&mut desk.command("tracefab generate trace.toml -o out")).stderr, b"");
+}

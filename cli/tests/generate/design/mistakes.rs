@@ -70,5 +70,9 @@ fn a_signal_needs_a_design() {
 fn a_missing_front_end_is_named_with_the_way_to_install_it() {
     let output =
         desk_with("sv").command("tracefab generate trace.toml -o out").env("TRACEFAB_PYTHON", "true").output().unwrap();
-    assert!(!output.status.success() && report(&output).contains("pip install pyslang"), "{}", report(&output));
+    assert!(
+        !output.status.success() && report(&output).contains("pip install --upgrade pyslang"),
+        "{}",
+        report(&output)
+    );
 }

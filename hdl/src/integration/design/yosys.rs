@@ -105,8 +105,12 @@ fn with_read_verilog(name: &str, wiring: &Wiring, nets: &[Net], top: &Path) -> V
 
 fn with_read_slang(name: &str, wiring: &Wiring, top: &Path) -> Vec<String> {
     let sources = &wiring.sources;
-    // It takes patterns, and no quotes.
-    let pattern = |path: &Path| relative(path).replace([' ', ';', '#'], "?");
+    // It takes patterns and no quotes, and as WebAssembly no path that starts with `..`.
+    let pattern = |path: &Path| {
+        let whole = path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_default();
+        let near = relative(path);
+        if near.starts_with("..") { spelt(&whole) } else { near }.replace([' ', ';', '#'], "?")
+    };
     let mut words = vec![format!(
         "read_slang --top {name}_top --threads 1 --single-unit --compat vcs --allow-genblk-reference \
          --timescale 1ns/1ps --ignore-timing --ignore-assertions -D{SCRIPT_MACRO}"
@@ -124,9 +128,13 @@ fn with_read_slang(name: &str, wiring: &Wiring, top: &Path) -> Vec<String> {
     commands
 }
 
-/// From the current folder, since Yosys as WebAssembly sees no other.
+/// From the current folder, so that a project can be moved.
 fn relative(path: &Path) -> String {
-    let path = relative_path(path, Path::new(".")).to_string_lossy().replace('\\', "/");
+    spelt(&relative_path(path, Path::new(".")))
+}
+
+fn spelt(path: &Path) -> String {
+    let path = path.to_string_lossy().replace('\\', "/");
     let path = path.replace(|c: char| c.is_control() || c == '"', "?");
     if path.starts_with(['-', '+', '<']) { format!("./{path}") } else { path }
 }

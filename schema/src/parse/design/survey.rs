@@ -121,17 +121,20 @@ fn reset(design: &Design) -> Option<String> {
     })
 }
 
-/// Registers that a `case` tests for named constants, and those of an enumeration that are named as states.
+/// Registers that a `case` tests for named constants, and those with labels that are named as states.
 fn state_machines(design: &Design, names: &mut Names) -> Vec<Finding> {
     let has_labels = |signal: &Signal| matches!(signal.shape, Shape::Enum { .. });
     let is_machine = |signal: &&Signal| {
-        signal.clock.is_some()
-            && (signal.states.len() > 1 || has_labels(signal) && signal.path.to_lowercase().contains("state"))
+        let (name, is_tested) = (last_names(&signal.path, 1).to_lowercase(), signal.states.len() > 1);
+        let is_named = name.contains("state") || name.contains("fsm");
+        // An operation code is tested too, but seldom in the module that has its register.
+        let is_own = design.signals[signal.origin].path == signal.path;
+        signal.clock.is_some() && (is_tested && (is_own || is_named) || is_own && is_named && has_labels(signal))
     };
     let mut origins = HashSet::new();
     let machines = design.signals.iter().filter(is_machine).filter(|signal| origins.insert(signal.origin));
     let finding = |signal: &Signal| {
-        let name = names.unused(&field_name(&signal.path));
+        let name = names.unused(&last_names(&signal.path, 2));
         let mut table =
             format!("[events.{name}]\non = \"change\"\nfields.state = {{ signal = {}", quoted(&signal.path));
         if has_labels(signal) {
@@ -161,7 +164,8 @@ fn buses(design: &Design, names: &mut Names, is_valid: impl Fn(&Finding) -> bool
             if taken.contains(&identity) {
                 continue;
             }
-            let name = names.unused(field_name(if prefix.is_empty() { "bus" } else { prefix }).trim_end_matches('_'));
+            let name =
+                names.unused(last_names(if prefix.is_empty() { "bus" } else { prefix }, 2).trim_end_matches('_'));
             let table = format!("[taps.{name}]\nbus = \"{bus}\"\nprefix = {}\n", quoted(prefix));
             let finding = Finding { table, clock: signals.all().find_map(|signal| design.clock_of(signal)) };
             if is_valid(&finding) {
@@ -173,6 +177,12 @@ fn buses(design: &Design, names: &mut Names, is_valid: impl Fn(&Finding) -> bool
         }
     }
     findings
+}
+
+/// A name made of the last `count` in `path`.
+fn last_names(path: &str, count: usize) -> String {
+    let path = path.trim_end_matches('.');
+    field_name(&path[path.rmatch_indices('.').nth(count - 1).map_or(0, |(dot, _)| dot + 1)..])
 }
 
 /// The names given so far.
