@@ -50,3 +50,17 @@ fn recording_starts_and_stops() {
     assert_eq!(rows(&captured), Vec::from_iter(kept.cloned()));
     served.desk.tracefab("check run --forbid write.addr==1").ends_with(3);
 }
+
+#[test]
+fn a_functions_name_stands_for_its_addresses() {
+    let mut served = Served::new(SCHEMA, 400);
+    served.desk.write("program.s", "before: .2byte 0\nwanted: .fill 7, 2\nafter: .2byte 0\n");
+    let options = ["-nostdlib", "-Wl,-Ttext=0x2100,-e,0x2100", "-o", "program.elf", "program.s"];
+    served.desk.start("riscv64-unknown-elf-gcc", &options).ends_with(0);
+    let trigger = ["--elf", "program.elf", "--trigger", "write.addr in wanted"];
+    let mut capture = run(&served, &[&["capture", "--serial", &served.address, "-o", "run"], &trigger[..]].concat());
+    served.play(&mut capture, "Attached");
+    capture.ends_with(0);
+    let mark = rows(&served.desk.read()).into_iter().find(|row| row.1 == "trigger").expect("a mark");
+    assert_eq!(mark.0, served.stimulus[0x102 - 1].0);
+}

@@ -6,7 +6,7 @@ use std::fs;
 use serde_json::Value;
 use tracefab_tests::project_path;
 
-use super::{assert_trace_equals_log, desk_with, with_events};
+use super::{assert_trace_equals_log, desk_with, traced, with_events};
 use crate::{Desk, report, succeed};
 
 const WITH_LOG: &str = "-DTOP=top.u_design";
@@ -134,13 +134,31 @@ fn system_verilog_is_traced_from_its_sources_and_from_its_netlist() {
 fn vexriscv_is_traced_from_its_sources_and_from_its_netlist() {
     let desk = Desk::new();
     for way in ["--sources", "--netlist"] {
-        _ = fs::remove_dir_all(desk.path("trace"));
-        let mut script = desk.command("env");
-        script.arg(project_path("examples/vexriscv/run")).args([way, "."]);
-        succeed(script.env("TRACEFAB", env!("CARGO_BIN_EXE_tracefab")));
+        run_example(&desk, way);
         assert_trace_equals_log(&desk.path(""), "cpu.log", &["retire", "miss", "trap", "data_write", "data_read"]);
     }
     assert_program_is_named_as_the_log_and_binutils_have_it(&desk);
+}
+
+#[test]
+fn a_compressed_history_has_all_that_ran_before_the_trap() {
+    let desk = Desk::new();
+    run_example(&desk, "--history");
+    let until_the_trap = |lines: Vec<String>| {
+        let of_the_cpu = lines.into_iter().filter(|line| line.contains(" retire ") || line.contains(" trap "));
+        let mut lines: Vec<_> = of_the_cpu.collect();
+        lines.truncate(lines.iter().position(|line| line.contains(" trap ")).expect("a trap") + 1);
+        lines
+    };
+    let logged = until_the_trap(desk.read("cpu.log").lines().map(str::to_owned).collect());
+    assert!(logged.len() > 5000 && until_the_trap(traced(&desk.path(""))) == logged);
+}
+
+fn run_example(desk: &Desk, way: &str) {
+    _ = fs::remove_dir_all(desk.path("trace"));
+    let mut script = desk.command("env");
+    script.arg(project_path("examples/vexriscv/run")).args([way, "."]);
+    succeed(script.env("TRACEFAB", env!("CARGO_BIN_EXE_tracefab")));
 }
 
 fn assert_program_is_named_as_the_log_and_binutils_have_it(desk: &Desk) {

@@ -19,12 +19,17 @@ fn run_python(desk: &Desk, arguments: &str) {
     succeed(python.env("PYTHONPATH", project_path("python")).env("PYTHONDONTWRITEBYTECODE", "1"));
 }
 
-fn assert_simulation_equals_log(desk: &Desk, arguments: &str, log: &str, events: &[&str]) {
+fn simulate(desk: &Desk, arguments: &str, log: &str) {
     desk.write("log.vh", log);
+    _ = fs::remove_dir_all(desk.path("trace"));
     fs::create_dir(desk.path("trace")).unwrap();
     // As SystemVerilog, an initial value would not wake the blocks that LiteX writes.
-    desk.run(&format!("iverilog -s testbench -o run {arguments} testbench.v soc.v core.v core_sink.v"));
+    desk.run(&format!("iverilog -s testbench -o run {arguments} testbench.v core_sink.v"));
     desk.run("vvp -n run");
+}
+
+fn assert_simulation_equals_log(desk: &Desk, arguments: &str, log: &str, events: &[&str]) {
+    simulate(desk, &format!("{arguments} soc.v core.v"), log);
     _ = fs::rename(desk.path("core.toml"), desk.path("trace.toml"));
     assert_trace_equals_log(&desk.path(""), "log", events);
 }
@@ -49,8 +54,20 @@ fn a_litex_soc_is_traced_from_a_schema_alone() {
         [events.machine]\nsignals = 'state'";
     desk.write("trace.toml", schema);
     desk.run("tracefab generate trace.toml -o .");
-    let arguments = "-DDUT=core_top -DMORE_PORTS=,.m_axis_tready(1'b1) -DTOP=top.u_design core_top.v";
-    assert_simulation_equals_log(&desk, arguments, LITEX_LOG, &["step", "bus_write", "bus_read", "machine"]);
+    let arguments = "-DDUT=core_top -DMORE_PORTS=,.m_axis_tready(1'b1) -DTOP=top.u_design";
+    assert_simulation_equals_log(
+        &desk,
+        &format!("{arguments} core_top.v"),
+        LITEX_LOG,
+        &["step", "bus_write", "bus_read", "machine"],
+    );
+
+    let commands =
+        "script core_top.ys; synth -flatten -noalumacc -top core_top -run :fine; write_verilog -noattr netlist.v";
+    succeed(desk.command("yosys -q -p").arg(commands));
+    fs::rename(desk.path("log"), desk.path("first.log")).unwrap();
+    simulate(&desk, &format!("{arguments} netlist.v"), "");
+    assert_trace_equals_log(&desk.path(""), "first.log", &[]);
 }
 
 #[test]
