@@ -135,7 +135,7 @@ impl Coverage<'_> {
                 let empty = track.gaps.iter().filter(|gaps| gaps.reason.is_loss() && run.is_from_core);
                 length(empty.flat_map(|gaps| gaps.intervals.iter()), begin, end)
             });
-            ticks += end.saturating_sub(begin) - lost.min().unwrap_or(0);
+            ticks = ticks.saturating_add(end.saturating_sub(begin) - lost.min().unwrap_or(0));
         }
         (ticks.min(end - begin), is_lossy)
     }

@@ -49,7 +49,7 @@ pub struct Run {
     /// A tracefab core's packets say when it was listening. Another tracer's trace covers the time of its events.
     pub is_from_core: bool,
     pub tracks: Vec<usize>,
-    /// Runs that have the same events at the same time are drawn in different rows.
+    /// Runs that have the same states at the same time are drawn in different rows.
     pub row: usize,
     clock: Placement,
     /// The run that follows a step back of its clock.

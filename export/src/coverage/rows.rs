@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Coverage;
 
 impl Coverage<'_> {
-    /// Puts each run in the first row that has none of its events at its time.
+    /// Puts each run in the first row that has none of its states at its time.
     pub(super) fn assign_rows(&mut self) {
         let time_of = |run: usize| {
             let tracks = || self.runs[run].tracks.iter().map(|&track| &self.tracks[track]);
@@ -19,7 +19,8 @@ impl Coverage<'_> {
         // For each row and kind, until when it is taken.
         let mut taken = HashMap::new();
         for (begin, end, run) in runs {
-            let kinds = || self.runs[run].tracks.iter().flat_map(|&track| &*self.tracks[track].kinds);
+            let carried = || self.runs[run].tracks.iter().flat_map(|&track| &*self.tracks[track].kinds);
+            let kinds = || carried().filter(|&&kind| self.catalog.kinds[kind].is_state);
             let is_free =
                 |row: &usize| kinds().all(|&kind| taken.get(&(*row, kind)).is_none_or(|&until| until <= begin));
             let row = (0..).find(is_free).expect("a new row is free");

@@ -1,8 +1,9 @@
 //! Finds a trace's runs, tracks and gaps from its metadata and the ends of its streams, before it is read.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
-use tracefab_decoder::{Cause, Ending, Metadata, Provenance, Reach};
+use tracefab_decoder::{Cause, Ending, Metadata, Provenance, Reach, Segment};
 
 use super::{Coverage, Gap, Kinds, Reason, Run, Track};
 use crate::Catalog;
@@ -298,9 +299,9 @@ fn sessions(catalog: &Catalog, segments: Vec<usize>) -> Vec<Vec<usize>> {
         let events = metadata.streams.iter().flat_map(|stream| &stream.events);
         let names: HashSet<&str> = events.filter_map(|event| event.name.as_deref()).collect();
         let unrelated = || runs.iter().position(|(_, known)| known.is_disjoint(&names)).unwrap_or(runs.len());
-        let run = match ["hostname", "trace_name", "trace_creation_datetime"].map(|key| metadata.env_string(key)) {
-            session @ [_, Some(_), Some(_)] => *by_session.entry(session).or_insert_with(unrelated),
-            _ => unrelated(),
+        let run = match lttng_session(&catalog.trace.segments()[segment]) {
+            Some(session) => *by_session.entry(session).or_insert_with(unrelated),
+            None => unrelated(),
         };
         if run == runs.len() {
             runs.push(Default::default());
@@ -309,4 +310,14 @@ fn sessions(catalog: &Catalog, segments: Vec<usize>) -> Vec<Vec<usize>> {
         runs[run].1.extend(names);
     }
     runs.into_iter().map(|(segments, _)| segments).collect()
+}
+
+/// What the traces of one LTTng session have in common. Before release 2.11 that is only the folder above them.
+fn lttng_session(segment: &Segment) -> Option<(Option<&Path>, [Option<&str>; 3])> {
+    let names = ["hostname", "trace_name", "trace_creation_datetime"].map(|key| segment.metadata.env_string(key));
+    let is_domain = |folder: &&Path| folder.ends_with("ust") || folder.ends_with("kernel");
+    match names {
+        [_, Some(_), Some(_)] => Some((None, names)),
+        _ => Some((segment.path.ancestors().find(is_domain)?.parent(), names)),
+    }
 }

@@ -99,4 +99,8 @@ fn traces_are_one_run_only_if_their_events_differ() {
         (report.runs, span(&report, "wait").latency.as_ref().unwrap().max.cycles)
     };
     assert_eq!([longest("wait=ask,answer"), longest("wait=ask,wake")], [(2, Some(100)), (2, Some(7))]);
+    // LTTng keeps the programs of one session below `ust`.
+    fs::create_dir(folder.path().join("ust")).unwrap();
+    ["a", "b"].iter().for_each(|it| fs::rename(folder.path().join(it), folder.path().join("ust").join(it)).unwrap());
+    assert_eq!(longest("wait=ask,answer"), (1, Some(90)));
 }
