@@ -63,10 +63,11 @@ pub fn inward(lane: &Lane, main: Clock, inputs: Inputs) -> Inward {
         let main_reset = b.clocked(inputs.local).bridge_reset("main_reset", source);
         let local = b.clocked(inputs.local.with_reset(main_reset));
         let stopped_seen = local.synchronize("stopped_seen", b.flag("stopped_source", inputs.stopped)) & !main_reset;
+        let is_ready = has_left_reset(b, main_reset);
         Inward {
             main_reset,
-            is_ready: has_left_reset(b, main_reset),
-            seen: settings(b, local, &RegisterMap::new(lane.layout), &inputs.controls),
+            is_ready,
+            seen: settings(b, local, is_ready, &RegisterMap::new(lane.layout), &inputs.controls),
             stopped_seen,
             stops: stopped_seen & !local.flag("was_stopped", stopped_seen),
             report_seen: pulse(b, local, "report", inputs.report) & !main_reset,
@@ -81,10 +82,11 @@ fn has_left_reset(b: Block, reset: Sig) -> Sig {
 }
 
 /// Copies all settings again and again. Until the first copy, they have their values after reset.
-fn settings(main: Block, local: Block, map: &RegisterMap, controls: &Controls) -> Controls {
+fn settings(main: Block, local: Block, is_ready: Sig, map: &RegisterMap, controls: &Controls) -> Controls {
     let request = main.state("request", 1, 0).note("Changes when the held settings do");
     let answer = local.state("answer", 1, 0).note("Follows the request once they have been copied");
-    let holds = main.wire("holds", main.synchronize("answer_seen", answer).equals(request));
+    // An answer from before the reset would put a second request in flight.
+    let holds = main.wire("holds", is_ready & main.synchronize("answer_seen", answer).equals(request));
     request.when(holds, !request);
     let requested = local.synchronize("request_seen", request);
     answer.otherwise(requested);

@@ -50,8 +50,10 @@ fn settings_cross_together() {
     let controls = constants.map_settings(&map, |_, register, it| if register.setting == mask() { value } else { it });
     let (local, source_reset) = (design.clock("far_clk", ""), clock.reset.unwrap());
     let inputs = crossing::Inputs { local, source_reset, controls, stopped: low(), report: low() };
-    let crossed = crossing::inward(&lane, clock, inputs);
-    outputs(&design, &[("seen", crossed.seen.setting(&mask())), ("is_ready", crossed.is_ready)]);
+    let was_reset =
+        design.module("stretch", clock, "", ("in", source_reset), |b, (_, it)| ("out", b.flop("out", it))).1;
+    let crossed = crossing::inward(&lane, clock.with_reset(source_reset | was_reset), inputs);
+    outputs(&design, &[("seen", crossed.seen.setting(&mask())), ("reader_reset", was_reset)]);
 
     let proof = Proof { design: design.finish().text, properties: include_str!("crossing.sv"), parameters: vec![] };
     proof.holds();

@@ -1,12 +1,8 @@
-// Settings on their way into a further domain, changing in any cycle once both domains have left reset.
-module proof (input [8:0] new_value);
-  wire rst, clk, far_clk, is_running, is_ready, reader_reset = 0;
+// Settings on their way into a further domain, changing in any cycle.
+module proof (input [8:0] value);
+  wire rst, clk, far_clk, is_running, reader_reset;
   wire [8:0] seen;
   lane_clocks #(2) clocks (.*);
-
-  // No command is complete that soon after reset.
-  reg [8:0] value = 0;
-  always @(posedge clk) if (!rst && is_ready) value <= new_value;
   dut dut (.*);
 
   (* hierconn *) wire \dut.u_far_crossing.copies , \dut.u_far_crossing.main_reset ;

@@ -114,7 +114,7 @@ pub fn build(design: &Design, clock: Clock, schema: &Schema, inputs: Inputs) -> 
         let heard = b.reg("heard", 1).note("A row has arrived in this flush period");
         heard.otherwise(!triggered | progress.has_row | (heard & !flush));
         let expired = b.state("expired", 1, 0);
-        expired.otherwise(triggered & (expired | progress.is_complete | (flush & !heard)));
+        expired.otherwise(triggered & !arms & (expired | progress.is_complete | (flush & !heard)));
         let has_settled = has_settled(b, schema, state.is(Stopped));
         let is_sent = b.flag("is_sent", has_settled & !progress.is_busy);
 
