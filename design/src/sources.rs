@@ -92,7 +92,7 @@ impl Sources {
             return Err(Problem::new(format!("{} lists itself", list.display()), "remove that line"));
         }
         let text = fs::read_to_string(list).map_err(|error| refuse(error.to_string(), "it must be text in UTF-8"))?;
-        let text = without_comments(text.trim_start_matches('\u{feff}')).replace("$(", "${").replace(')', "}");
+        let text = with_shell_variables(&without_comments(text.trim_start_matches('\u{feff}')));
         let text = shellexpand::env(&text).map_err(|error| refuse(error.to_string(), "set the variable"))?;
         let beside = list.parent().unwrap_or(folder);
         let start = |path: &str| if matches(beside, path).is_ok() { beside } else { folder };
@@ -178,6 +178,13 @@ fn matches(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, Problem> {
     }
 }
 
+/// `text` with each `$(NAME)` as `${NAME}`.
+fn with_shell_variables(text: &str) -> String {
+    let mut parts = text.split("$(");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| format!("{text}${{{}", part.replacen(')', "}", 1)))
+}
+
 /// `text` with a space for each `//` and `/* */` comment. In a path, `/*` and `//` begin none.
 pub(crate) fn without_comments(mut text: &str) -> String {
     let mut kept = String::new();
@@ -195,4 +202,27 @@ pub(crate) fn without_comments(mut text: &str) -> String {
         text = &text[end.unwrap_or(1)..];
     }
     kept + text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_list_is_read_as_simulators_do() {
+        let folder = tempfile::tempdir().unwrap();
+        let list = "\u{feff}// Sources\r\n-Wall --top-module soc\r\n+define+A=(1)+B # two\r\n-I $(CARGO_MANIFEST_DIR)/src\r\n\
+                    -f ip/ip.f /* more */ *.v\r\n";
+        fs::create_dir(folder.path().join("ip")).unwrap();
+        for (name, text) in
+            [("all.f", list), ("ip/ip.f", "fifo.sv old.vhd"), ("ip/fifo.sv", ""), ("ip/old.vhd", ""), ("soc.v", "")]
+        {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        let mut sources = Sources::default();
+        sources.add_files(folder.path(), "all.f").unwrap();
+        assert_eq!(sources.files, ["ip/fifo.sv", "soc.v"].map(|name| folder.path().join(name)));
+        assert_eq!(sources.include, [Path::new(env!("CARGO_MANIFEST_DIR")).join("src")]);
+        assert_eq!((sources.defines, sources.has_vhdl), (vec!["A=(1)".to_owned(), "B".to_owned()], true));
+    }
 }
