@@ -7,6 +7,7 @@ mod time;
 pub(crate) mod value;
 
 use std::collections::HashMap;
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -47,6 +48,13 @@ pub struct Catalog<'t> {
 pub(crate) struct StreamEntry {
     /// Its first file, from the folder that holds all streams.
     pub name: String,
+}
+
+impl fmt::Debug for Catalog<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let events = Vec::from_iter(self.kinds.iter().map(|kind| &kind.name));
+        f.debug_struct("Catalog").field("events", &events).field("spans", &self.spans).finish_non_exhaustive()
+    }
 }
 
 impl<'t> Catalog<'t> {

@@ -20,6 +20,8 @@ pub struct Timebase {
     pub is_timed: bool,
     pub counts_cycles: bool,
     origin_picoseconds: i128,
+    /// The same, which spares each event a wide division.
+    origin_nanoseconds: i64,
     streams: Vec<Placement>,
 }
 
@@ -59,11 +61,13 @@ impl Timebase {
         let clocks: Vec<&Clock> = trace.streams().iter().filter_map(Stream::clock).chain(vouching).collect();
         let frequency = clocks.first().map(|clock| clock.frequency);
         let common = frequency.filter(|&hz| clocks.iter().all(|clock| clock.frequency == hz));
+        let origin_picoseconds = clocks.iter().map(|clock| clock.picoseconds(0)).min().unwrap_or(0);
         let mut time = Self {
             hz: common.unwrap_or(GIGA),
             is_timed: frequency.is_some(),
             counts_cycles: common.is_some(),
-            origin_picoseconds: clocks.iter().map(|clock| clock.picoseconds(0)).min().unwrap_or(0),
+            origin_picoseconds,
+            origin_nanoseconds: origin_picoseconds.div_euclid(1000) as i64,
             streams: Vec::new(),
         };
         time.streams = trace.streams().iter().map(|stream| time.place(stream.clock())).collect();
@@ -122,7 +126,7 @@ impl Timebase {
     /// Nanoseconds from the clocks' origin.
     #[inline]
     pub fn nanoseconds(&self, tick: u64) -> i64 {
-        (self.origin_picoseconds.div_euclid(1000) as i64).saturating_add_unsigned(self.scale(tick, GIGA))
+        self.origin_nanoseconds.saturating_add_unsigned(self.scale(tick, GIGA))
     }
 
     /// `ticks` in a unit of which there are `per_second`, rounded down.

@@ -8,6 +8,8 @@ mod sequences;
 mod spans;
 mod verdict;
 
+use std::fmt;
+
 use tracefab_decoder::{Batch, Notice};
 
 use self::counts::{CountRule, Match};
@@ -42,6 +44,12 @@ struct Part {
     is_counted: bool,
     /// The rules that count it or follow its state, each with whether it counts it and with that state.
     rules: Vec<(usize, bool, Option<usize>)>,
+}
+
+impl fmt::Debug for Check<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Check").field("allows_gaps", &self.allows_gaps).finish_non_exhaustive()
+    }
 }
 
 impl<'c> Check<'c> {
