@@ -10,8 +10,6 @@ use crate::rtl::{Sig, wrapped};
 pub type Place = i32;
 
 pub const PLACE_BITS: u32 = 11;
-/// Enough to tell apart the places of the *head*, which is all before [`BODY`].
-pub const HEAD_BITS: u32 = 6;
 
 pub const PREAMBLE: Range<Place> = -22..-14;
 pub const DESTINATION_MAC: Range<Place> = -14..-8;
@@ -46,6 +44,7 @@ pub const UDP_CHECKSUM: Range<Place> = 26..28;
 pub const VERSION: Range<Place> = 28..29;
 pub const KIND: Range<Place> = 29..30;
 pub const SEQUENCE: Range<Place> = 30..BODY;
+/// All before this is the *head*.
 pub const BODY: Place = VERSION.start + HEADER_BYTES as Place;
 pub const TOKEN: Range<Place> = BODY..BODY + TOKEN_BYTES as Place;
 pub const COMMANDS: Range<Place> = TOKEN.end..VERSION.start + REQUEST_BYTES as Place;

@@ -3,12 +3,12 @@
 //! The frame's first places have two banks, and the rest one. So the host's first request keeps its addresses and
 //! token in one bank, while each later frame goes into the other.
 
-use super::frame::{HEAD_BITS, PLACE_BITS};
+use super::frame::PLACE_BITS;
 use crate::rtl::{Block, Clock, Design, Sig, concat, constant, ports};
 
 const ABOUT: &str = "Keeps the last received frame, and the start of the one that opened the session.";
 /// The places that have two banks are those from -64 to 63.
-const BANKED_BITS: u32 = HEAD_BITS + 1;
+const BANKED_BITS: u32 = 7;
 /// The second bank lies beyond the longest frame.
 const SECOND_BANK: u64 = 1536;
 
@@ -47,7 +47,7 @@ pub fn build(design: &Design, clock: Clock, store: Store) -> Stored {
 
 fn address(b: Block, name: &str, bank: Sig, place: Sig) -> Sig {
     // No frame reaches the places whose two top bits are set, so they are negative.
-    let is_banked = place.above(PLACE_BITS - 2).all() | !place.above(HEAD_BITS).any();
+    let is_banked = place.above(PLACE_BITS - 2).all() | !place.above(BANKED_BITS - 1).any();
     let second = constant(SECOND_BANK >> BANKED_BITS, PLACE_BITS - BANKED_BITS).named("SECOND_BANK");
     let page = (bank & is_banked).mux(second, place.above(BANKED_BITS));
     b.wire(&format!("{name}_address"), concat([place.bits(0..BANKED_BITS), page]))

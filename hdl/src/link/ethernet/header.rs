@@ -9,11 +9,14 @@ use std::ops::Range;
 
 use tracefab_schema::link::Endpoint;
 
+use super::cursor::Cursor;
 use super::frame::*;
-use crate::rtl::{Block, Sig, concat, constant, zeros};
+use crate::rtl::{Block, Sig, concat, high};
 
 const DO_NOT_FRAGMENT: u8 = 0x40;
 const LIFETIME: u8 = 64;
+/// Enough for any place of the head, with its sign.
+const HEAD_BITS: u32 = 6;
 /// By then the sum holds the IP header, which exceeds UDP's pseudo-header by this much. It is sent but not added.
 const FIXED_UDP_CHECKSUM: u16 = u16::from_be_bytes([PLAIN_IP + DO_NOT_FRAGMENT + LIFETIME, UDP_SOURCE.start as u8]);
 
@@ -40,13 +43,15 @@ enum Use {
 }
 
 type Plan = Vec<(Place, Source, Use)>;
+type Table = Vec<(Place, u64)>;
 
 /// The work for one byte. At most one source is chosen.
 #[derive(Clone, Copy)]
 pub struct Step {
     pub constant: Sig,
-    /// Where to copy from, if it `copies`.
-    pub stored_place: Sig,
+    /// The place to copy from is `jump_place`, rather than the one after the last.
+    pub jumps: Sig,
+    pub jump_place: Sig,
     pub copies: Sig,
     pub is_length: Sig,
     pub is_sequence: Sig,
@@ -120,40 +125,50 @@ fn plans(endpoint: Endpoint) -> [Plan; 3] {
     [arp.concat(), ping.concat(), udp.concat()]
 }
 
-/// The step at `place`, which has [`HEAD_BITS`], of an answer to ARP, to a ping, or else of a UDP datagram.
-pub fn step(b: Block, endpoint: Endpoint, place: Sig, is_arp: Sig, is_ping: Sig) -> Step {
-    let [arp, ping, udp] = plans(endpoint);
-    // Each signal has a table of its own, with an arm only where it differs from `usual`.
-    let table = |name: &str, usual: Sig, value: &dyn Fn(Place, Source, Use) -> Option<Sig>| {
-        let arms = (PREAMBLE.start..BODY).filter_map(|place| {
-            let of = |plan: &Plan| plan.iter().find(|it| it.0 == place).and_then(|it| value(place, it.1, it.2));
-            let [arp, ping, udp] = [&arp, &ping, &udp].map(|plan| of(plan).unwrap_or(usual));
-            let either =
-                |choice: Sig, this: Sig, other: Sig| if this.is_same(other) { this } else { choice.mux(this, other) };
-            let chosen = either(is_arp, arp, either(is_ping, ping, udp));
-            (!chosen.is_same(usual)).then(|| (at(place, HEAD_BITS), chosen))
-        });
-        b.case(name, place, arms.collect::<Vec<_>>(), usual)
-    };
-    let flag = |name: &str, holds: &dyn Fn(Source, Use) -> bool| {
-        table(name, zeros(1), &|_, source, usage| Some(constant(holds(source, usage).into(), 1)))
-    };
-    let stored_place = table("copied_place", place, &|place, source, _| match source {
-        Source::Stored(from) if from != place => Some(at(from, HEAD_BITS)),
+/// The places at which `plan` stops copying in order, each with where it goes on. From the shortest frame's end on,
+/// the place to copy from is the byte's own.
+fn jumps(plan: &Plan) -> Vec<(Place, Place)> {
+    let mut offset = None;
+    let wanted = (PREAMBLE.start..=SHORTEST_END).filter_map(|place| match plan.iter().find(|entry| entry.0 == place) {
+        _ if place == SHORTEST_END => Some((place, place)),
+        Some((_, Source::Stored(from), _)) => Some((place, *from)),
         _ => None,
     });
+    wanted.filter(|(place, from)| offset.replace(from - place) != Some(from - place)).collect()
+}
+
+/// The step at the cursor, of an answer to ARP, to a ping, or of a UDP datagram.
+pub fn step(b: Block, endpoint: Endpoint, cursor: Cursor, [is_arp, is_ping, is_udp]: [Sig; 3]) -> Step {
+    let plans = plans(endpoint);
+    let table = |name: &str, width: u32, values: &dyn Fn(&Plan) -> Table| {
+        let [arp, ping, udp] = plans.each_ref().map(values);
+        let both = |one: &Table, other: &Table| Vec::from_iter(one.iter().filter(|it| other.contains(it)).copied());
+        let without = |one: &Table, other: &Table| Vec::from_iter(one.iter().filter(|it| !other.contains(it)).copied());
+        let (ip, all) = (both(&ping, &udp), both(&both(&ping, &udp), &arp));
+        let own = [(is_arp, without(&arp, &all)), (is_ping, without(&ping, &ip)), (is_udp, without(&udp, &ip))];
+        b.wire(name, cursor.table(width, &[&own[..], &[(!is_arp, without(&ip, &all)), (high(), all)]].concat()))
+    };
+    let flag = |name: &str, holds: fn(Source, Use) -> bool| {
+        table(name, 1, &|plan| {
+            plan.iter().map(|(place, source, usage)| (*place, holds(*source, *usage).into())).collect()
+        })
+    };
+    let constant = |(place, source, _): &(Place, Source, Use)| match source {
+        Source::Constant(byte) => Some((*place, u64::from(*byte))),
+        _ => None,
+    };
+    let target =
+        table("jump_place", HEAD_BITS, &|plan| jumps(plan).into_iter().map(|(at, to)| (at, to as u64)).collect());
     Step {
-        constant: table("constant_byte", zeros(8), &|_, source, _| match source {
-            Source::Constant(byte) => Some(constant(byte.into(), 8)),
-            _ => None,
-        }),
-        stored_place: concat([stored_place, stored_place.msb().repeat(PLACE_BITS - HEAD_BITS)]),
-        copies: flag("copies", &|source, _| matches!(source, Source::Stored(_))),
-        is_length: flag("is_length", &|source, _| source == Source::Length),
-        is_sequence: flag("is_sequence", &|source, _| source == Source::Sequence),
-        is_kind: flag("is_kind", &|source, _| source == Source::Kind),
-        is_sum: flag("is_sum", &|source, _| source == Source::Sum),
-        adds: flag("adds", &|_, usage| usage != Use::Sent),
-        hides: flag("hides", &|_, usage| usage == Use::Added),
+        constant: table("constant_byte", 8, &|plan| plan.iter().filter_map(constant).collect()),
+        jumps: table("jumps", 1, &|plan| jumps(plan).into_iter().map(|(at, _)| (at, 1)).collect()),
+        jump_place: concat([target, target.msb().repeat(PLACE_BITS - HEAD_BITS)]),
+        copies: flag("copies", |source, _| matches!(source, Source::Stored(_))),
+        is_length: flag("is_length", |source, _| source == Source::Length),
+        is_sequence: flag("is_sequence", |source, _| source == Source::Sequence),
+        is_kind: flag("is_kind", |source, _| source == Source::Kind),
+        is_sum: flag("is_sum", |source, _| source == Source::Sum),
+        adds: flag("adds", |_, usage| usage != Use::Sent),
+        hides: flag("hides", |_, usage| usage == Use::Added),
     }
 }

@@ -13,6 +13,7 @@
 
 mod checksum;
 mod command_memory;
+mod cursor;
 mod datagrams;
 mod frame;
 mod frame_memory;

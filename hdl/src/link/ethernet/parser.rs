@@ -8,9 +8,10 @@ use tracefab_schema::control::ethernet::{self, RequestKind};
 use tracefab_schema::link::Endpoint;
 
 use super::checksum::Sum;
+use super::cursor::Cursor;
 use super::frame::*;
 use super::phy::Received;
-use crate::rtl::{Block, Clock, Design, Sig, any, concat, constant, high, low, ports, zeros};
+use crate::rtl::{Block, Clock, Design, Sig, concat, constant, high, low, ports, zeros};
 
 const ABOUT: &str = "Checks each frame's addresses, lengths and checksums, and says what it asks for once it has ended \
 intact. Frames from outside the subnet count as damaged. Reset abandons the frame.";
@@ -110,15 +111,19 @@ impl Rules {
     }
 }
 
-/// The bits of `data` that break any of `rules` at `place`, a cycle later.
-fn breaks(b: Block, name: &str, rules: &[&[Rule]], place: Sig, data: Sig) -> Sig {
-    let bytes = rules.iter().copied().flatten().flat_map(|(field, value, mask)| field.clone().zip(value).zip(mask));
-    let arms = bytes.filter(|(_, mask)| **mask != 0).map(|((place, value), mask)| {
-        (at(place, HEAD_BITS), constant(u64::from(value & mask) | u64::from(*mask) << 8, 16))
-    });
-    let rule = b.flop(&format!("{name}_rule"), b.case(&format!("{name}_rule_here"), place, arms, zeros(16)));
-    rule.note("The bits that must match, above their value");
-    b.wire(&format!("breaks_{name}_rule"), ((data ^ rule.bits(0..8)) & rule.above(8)).any())
+/// Whether `data` breaks a rule, of those whose condition held, at the place of the cycle before.
+fn breaks(b: Block, cursor: Cursor, rules: &[(Sig, &[Rule])], data: Sig) -> Sig {
+    let table = |name: &str, width: u32, pick: fn(u8, u8) -> u8| {
+        let bytes = |(field, value, mask): &Rule| {
+            Vec::from_iter(field.clone().zip(value.iter().zip(mask).map(|(value, mask)| pick(*value, *mask).into())))
+        };
+        let entries = rules.iter().map(|(applies, rules)| (*applies, rules.iter().flat_map(bytes).collect()));
+        b.flop(name, cursor.table(width, &entries.collect::<Vec<_>>()))
+    };
+    let expected = table("expected_byte", 8, |value, mask| value & mask);
+    let all_match = table("all_bits_must_match", 1, |_, mask| (mask == 0xFF).into());
+    let some_match = table("bits_that_must_match", 8, |_, mask| if mask == 0xFF { 0 } else { mask });
+    b.wire("breaks_rule", ((data ^ expected) & (some_match | all_match.repeat(8))).any())
 }
 
 pub fn build(design: &Design, clock: Clock, endpoint: Endpoint, received: Received) -> Outputs {
@@ -138,14 +143,9 @@ fn parse(b: Block, endpoint: Endpoint, received: Received) -> Outputs {
     let next = b.reg("next_place", PLACE_BITS).note("Of the byte to come, from the start of the IP header");
     next.when(starts_over, at(DESTINATION_MAC.start, PLACE_BITS).named("FIRST_PLACE"))
         .when(received.valid, next.plus(1));
-    let head = next.bits(0..HEAD_BITS);
-    let in_body = seen("in_body", received.valid & is_at(head, BODY - 1, "END_OF_HEAD"));
-    let is_overlong = seen("is_overlong", in_body & is_at(next, LONGEST_END + FCS_BYTES + 1, "PAST_LONGEST"));
-    let head_byte = b.wire("head_byte", received.valid & !in_body);
-    let comes = |name: &str, place: Place| head_byte & is_at(head, place, name);
-    let take = |name: &str, place: Place, value: Sig| {
-        b.hold(name, comes(&format!("{}_PLACE", name.to_uppercase()), place), value)
-    };
+    let cursor = Cursor::new(b, DESTINATION_MAC.start..TOKEN.end, starts_over, received.valid);
+    let is_overlong = seen("is_overlong", is_at(next, LONGEST_END + FCS_BYTES + 1, "PAST_LONGEST"));
+    let take = |name: &str, place: Place, value: Sig| b.hold(name, cursor.at(place), value);
     let arp_bits = take("arp_bits", ETHER_TYPE.end - 1, received.data.bits(1..3));
     let is_udp = take("is_udp", IP_PROTOCOL.start, received.data.bit(UDP_BIT.ilog2()));
     let length_high = take("length_high", IP_LENGTH.start, received.data.bits(0..PLACE_BITS - 8));
@@ -154,27 +154,24 @@ fn parse(b: Block, endpoint: Endpoint, received: Received) -> Outputs {
 
     // From here on, the byte is the one that arrived in the cycle before.
     let (valid, data) = (b.flag("byte_valid", received.valid & !is_overlong), b.flop("byte_data", received.data));
-    let in_head = b.flop("in_head", head_byte);
-    let passed = |name: &str, place: Place| seen(name, comes(&name.to_uppercase(), place));
-    let (past_destination, in_ip) = (passed("past_destination", SOURCE_MAC.start), passed("in_ip", 0));
+    let reached = |name: &str, place: Place| seen(name, cursor.at(place));
+    let (past_destination, in_ip) = (reached("past_destination", SOURCE_MAC.start), reached("in_ip", 0));
     let (from_addresses, past_ip_header) =
-        (passed("from_addresses", IP_SOURCE.start), passed("past_ip", UDP_SOURCE.start));
-    let is_long_enough = passed("is_long_enough", SHORTEST_END);
+        (reached("from_addresses", IP_SOURCE.start), reached("past_ip", UDP_SOURCE.start));
+    let is_long_enough = reached("is_long_enough", SHORTEST_END);
     let is_past_end = seen("is_past_end", received.valid & past_ip_header & next.equals(length));
     let ends_early = seen("ends_early", is_past_end & !is_long_enough);
 
-    let rules = Rules::new(endpoint);
-    let rule = |name: &str, rules: &[&[Rule]]| in_head & breaks(b, name, rules, head, data);
-    let breaks_common = rule("ip", &[&rules.all, &rules.ip]);
-    let not_ours = seen("not_ours", breaks_common & !past_destination);
+    let Rules { all, arp, ip, ping, request } = Rules::new(endpoint);
+    let is_arp = arp_bits.bit(0);
+    let rules =
+        [(high(), &all[..]), (is_arp, &arp), (!is_arp, &ip), (!is_arp & !is_udp, &ping), (!is_arp & is_udp, &request)];
+    let is_wrong = valid & breaks(b, cursor, &rules, data);
+    let not_ours = seen("not_ours", is_wrong & !past_destination);
     let not_broadcast = seen("not_broadcast", valid & !past_destination & !data.all());
-    let bad_header = seen("bad_header", breaks_common & past_destination & !(in_ip & arp_bits.bit(0)));
-    let bad_arp = seen("bad_arp", rule("arp", &[&rules.arp]));
-    let bad_ping = seen("bad_ping", rule("ping", &[&rules.ping]));
-    let bad_request = seen("bad_request", rule("request", &[&rules.request]));
-    let in_udp_checksum =
-        b.flop("in_udp_checksum", head_byte & is_at(head.above(1), UDP_CHECKSUM.start / 2, "UDP_CHECKSUM_PAIR"));
-    let has_udp_checksum = seen("has_udp_checksum", in_udp_checksum & data.any());
+    let bad_header = seen("bad_header", is_wrong & past_destination);
+    let in_udp_checksum = b.flop("in_udp_checksum", cursor.at_any(UDP_CHECKSUM));
+    let has_udp_checksum = seen("has_udp_checksum", valid & in_udp_checksum & data.any());
 
     let header_sum = Sum::new(b, "header_sum", !in_ip, zeros(16), valid & !past_ip_header, data);
     let pseudo_header = constant(u64::from(UDP) + (COMMANDS.end - UDP_SOURCE.start) as u64, 16).named("PSEUDO_HEADER");
@@ -187,21 +184,17 @@ fn parse(b: Block, endpoint: Endpoint, received: Received) -> Outputs {
     let is_ip = b.wire("is_ip", is_intact & !arp_bits.any() & !not_ours & is_past_end & !ends_early & header_adds_up);
     let is_whole_request = is_at(length, COMMANDS.end, "REQUEST_LENGTH") & (message_adds_up | !has_udp_checksum);
     let verdict = Verdict {
-        is_arp: b.flag("verdict_is_arp", is_intact & arp_bits.all() & !bad_arp & !(not_ours & not_broadcast)),
-        is_ping: b.flag("verdict_is_ping", is_ip & !is_udp & !bad_ping & message_adds_up),
-        is_request: b.flag("verdict_is_request", is_ip & is_udp & !bad_request & is_whole_request),
+        is_arp: b.flag("verdict_is_arp", is_intact & arp_bits.all() & !(not_ours & not_broadcast)),
+        is_ping: b.flag("verdict_is_ping", is_ip & !is_udp & message_adds_up),
+        is_request: b.flag("verdict_is_request", is_ip & is_udp & is_whole_request),
         has_commands: kind.bit((RequestKind::Commands as u8).ilog2()),
         leaves: kind.bit((RequestKind::Leave as u8).ilog2()),
         length,
     };
 
-    let is_any_of =
-        |fields: &[Range<Place>]| any(fields.iter().cloned().flatten().map(|place| head.equals(at(place, HEAD_BITS))));
-    let past_token =
-        seen("past_token", received.valid & in_body & is_at(next.bits(0..2), TOKEN.end - 1, "END_OF_TOKEN"));
-    let token_byte = b.wire("token_byte", received.valid & in_body & !past_token & is_udp);
-    let identifies =
-        b.flop("byte_identifies", token_byte | (head_byte & is_any_of(&[SOURCE_MAC, IP_SOURCE, UDP_SOURCE])));
+    let token_byte = b.wire("token_byte", cursor.at_any(TOKEN) & is_udp);
+    let of_sender = cursor.at_any(SOURCE_MAC.chain(IP_SOURCE).chain(UDP_SOURCE));
+    let identifies = b.flop("byte_identifies", received.valid & (token_byte | of_sender));
     let (place, in_token) = (b.flop("byte_place", next), b.flop("byte_in_token", token_byte));
     Outputs { byte: Byte { is_between, valid, data, place, identifies, in_token }, verdict }
 }

@@ -5,7 +5,7 @@
 
 use tracefab_schema::link::Endpoint;
 
-use super::frame::{IP_SOURCE, PLACE_BITS, SHORTEST_END, SOURCE_MAC, TOKEN, UDP_SOURCE, at};
+use super::frame::{IP_SOURCE, SOURCE_MAC, TOKEN, UDP_SOURCE};
 use super::frame_memory::Store;
 use super::parser::{Byte, Verdict};
 use crate::rtl::{Block, Clock, Design, Sig, concat, constant, high, low, ports, zeros};
@@ -39,8 +39,8 @@ ports! {
         pub has_answer: Sig,
         pub answer_is_arp: Sig,
         pub answer_is_ping: Sig,
-        /// The place at which the answer's body ends
-        pub answer_end: Sig,
+        /// That of the IP packet
+        pub ping_length: Sig,
         /// The host waits for its token
         pub has_offer: Sig,
         /// The host has shown that it hears us
@@ -93,13 +93,12 @@ pub fn build(design: &Design, clock: Clock, endpoint: Endpoint, inputs: Inputs) 
         has_answer
             .when(is_stored & (verdict.is_arp | verdict.is_ping | is_second), high())
             .when(progress.answered, low());
-        let hold = |name: &str, value| b.hold(&format!("work_answer_{name}"), !has_answer, value);
-        let fixed_end = verdict.is_arp.mux(at(SHORTEST_END, PLACE_BITS).named("ARP_END"), offer_end());
+        let hold = |name: &str, value| b.hold(&format!("work_{name}"), !has_answer, value);
         let work = Work {
             has_answer,
-            answer_is_arp: hold("is_arp", verdict.is_arp),
-            answer_is_ping: hold("is_ping", verdict.is_ping),
-            answer_end: hold("end", verdict.is_ping.mux(verdict.length, fixed_end)),
+            answer_is_arp: hold("answer_is_arp", verdict.is_arp),
+            answer_is_ping: hold("answer_is_ping", verdict.is_ping),
+            ping_length: hold("ping_length", verdict.length),
             has_offer,
             is_open: state.is(Open),
             host_bank,
@@ -107,11 +106,6 @@ pub fn build(design: &Design, clock: Clock, endpoint: Endpoint, inputs: Inputs) 
         let store = Store { valid: byte.valid & is_stored, bank: !host_bank, place: byte.place, data: kept };
         Outputs { work, store, obeys: b.flag("obeys", is_proven & verdict.has_commands) }
     })
-}
-
-/// Where the body of an offer ends, and of the answer that the core is busy.
-pub fn offer_end() -> Sig {
-    at(TOKEN.end, PLACE_BITS).named("OFFER_END")
 }
 
 /// Which parts of the frame's sender equal those of the host.
