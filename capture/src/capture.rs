@@ -14,7 +14,7 @@ use crate::control::{Request, Session};
 use crate::description::Description;
 use crate::error::{Error, Notice, Result};
 use crate::folder::{Mender, ensure_vacant, stamped};
-use crate::link::{Commands, Link, Nature, Source};
+use crate::link::{Commands, Console, Link, Nature, Source};
 use crate::options::{Anchor, RecordingOptions};
 use crate::progress::{Progress, Shared};
 use crate::pump::{Destination, Pump};
@@ -41,6 +41,8 @@ pub struct CaptureOptions {
     pub keep_bytes: Option<u64>,
     /// Offer each packet with events through [`Capture::take_previews`] too.
     pub previews: bool,
+    /// Where the design's own UART goes, for a core with `console`.
+    pub console: Option<Console>,
     /// Setting it ends the capture.
     pub stop: Arc<AtomicBool>,
     /// Undoes a write that a kill cuts short.
@@ -98,6 +100,7 @@ impl Capture {
                 keep_bytes: options.keep_bytes,
                 mender: options.mender,
             },
+            console: options.console,
             viewer: previewer.map(|previews| viewer(previews, can_wait, shared.clone())),
             gate: match (request.is_empty(), talks) {
                 // The trace starts when the settings are in force.

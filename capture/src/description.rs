@@ -80,6 +80,11 @@ impl Description {
         &self.text
     }
 
+    /// The rate of the design's own UART, if the core carries it.
+    pub fn console_baud(&self) -> Option<u32> {
+        self.metadata.env_integer("tracefab_console_baud")?.try_into().ok().filter(|baud| *baud > 0)
+    }
+
     /// The rate of the core's UART, if it has one.
     pub fn baud(&self) -> Option<u32> {
         self.metadata.env_integer("tracefab_baud")?.try_into().ok()

@@ -57,6 +57,9 @@ pub enum Error {
     #[error("settings need a two-way link to a core that was generated with `control`")]
     NeedsControl,
     /// The core cannot do what was asked.
+    /// A console was asked for.
+    #[error("the core was generated without `console`")]
+    NoConsole,
     #[error(transparent)]
     Request(#[from] RequestError),
     /// The core that answered is not the one described.

@@ -11,7 +11,7 @@ use tracefab_schema::control::{REPLY_MAGIC, Reply, ReplyError};
 
 use crate::description::Description;
 use crate::error::{Diagnosis, Error, Notice, Result};
-use crate::link::{Event, Link, Pace};
+use crate::link::{Console, Event, Link, Pace};
 use crate::options::RecordingOptions;
 use crate::packets::has_magic;
 use crate::progress::{Progress, Shared};
@@ -55,6 +55,7 @@ pub(crate) struct Destination {
     pub options: RecordingOptions,
     pub viewer: Option<Viewer>,
     pub gate: Gate,
+    pub console: Option<Console>,
 }
 
 pub(crate) struct Pump {
@@ -131,9 +132,16 @@ impl Pump {
 
     /// Starts the trace, with whatever has arrived so far.
     pub fn record(&mut self, description: Description) -> Result<()> {
-        let Destination { folder, options, viewer, gate } = self.destination.take().expect("one trace for a pump");
+        let Destination { folder, options, viewer, gate, console } =
+            self.destination.take().expect("one trace for a pump");
         self.expects_heartbeat |= self.is_live && description.baud().is_some() && !description.has_recorder();
+        let rates = description.baud().zip(description.console_baud());
+        let console = console.map(|console| rates.map(|rates| (console, rates)).ok_or(Error::NoConsole)).transpose()?;
         let recording = self.recording.insert(Recording::create(&folder, description, options)?);
+        if let Some((Console { output, input }, (baud, console_baud))) = console {
+            recording.console = Some(output);
+            self.link.type_into_console(input, baud, console_baud);
+        }
         (recording.runs.viewer, recording.runs.gate) = (viewer, gate);
         self.unsearched = Vec::new();
         recording.runs.count_lost_datagrams(self.lost_early);

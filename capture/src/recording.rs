@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 use std::time::Instant;
 
 use tracefab_decoder::Ending;
@@ -33,6 +34,8 @@ pub struct Recording {
     /// A live link is joined in mid-packet as a rule, which is no damage.
     joining: bool,
     reply: Option<Reply>,
+    /// Gets the bytes of the design's own UART.
+    pub(crate) console: Option<Sender<Vec<u8>>>,
 }
 
 impl fmt::Debug for Recording {
@@ -50,6 +53,7 @@ impl Recording {
             joining: options.anchor == Anchor::Live && !options.datagrams,
             runs: Runs::create(folder, Arc::new(description), options)?,
             reply: None,
+            console: None,
         })
     }
 
@@ -147,6 +151,8 @@ impl Recording {
             match (item, &mut self.reorder) {
                 (Item::Packet(head, packet), None) => self.runs.push(head, packet, arrived)?,
                 (Item::Packet(head, packet), Some(reorder)) => reorder.insert(head, packet, arrived),
+                // A terminal that has gone is no reason to stop recording.
+                (Item::Console(bytes), _) => drop(self.console.as_ref().map(|console| console.send(bytes))),
                 (Item::Reply(Reply { status, metadata }), _) => {
                     // Whoever acts on a reply counts on the packets before it.
                     self.runs.decide()?;

@@ -79,6 +79,11 @@ fn link() -> Value {
             json!({"anyOf": [word(&JtagPort::NAMED.map(|port| port.0)), quantity(32_683)]}),
             "The way to a JTAG register, or the UDP port.",
         ),
+        (
+            "console",
+            json!({"anyOf": [flag(), quantity(115_200)]}),
+            "The rate of a UART of the design that shares the link.",
+        ),
         ("user", quantity(1), "The device's JTAG user register, as its vendor numbers them."),
         ("phy", word(&Phy::NAMED.map(|phy| phy.0)), "The interface of the Ethernet PHY."),
         ("ip", json!({"type": "string"}), "The core's IPv4 address, and its subnet's prefix unless that is /24."),

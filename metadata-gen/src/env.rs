@@ -43,6 +43,7 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     entries.extend(layout.history.map(|history| entry("depth", EnvValue::Integer(history.rows.into()))));
     entries.extend(firmware_has_control(schema).then(|| entry("firmware_control", EnvValue::Integer(1))));
     entries.extend(unasked_windows(schema).map(|count| entry("windows", EnvValue::Text(count.to_owned()))));
+    entries.extend(schema.link.console_baud().map(|baud| entry("console_baud", EnvValue::Integer(baud.into()))));
     if let Some(baud) = schema.link_needs().baud {
         entries.push(entry("baud", EnvValue::Integer(baud.into())));
     }

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from migen import FSM, Signal
+from migen import FSM, Record, Signal
 from migen.fhdl.bitcontainer import value_bits_sign
 
 from ._schema import Language, Probe, Schema, TracefabError
@@ -29,6 +29,17 @@ def trace(
     core = schema.generate(Path(folder))(platform, domain=domain)
     core.comb += schema.connections(core)
     return core
+
+
+def share_serial(soc: Any, core: Any, pads: Any, baud: int = 115_200) -> None:
+    """Gives a SoC that was made `with_uart=False` its console through `core`, which takes the serial `pads`.
+
+    The core's link is a UART with `console` set to `baud`.
+    """
+    console = Record([("tx", 1), ("rx", 1)])
+    soc.add_uart(uart_pads=console, baudrate=baud)
+    soc.comb += [core.console_tx.eq(console.tx), console.rx.eq(core.console_rx)]
+    soc.comb += [pads.tx.eq(core.uart_tx), core.uart_rx.eq(pads.rx)]
 
 
 def probe(value: Any) -> Probe:

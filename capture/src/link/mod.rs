@@ -1,8 +1,10 @@
 //! The sources of bytes, behind one trait.
 
+mod console;
 mod ethernet;
 mod file;
 mod jtag;
+mod litex;
 mod network;
 mod openocd;
 mod pace;
@@ -14,9 +16,11 @@ mod source;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
+pub use console::Console;
 pub use ethernet::Ethernet;
 pub use file::{SavedFile, StandardInput};
 pub use jtag::Jtag;
+pub use litex::Litex;
 pub use network::{Tcp, Udp};
 pub use openocd::OpenOcd;
 pub(crate) use pace::Pace;

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Arrival, Connection, Hangup, READ_PATIENCE, Source};
+use super::{Arrival, Connection, Hangup, READ_PATIENCE, Source, console};
 use crate::error::{Error, Result};
 
 const RECONNECT_PERIOD: Duration = Duration::from_millis(100);
@@ -35,9 +35,16 @@ pub(crate) enum Event {
     Failed(Error),
 }
 
+/// Frames for the core.
+#[derive(PartialEq)]
+pub(super) enum Order {
+    Commands(Vec<u8>),
+    Typed(Vec<u8>),
+}
+
 /// A source that is being read.
 pub(crate) struct Link {
-    commands: Sender<Vec<u8>>,
+    commands: Sender<Order>,
     hangup: Hangup,
     pub events: Receiver<Event>,
 }
@@ -70,7 +77,12 @@ impl Link {
 
     pub fn send(&self, frames: Vec<u8>) {
         // If the thread has ended, its last event says why.
-        let _ = self.commands.send(frames);
+        let _ = self.commands.send(Order::Commands(frames));
+    }
+
+    /// Passes `input` on to the console of a core whose link and console have these rates.
+    pub fn type_into_console(&self, input: Receiver<Vec<u8>>, baud: u32, console_baud: u32) {
+        console::type_into(self.commands.clone(), input, baud, console_baud);
     }
 
     /// Asks the thread to close the source. Events that it has already read can still be received.
@@ -88,7 +100,7 @@ impl Drop for Link {
 struct Reader {
     source: Box<dyn Source>,
     hangup: Hangup,
-    outbox: Receiver<Vec<u8>>,
+    outbox: Receiver<Order>,
     inbox: SyncSender<Event>,
 }
 
@@ -106,10 +118,11 @@ impl Reader {
 
     fn step(&mut self, connection: &mut Option<Box<dyn Connection>>) -> Option<Event> {
         // Behind a slow adapter, repeats of a request would pile up faster than they are sent.
-        let mut commands: Vec<_> = self.outbox.try_iter().collect();
-        commands.dedup();
+        let mut orders: Vec<_> = self.outbox.try_iter().collect();
+        orders.dedup_by(|this, before| this == before && matches!(this, Order::Commands(_)));
+        let frames = orders.into_iter().flat_map(|(Order::Commands(frames) | Order::Typed(frames))| frames);
         let outcome = match connection {
-            Some(open) => open.exchange(&commands.concat()).transpose()?.map(|arrival| self.event_of(arrival)),
+            Some(open) => open.exchange(&frames.collect::<Vec<_>>()).transpose()?.map(|arrival| self.event_of(arrival)),
             None => {
                 thread::sleep(RECONNECT_PERIOD);
                 self.source.connect(&self.hangup).map(|fresh| {

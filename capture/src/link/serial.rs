@@ -139,6 +139,6 @@ impl Connection for OpenPort {
     }
 }
 
-fn time_of(bytes: usize, baud: u32) -> Duration {
+pub(super) fn time_of(bytes: usize, baud: u32) -> Duration {
     Duration::from_secs_f64(bytes as f64 * BITS_PER_BYTE / f64::from(baud.max(1)))
 }

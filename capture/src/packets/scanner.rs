@@ -1,6 +1,6 @@
 //! Finds the whole packets and replies in a byte stream that may start anywhere and be damaged anywhere.
 
-use tracefab_schema::control::{REPLY_MAGIC, Reply, ReplyError};
+use tracefab_schema::control::{REPLY_MAGIC, Reply, ReplyError, console};
 
 use super::format::{CRC_BYTES, Found, Head, PacketFormat};
 
@@ -8,6 +8,8 @@ use super::format::{CRC_BYTES, Found, Head, PacketFormat};
 pub(crate) enum Item<'a> {
     Packet(Head, &'a [u8]),
     Reply(Reply),
+    /// Bytes of the design's own UART.
+    Console(Vec<u8>),
 }
 
 /// Bytes that belong to no good packet or reply.
@@ -58,6 +60,11 @@ impl Scanner {
                     Err(ReplyError::Incomplete { .. }) => return None,
                     Err(ReplyError::Damaged) => {}
                 }
+                match console::parse(&self.buffer[start..]) {
+                    Ok((text, bytes)) => return Some((Item::Console(text.to_vec()), self.pass(bytes))),
+                    Err(ReplyError::Incomplete { .. }) => return None,
+                    Err(ReplyError::Damaged) => {}
+                }
             }
             match self.format.examine(&self.buffer[start..]) {
                 Found::Packet { head, bytes } => {
@@ -84,7 +91,11 @@ impl Scanner {
     /// Stops waiting for the rest of an item if a good one has arrived behind its header, which must then be false
     /// or cut off. Returns whether [`Scanner::next`] has more to give.
     pub fn skip_stalled(&mut self) -> bool {
-        let is_good = |bytes| matches!(self.format.examine(bytes), Found::Packet { .. }) || Reply::parse(bytes).is_ok();
+        let is_good = |bytes| {
+            matches!(self.format.examine(bytes), Found::Packet { .. })
+                || Reply::parse(bytes).is_ok()
+                || console::parse(bytes).is_ok()
+        };
         let from = if self.may_overlap { self.at - CRC_BYTES } else { self.at };
         let good = self.candidates(from).find(|at| is_good(&self.buffer[*at..]));
         self.at = good.unwrap_or(self.at);

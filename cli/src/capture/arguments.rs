@@ -35,6 +35,9 @@ pub struct Args {
     /// Also print the events as they arrive
     #[arg(long)]
     pub print: bool,
+    /// Offer the design's own UART as a terminal at this new path; - is standard input and output
+    #[arg(long, value_name = "PATH")]
+    pub console: Option<PathBuf>,
     /// Also show each new window, or the newest events, in a waveform viewer
     #[arg(long)]
     pub view: bool,
@@ -101,7 +104,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn source(&self) -> Source {
+    pub fn source(&self) -> anyhow::Result<Source> {
         Source::new(&self.source, &self.source_options)
     }
 

@@ -1,6 +1,7 @@
 //! `tracefab capture`: records a link.
 
 mod arguments;
+mod console;
 mod messages;
 pub mod numbers;
 mod print;
@@ -39,7 +40,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         println!("{}", source::ports());
         return Ok(Status::Done);
     }
-    let (source, folder) = (args.source(), args.output.clone().expect("a source requires an output"));
+    let (source, folder) = (args.source()?, args.output.clone().expect("a source requires an output"));
     let explain = |error| messages::explain(error, &source);
     let description = args.metadata.as_ref().map(|path| {
         // A folder from `generate`, or a trace, stands for the metadata in it.
@@ -49,6 +50,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     });
     let mut mender = Command::new(env::current_exe()?);
     mender.arg(MEND);
+    let (terminal, console) = args.console.as_deref().map(console::Terminal::open).transpose()?.unzip();
     let options = CaptureOptions {
         source: source.link(),
         folder: folder.clone(),
@@ -58,6 +60,7 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         most_bytes: args.size.map(|size| size.0),
         keep_bytes: args.keep.map(|size| size.0),
         previews: args.print,
+        console,
         stop: stop_on_signals()?,
         mender: Some(Mender::spawn(mender).context("cannot start the process that guards the trace")?),
     };
@@ -68,7 +71,10 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let _follower = follower.map(|mut command| command.spawn()).transpose()?;
     let printer = capture.take_previews().map(|previews| thread::spawn(move || print::events(previews, &stop)));
 
-    let mut meter = Meter::new(args.print);
+    let mut meter = Meter::new(args.print || terminal.as_ref().is_some_and(|terminal| terminal.path.is_none()));
+    if let Some(path) = terminal.as_ref().and_then(|terminal| terminal.path.as_ref()) {
+        meter.say(&format!("The console is at {}", path.display()));
+    }
     loop {
         match capture.notices.recv_timeout(REFRESH) {
             Ok(notice) => meter.say(&messages::notice(&notice, &source)),

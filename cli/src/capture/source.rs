@@ -4,8 +4,9 @@ use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use tracefab_capture::Diagnosis;
-use tracefab_capture::link::{self, Ethernet, Jtag, OpenOcd, SavedFile, Serial, StandardInput, Tcp, Udp};
+use tracefab_capture::link::{self, Ethernet, Jtag, Litex, OpenOcd, SavedFile, Serial, StandardInput, Tcp, Udp};
 use tracefab_schema::control::ethernet;
 
 use super::numbers::count;
@@ -26,6 +27,9 @@ pub struct SourceArgs {
     /// A core with an Ethernet link, such as 192.168.1.50
     #[arg(long, value_name = "HOST[:PORT]", value_parser = core_address)]
     ethernet: Option<SocketAddrV4>,
+    /// A CPU port behind litex_server, such as localhost:1234
+    #[arg(long, value_name = "HOST:PORT", value_parser = server_address)]
+    litex: Option<String>,
     /// Connect to a TCP server
     #[arg(long, value_name = "HOST:PORT", value_parser = server_address)]
     tcp: Option<String>,
@@ -52,15 +56,22 @@ pub struct SourceOptions {
     /// The JTAG user register that holds the core [default: that of the generated openocd.cfg, or the usual one]
     #[arg(long, value_name = "N", conflicts_with_all = all_but(JTAG))]
     jtag_user: Option<u32>,
+    /// The CPU port's address on the SoC's bus [default: that of the region in --csr-csv with `trace` in its name]
+    #[arg(long, value_name = "ADDRESS", value_parser = bus_address, conflicts_with_all = all_but(&["litex"]))]
+    base: Option<u32>,
+    /// LiteX's list of the SoC's regions [default: csr.csv]
+    #[arg(long, value_name = "FILE", conflicts_with = "base", conflicts_with_all = all_but(&["litex"]))]
+    csr_csv: Option<PathBuf>,
     /// Connect again when the TCP server closes the connection, instead of ending
     #[arg(long, conflicts_with_all = all_but(&["tcp"]))]
     reconnect: bool,
 }
 
+const PAGE_BYTES: u32 = 0x1000;
 const JTAG: &[&str] = &["openocd", "openocd_config"];
 
 fn all_but(these: &'static [&str]) -> impl Iterator<Item = &'static str> {
-    ["serial", "openocd", "openocd_config", "ethernet", "tcp", "udp", "file"]
+    ["serial", "openocd", "openocd_config", "ethernet", "litex", "tcp", "udp", "file"]
         .into_iter()
         .filter(|name| !these.contains(name))
 }
@@ -70,6 +81,7 @@ pub enum Source {
     Serial(Serial),
     Jtag(Jtag),
     Ethernet(Ethernet),
+    Litex(Litex),
     Tcp(Tcp),
     Udp(Udp),
     File(SavedFile),
@@ -77,9 +89,16 @@ pub enum Source {
 }
 
 impl Source {
-    pub fn new(source: &SourceArgs, options: &SourceOptions) -> Self {
+    pub fn new(source: &SourceArgs, options: &SourceOptions) -> anyhow::Result<Self> {
         let jtag = |openocd| Self::Jtag(Jtag { openocd, tap: options.tap.clone(), user: options.jtag_user });
-        match source {
+        Ok(match source {
+            SourceArgs { litex: Some(address), .. } => {
+                let regions = options.csr_csv.as_deref().unwrap_or(Path::new("csr.csv"));
+                Self::Litex(Litex {
+                    address: address.clone(),
+                    base: options.base.map_or_else(|| trace_region(regions), Ok)?,
+                })
+            }
             SourceArgs { serial: Some(port), .. } => Self::Serial(Serial { port: port.clone(), baud: options.baud }),
             SourceArgs { tcp: Some(to), .. } => Self::Tcp(Tcp { address: to.clone(), reconnect: options.reconnect }),
             SourceArgs { ethernet: Some(address), .. } => Self::Ethernet(Ethernet(*address)),
@@ -88,7 +107,7 @@ impl Source {
             SourceArgs { file: Some(path), .. } => Self::File(SavedFile(path.clone())),
             SourceArgs { openocd: Some(address), .. } => jtag(OpenOcd::Running(address.clone())),
             SourceArgs { openocd_config, .. } => jtag(OpenOcd::Start(openocd_config.clone())),
-        }
+        })
     }
 
     pub fn link(&self) -> Box<dyn link::Source> {
@@ -97,6 +116,7 @@ impl Source {
             Self::Jtag(jtag) => Box::new(jtag.clone()),
             Self::Tcp(tcp) => Box::new(tcp.clone()),
             Self::Ethernet(ethernet) => Box::new(*ethernet),
+            Self::Litex(litex) => Box::new(litex.clone()),
             Self::Udp(udp) => Box::new(*udp),
             Self::File(file) => Box::new(file.clone()),
             Self::StandardInput => Box::new(StandardInput),
@@ -119,6 +139,8 @@ impl Source {
             (Self::Jtag(_), _) => "Check the adapter, and that the design is loaded. --tap chooses among several \
                                    devices, and --jtag-user among a device's registers."
                 .into(),
+            (Self::Litex(_), ErrorKind::ConnectionRefused) => "Start litex_server, whose port is 1234.".into(),
+            (Self::Litex(_), _) => "Check the server's bridge, that the design is loaded, and --base.".into(),
             _ => String::new(),
         }
     }
@@ -145,6 +167,9 @@ impl Source {
                  core's subnet and is its `host`. If it works, another computer may be capturing.",
                 address.ip()
             ),
+            (Self::Litex(_), Diagnosis::NoBytes) => {
+                "Only a core with `kind = \"cpu\"` can be read through its bus.".into()
+            }
             (Self::Udp(Udp(address)), Diagnosis::NoBytes) if address.ip().is_loopback() => {
                 let port = address.port();
                 format!("Only this computer can reach {address}. For a board, listen with --udp 0.0.0.0:{port}.")
@@ -192,4 +217,22 @@ fn core_address(text: &str) -> anyhow::Result<SocketAddrV4> {
     let ip = address.ip();
     anyhow::ensure!(!(ip.is_multicast() || ip.is_broadcast() || ip.is_unspecified()), "not the address of one core");
     Ok(address)
+}
+
+fn bus_address(text: &str) -> anyhow::Result<u32> {
+    let address = u32::try_from(tracefab_language::whole_number(text).map_err(anyhow::Error::msg)?)?;
+    anyhow::ensure!(address.is_multiple_of(PAGE_BYTES), "a CPU port starts at a multiple of {PAGE_BYTES:#x}");
+    Ok(address)
+}
+
+/// The origin of the one region with `trace` in its name, in LiteX's `csr.csv`.
+fn trace_region(path: &Path) -> anyhow::Result<u32> {
+    let context = || format!("cannot find the core in {}; give --csr-csv or --base", path.display());
+    let text = std::fs::read_to_string(path).with_context(context)?;
+    let regions = text.lines().filter_map(|line| line.strip_prefix("memory_region,")?.split_once(','));
+    match Vec::from_iter(regions.filter(|(name, _)| name.contains("trace")))[..] {
+        [(_, rest)] => bus_address(rest.split(',').next().unwrap_or(rest)),
+        ref found => Err(anyhow::anyhow!("{} regions have `trace` in their names", found.len())),
+    }
+    .with_context(context)
 }

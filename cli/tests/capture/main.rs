@@ -2,10 +2,12 @@
 #![cfg(unix)]
 
 mod conditions;
+mod console;
 mod cores;
 mod ethernet;
 mod failures;
 mod kernel;
+mod litex;
 mod openocd;
 mod provenance;
 mod rare_bug;

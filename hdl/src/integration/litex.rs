@@ -10,7 +10,7 @@ use super::{
 use crate::Port;
 
 const IMPORTED: &[&str] =
-    &["Any", "Path", "ClockSignal", "Instance", "Module", "ResetSignal", "Signal", "False", "None", "True"];
+    &["Any", "Path", "C", "Cat", "ClockSignal", "Instance", "Module", "ResetSignal", "Signal", "False", "None", "True"];
 const MODULE_ATTRIBUTES: &str = "bus source comb sync specials submodules clock_domains finalize finalized do_finalize get_fragment get_fragment_called";
 
 /// A Python module that expects `<name>.v` beside it.
@@ -19,7 +19,7 @@ pub fn litex_module(schema: &Schema, ports: &[Port]) -> String {
     match schema.cpu_port {
         Some(BusProtocol::Axi4Lite) => interfaces.push(("axi", "bus = axi.AXILiteInterface(data_width=32)".to_owned())),
         Some(BusProtocol::Wishbone) => {
-            interfaces.push(("wishbone", "bus = wishbone.Interface(data_width=32, addressing=\"byte\")".to_owned()));
+            interfaces.push(("wishbone", "bus = wishbone.Interface(data_width=32)".to_owned()));
         }
         None => {}
     }
@@ -45,7 +45,7 @@ pub fn litex_module(schema: &Schema, ports: &[Port]) -> String {
 from pathlib import Path
 from typing import Any
 
-{imports}from migen import ClockSignal, Instance, Module, ResetSignal, Signal
+{imports}from migen import {migen_names}ClockSignal, Instance, Module, ResetSignal, Signal
 
 VERILOG_PATH = Path(__file__).with_name("{name}.v")
 
@@ -60,6 +60,7 @@ class {class}(Module):
             "{name}",
 {connections}        )
 "#,
+        migen_names = if schema.cpu_port == Some(BusProtocol::Wishbone) { "C, Cat, " } else { "" },
         heading = heading("A LiteX module", schema),
         imports = imports.collect::<String>(),
         name = schema.name,
@@ -78,7 +79,9 @@ fn interface_signal(schema: &Schema, port: &Port) -> Option<String> {
     match (streamed, schema.link, schema.cpu_port) {
         (Some(name), Link::Stream { .. }, _) => Some(format!("self.source.{name}")),
         (.., Some(BusProtocol::Wishbone)) => {
-            port.name.strip_prefix("wb_").map(|name| of_bus(name.into(), name == "adr"))
+            // LiteX converts only word-addressed buses to other widths.
+            let address = format!("Cat(C(0, 2), self.bus.adr[:{}])", port.bits.saturating_sub(2));
+            port.name.strip_prefix("wb_").map(|name| if name == "adr" { address } else { of_bus(name.into(), false) })
         }
         (.., Some(BusProtocol::Axi4Lite)) => port.name.strip_prefix("s_axi_").map(|name| {
             let (channel, signal) = name.split_at(if name.starts_with('a') { 2 } else { 1 });

@@ -33,7 +33,7 @@ use self::outgoing::{Outgoing, merge};
 use self::reply::Replies;
 use self::stream::AxiStream;
 use self::transport::Transport;
-use self::uart::Uart;
+use self::uart::{Console, Uart};
 use crate::control::Controls;
 use crate::control::settings::{self, Registers, Sources};
 use crate::parts::stream::Stream;
@@ -62,7 +62,7 @@ impl<'a> Host<'a> {
         let (schema, map) = (&layout.schema, RegisterMap::new(layout));
         let transport: Box<dyn Transport> = match schema.link {
             Link::Stream { .. } => Box::new(AxiStream),
-            Link::Uart { baud } => Box::new(Uart::new(schema.clock_hz(), baud)),
+            Link::Uart { baud, .. } => Box::new(Uart::new(layout, baud, reply_bits(layout))),
             Link::Jtag { port, user } => Box::new(Jtag::new(design, clock, port, user)),
             Link::Ethernet(endpoint) => Box::new(Ethernet::new(design, clock, endpoint)),
             Link::Cpu => Box::new(Drain),
@@ -76,9 +76,10 @@ impl<'a> Host<'a> {
         Self { design, layout, clock, transport, cpu, registers: settings::build(design, clock, &map, sources) }
     }
 
-    /// How long a reply can keep packets off the link; 0 without replies.
+    /// How long replies and the console can keep a packet off the link; 0 without either.
     pub fn longest_reply_bits(layout: &Layout) -> u64 {
-        stored_reply(layout).map_or(0, |rom| 8 * rom.len() as u64 + u64::from(CRC_BITS))
+        let reply = reply_bits(layout);
+        reply + Console::of(layout, reply).map_or(0, |console| reply + console.longest_frame_bits())
     }
 
     /// The settings, and the commands that act once.
@@ -107,6 +108,10 @@ impl<'a> Host<'a> {
             cpu.serve_reads(design, clock, layout.id, flags, drained);
         }
     }
+}
+
+fn reply_bits(layout: &Layout) -> u64 {
+    stored_reply(layout).map_or(0, |rom| 8 * rom.len() as u64 + u64::from(CRC_BITS))
 }
 
 /// The ROM of a core that sends replies.

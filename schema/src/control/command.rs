@@ -14,9 +14,9 @@ pub const KEY_SEED: u8 = 0b101_1001;
 /// More zero differences than the key ever has in a row: they bring a core in any state back to the seed.
 const QUIET_BITS: usize = 8;
 
-/// The key generator's states, from the seed on. It shifts down, and takes in the XOR of its two lowest bits.
-pub fn key_states() -> impl Iterator<Item = u8> {
-    std::iter::successors(Some(KEY_SEED), |state| Some(state >> 1 | ((state ^ state >> 1) & 1) << (KEY_STATE_BITS - 1)))
+/// The key generator's states, from `seed` on. It shifts down, and takes in the XOR of its two lowest bits.
+pub fn key_states(seed: u8) -> impl Iterator<Item = u8> {
+    std::iter::successors(Some(seed), |state| Some(state >> 1 | ((state ^ state >> 1) & 1) << (KEY_STATE_BITS - 1)))
 }
 
 /// A write of one byte.
@@ -66,16 +66,36 @@ impl Command {
 
     /// The bytes to send to a core with [`super::RegisterMap::address_bytes`] of 1 or 2.
     pub fn frame(self, address_bytes: usize) -> Vec<u8> {
-        let word_bytes = 1 + address_bytes;
-        let key = key_states().take(KEY_BITS).enumerate().fold(0, |key, (at, state)| key | u64::from(state & 1) << at);
-        let differences = [&[0; QUIET_BITS / 8][..], &key.to_le_bytes()].concat();
         let [low, high] = self.address.to_le_bytes();
-        let mut frame = [&differences, &[self.data, low, high][..word_bytes]].concat();
-        for at in (0..differences.len()).rev() {
-            frame[at] ^= frame[at + word_bytes];
-        }
-        frame
+        keyed_frame(KEY_SEED, &[self.data, low, high][..1 + address_bytes])
     }
+
+    /// The commands in `frames`, which are whole and of either size, for a bus that needs no frames.
+    pub fn in_frames(mut frames: &[u8]) -> Vec<Self> {
+        let first = |frames: &[u8], address_bytes: usize| {
+            let word = frames.get((QUIET_BITS + KEY_BITS) / 8..)?.get(..1 + address_bytes)?;
+            let address = word[1..].iter().rfold(0, |address, byte| address << 8 | u16::from(*byte));
+            let frame = Self { address, data: word[0] }.frame(address_bytes);
+            frames.starts_with(&frame).then_some((Self { address, data: word[0] }, frame.len()))
+        };
+        let next = || {
+            let (command, length) = first(frames, 1).or_else(|| first(frames, 2))?;
+            frames = &frames[length..];
+            Some(command)
+        };
+        std::iter::from_fn(next).collect()
+    }
+}
+
+/// The frame that spells the key from `seed`, and ends with `word`.
+pub(super) fn keyed_frame(seed: u8, word: &[u8]) -> Vec<u8> {
+    let key = key_states(seed).take(KEY_BITS).enumerate().fold(0, |key, (at, state)| key | u64::from(state & 1) << at);
+    let differences = [&[0; QUIET_BITS / 8][..], &key.to_le_bytes()].concat();
+    let mut frame = [&differences, word].concat();
+    for at in (0..differences.len()).rev() {
+        frame[at] ^= frame[at + word.len()];
+    }
+    frame
 }
 
 /// [`Command::DESCRIBE`] for a core of either address size; each ignores the other's frame.

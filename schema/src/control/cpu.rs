@@ -23,6 +23,11 @@ pub fn drained_bytes(word: u32) -> impl Iterator<Item = u8> {
     (word.trailing_zeros()..8 * DRAIN_BYTES).step_by(8).map(move |at| (word >> (at + 1)) as u8)
 }
 
+/// Whether a core can give this word at [`DRAIN_ADDRESS`].
+pub fn is_drained_word(word: u32) -> bool {
+    word >> (8 * DRAIN_BYTES + 1) == 0 && word != 0 && word.trailing_zeros().is_multiple_of(8)
+}
+
 /// The words of one software event. Writing the last fires it; the others keep their values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EventWords {

@@ -7,6 +7,7 @@
 
 mod command;
 pub mod conditions;
+pub mod console;
 pub mod cpu;
 pub mod ethernet;
 pub mod jtag;

@@ -65,15 +65,18 @@ impl Reply {
         let length = u32::from_le_bytes([a, b, c, 0]) as usize;
         let flag = |bit: u32| status >> (COUNT_BITS + bit) & 1 == 1;
         let end = REPLY_PREFIX_BYTES + if flag(3) { length } else { 0 };
-        let needed = end + CRC_BYTES;
-        let (checked, crc) = bytes.get(..needed).ok_or(ReplyError::Incomplete { needed })?.split_at(end);
-        if crc32fast::hash(checked).to_le_bytes() != crc {
-            return Err(ReplyError::Damaged);
-        }
+        let (_, needed) = checked(bytes, end)?;
         let metadata = flag(3).then(|| inflate(&bytes[REPLY_PREFIX_BYTES..end])).transpose()?;
         let status = Status { count: status & MAX_BATCH as u8, armed: flag(0), triggered: flag(1), done: flag(2) };
         Ok((Self { status, metadata }, needed))
     }
+}
+
+/// The first `end` bytes if their CRC follows them, and the length of both.
+pub(super) fn checked(bytes: &[u8], end: usize) -> Result<(&[u8], usize), ReplyError> {
+    let needed = end + CRC_BYTES;
+    let (checked, crc) = bytes.get(..needed).ok_or(ReplyError::Incomplete { needed })?.split_at(end);
+    if crc32fast::hash(checked).to_le_bytes() == crc { Ok((checked, needed)) } else { Err(ReplyError::Damaged) }
 }
 
 fn inflate(deflated: &[u8]) -> Result<String, ReplyError> {

@@ -8,7 +8,7 @@ fn bits(bytes: &[u8]) -> impl Iterator<Item = bool> {
 
 /// The words that a core accepts from `line`, as the module's documentation describes it.
 fn accepted(line: &[u8], address_bytes: usize) -> Vec<u32> {
-    let key: Vec<_> = key_states().take(KEY_BITS).map(|state| state & 1 == 1).collect();
+    let key: Vec<_> = key_states(KEY_SEED).take(KEY_BITS).map(|state| state & 1 == 1).collect();
     let (mut word, mut matched, mut words) = (0u32, 0, Vec::new());
     for bit in bits(line) {
         matched = if key.get(matched) == Some(&(bit ^ (word & 1 == 1))) { matched + 1 } else { 0 };

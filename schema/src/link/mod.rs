@@ -23,6 +23,8 @@ pub enum Link {
     Uart {
         /// Bits in a second.
         baud: u32,
+        /// The rate of the design's own UART, if that passes through the core.
+        console: Option<u32>,
     },
     /// A data register that the host scans.
     Jtag {
@@ -76,13 +78,16 @@ impl Link {
                 is_drained: false,
                 ports: &["m_axis_tdata", "m_axis_tvalid", "m_axis_tready", "m_axis_tlast"],
             },
-            Link::Uart { baud } => LinkNeeds {
+            Link::Uart { baud, console } => LinkNeeds {
                 word_bits: 8,
                 bits_per_cycle: 0.8 * f64::from(baud) / clock_hz as f64,
                 baud: Some(baud),
                 carries_replies: true,
                 is_drained: false,
-                ports: &["uart_tx", "uart_rx"],
+                ports: match console {
+                    None => &["uart_tx", "uart_rx"],
+                    Some(_) => &["uart_tx", "uart_rx", "console_tx", "console_rx"],
+                },
             },
             Link::Jtag { port, .. } => LinkNeeds {
                 word_bits: 8,
@@ -111,12 +116,24 @@ impl Link {
         }
     }
 
+    /// The rate of the design's own UART, if this link carries it.
+    pub fn console_baud(self) -> Option<u32> {
+        match self {
+            Link::Uart { console, .. } => console,
+            Link::Stream { .. } | Link::Jtag { .. } | Link::Ethernet(_) | Link::Cpu => None,
+        }
+    }
+
     /// The speed that a user can expect, which a host may hold below [`LinkNeeds::bits_per_cycle`].
     pub fn rate(self, clock_hz: u64) -> LinkRate {
         let most = self.needs(clock_hz).bits_per_cycle * clock_hz as f64;
         let (bits_per_second, description) = match self {
             Link::Stream { width } => (most, format!("{width}-bit AXI4-Stream")),
-            Link::Uart { baud } => (most, format!("UART at {} baud", grouped(baud.into()))),
+            Link::Uart { baud, console } => {
+                let console =
+                    console.map(|baud| format!(", assuming that its console of {} is quiet", grouped(baud.into())));
+                (most, format!("UART at {} baud{}", grouped(baud.into()), console.unwrap_or_default()))
+            }
             Link::Jtag { .. } => {
                 let tck_hz = cautious_tck_hz(clock_hz) as f64;
                 let assumed = "and a cable that scans without pause; a slower cable lowers the rate";

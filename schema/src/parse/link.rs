@@ -2,6 +2,7 @@
 
 use super::item::{Item, Table};
 use super::{Result, ethernet, units};
+use crate::control::console::LEAST_RATIO;
 use crate::link::LinkNeeds;
 use crate::model::{BusProtocol, JtagPort, Link};
 use crate::{keys, limits};
@@ -41,7 +42,7 @@ enum Kind {
 /// Each kind: its name in a schema, its name in a message, and the keys that only some kinds take.
 const KINDS: [(&str, Kind, &str, &[&str]); 5] = [
     ("stream", Kind::Stream, "a stream link", &["width"]),
-    ("uart", Kind::Uart, "a UART", &["baud"]),
+    ("uart", Kind::Uart, "a UART", &["baud", "console"]),
     ("jtag", Kind::Jtag, "a JTAG link", &["port", "user"]),
     ("ethernet", Kind::Ethernet, "an Ethernet link", &["phy", "ip", "mac", "port", "host", "timeout"]),
     ("cpu", Kind::Cpu, "a link that the CPU reads", &[]),
@@ -74,7 +75,12 @@ pub fn read(top: &Table, clock_hz: u64) -> Result<Connections> {
         Some(item) if control && is_stream && cpu_port.is_none() => {
             Err(item.mistake("a stream only sends, so no command can reach the core", connections.how_to_get_control()))
         }
-        _ => Ok(connections),
+        _ => match by_link.or(by_cpu) {
+            Some(item) if !control && link.console_baud().is_some() => {
+                Err(item.mistake("a console needs `control`", "remove this, or `console`"))
+            }
+            _ => Ok(connections),
+        },
     }
 }
 
@@ -84,7 +90,10 @@ fn link(table: &Table, clock_hz: u64, cpu_port: Option<BusProtocol>) -> Result<L
     refuse_foreign_keys(table, kind)?;
     match kind {
         Kind::Stream => Ok(Link::Stream { width: table.read("width", stream_width)?.unwrap_or(8) }),
-        Kind::Uart => Ok(Link::Uart { baud: baud(table, clock_hz)? }),
+        Kind::Uart => {
+            let baud = baud(table, clock_hz)?;
+            Ok(Link::Uart { baud, console: table.read("console", |item| console(item, baud))?.flatten() })
+        }
         Kind::Jtag => jtag(table),
         Kind::Ethernet => ethernet::read(table).map(Link::Ethernet),
         Kind::Cpu => {
@@ -152,4 +161,19 @@ fn baud(table: &Table, clock_hz: u64) -> Result<u32> {
         return Err(item.mistake(cause, format!("set `baud` to {fastest} or less, or use a faster clock")));
     }
     Ok(baud as u32)
+}
+
+/// A rate, or `true` for the usual one.
+fn console(item: &Item, link_baud: u32) -> Result<Option<u32>> {
+    let baud = match item.flag() {
+        Ok(false) => return Ok(None),
+        Ok(true) => DEFAULT_BAUD.into(),
+        Err(_) => item.quantity(units::BAUD)?.round(),
+    };
+    let (slowest, fastest) = (limits::SLOWEST_BAUD, link_baud / LEAST_RATIO);
+    if baud < slowest.into() || baud > fastest.into() {
+        let cause = format!("beside a link of {link_baud} baud, a console runs at {slowest} to {fastest} baud");
+        return Err(item.mistake(cause, "give the link a faster `baud`, such as 1_000_000"));
+    }
+    Ok(Some(baud as u32))
 }

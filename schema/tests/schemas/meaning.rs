@@ -25,8 +25,12 @@ fn defaults_are_the_documented_ones() {
 #[test]
 fn control_is_on_wherever_a_host_can_be_reached() {
     let cases = [
-        ("link = 'uart'", Link::Uart { baud: 115_200 }, true),
-        ("link = { kind = 'uart', baud = 25e6, control = false }", Link::Uart { baud: 25_000_000 }, false),
+        ("link = 'uart'", Link::Uart { baud: 115_200, console: None }, true),
+        (
+            "link = { kind = 'uart', baud = 25e6, control = false }",
+            Link::Uart { baud: 25_000_000, console: None },
+            false,
+        ),
         ("link = 'jtag'", Link::Jtag { port: JtagPort::Pins, user: 1 }, true),
         ("link = { kind = 'jtag', port = '7-series' }", Link::Jtag { port: JtagPort::Series7, user: 4 }, true),
         ("link = 'cpu'\ncpu = 'wishbone'", Link::Cpu, true),
@@ -42,7 +46,7 @@ fn control_is_on_wherever_a_host_can_be_reached() {
 #[test]
 fn three_megabaud_works_from_twelve_megahertz() {
     let text = "name = 'core'\nclock = '12 MHz'\nlink = { kind = 'uart', baud = 3_000_000 }\n[events.tick]";
-    assert_eq!(schema(text).link, Link::Uart { baud: 3_000_000 });
+    assert_eq!(schema(text).link, Link::Uart { baud: 3_000_000, console: None });
 }
 
 #[test]

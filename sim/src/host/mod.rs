@@ -45,7 +45,7 @@ impl LinkHost {
     pub fn new(schema: &Schema, core: &Instance, back_pressure: BackPressure, seed: u64) -> Result<Self, Error> {
         Ok(match schema.link {
             Link::Stream { .. } => Self::Stream(StreamHost::new(core, back_pressure, seed)?),
-            Link::Uart { baud } => Self::Uart(UartHost::new(core, schema.clock_hz() as f64 / f64::from(baud))?),
+            Link::Uart { baud, .. } => Self::Uart(UartHost::new(core, schema.clock_hz() as f64 / f64::from(baud))?),
             Link::Jtag { .. } => Self::Jtag(JtagHost::new(core)?),
             Link::Ethernet(endpoint) => Self::Ethernet(EthernetHost::new(core, endpoint, schema.clock_hz())?.into()),
             Link::Cpu => Self::Cpu(CpuHost::new(core, schema.cpu_port.unwrap_or(BusProtocol::Wishbone))?),

@@ -11,6 +11,8 @@ const FRAME_BITS: u32 = 10;
 pub struct UartHost {
     core_tx: Pin,
     core_rx: Option<Pin>,
+    /// The simulated design sends back what its own UART receives: `console_rx`, then `console_tx`.
+    console: Option<(Pin, Pin)>,
     cycles_per_bit: f64,
     receiving: Option<Frame>,
     sending: Option<Frame>,
@@ -34,6 +36,7 @@ impl UartHost {
         Ok(Self {
             core_tx: core.pin("uart_tx")?,
             core_rx: core.pin("uart_rx").ok(),
+            console: core.pin("console_rx").ok().zip(core.pin("console_tx").ok()),
             cycles_per_bit,
             receiving: None,
             sending: None,
@@ -98,11 +101,14 @@ impl Host for UartHost {
         if let Some(pin) = self.core_rx {
             core.drive(pin, level);
         }
+        if let Some((from_core, to_core)) = self.console {
+            core.drive(to_core, core.is_high(from_core));
+        }
     }
 
     fn reset(&mut self, core: &mut Instance) {
         (self.receiving, self.sending) = (None, None);
-        if let Some(pin) = self.core_rx {
+        for pin in self.core_rx.into_iter().chain(self.console.map(|(_, to_core)| to_core)) {
             core.drive(pin, true);
         }
     }

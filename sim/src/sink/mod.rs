@@ -20,8 +20,8 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
     let schema = &layout.schema;
     let (ports, receiver) = match schema.link {
         Link::Stream { width } => stream_receiver(width),
-        Link::Uart { baud } => uart_receiver(baud, schema.clock_hz()),
-        Link::Jtag { .. } | Link::Ethernet(_) | Link::Cpu => return None,
+        Link::Uart { baud, console: None } => uart_receiver(baud, schema.clock_hz()),
+        Link::Uart { .. } | Link::Jtag { .. } | Link::Ethernet(_) | Link::Cpu => return None,
     };
     let names = ["clk", "rst"].into_iter().chain(ports.iter().filter_map(|port| port.rsplit(' ').next()));
     let connections: Vec<_> = names.map(|name| format!(".{name}({name})")).collect();
@@ -86,7 +86,7 @@ fn closing_cycles(layout: &Layout) -> u64 {
 
 /// More main cycles than a free link takes to start on a closed packet.
 fn starting_cycles(schema: &Schema) -> u64 {
-    let Link::Uart { baud } = schema.link else { return 100 };
+    let Link::Uart { baud, .. } = schema.link else { return 100 };
     100 + 4 * schema.clock_hz() / u64::from(baud)
 }
 

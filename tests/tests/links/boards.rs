@@ -24,7 +24,7 @@ fn synthesize(schema: &str, script: &str) -> (Layout, TempDir) {
 
 #[test]
 fn the_icebreaker_netlist_gives_a_correct_trace() {
-    let script = "read_verilog top.v core.v; synth_ice40 -top top; splitnets; opt_clean -purge; \
+    let script = "read_verilog -DOVER_UART top.v core.v; synth_ice40 -top top; splitnets; opt_clean -purge; \
         write_verilog -noattr netlist.v; write_file cells.v +/ice40/cells_sim.v";
     let (layout, folder) = synthesize("icebreaker/uart", script);
     let [netlist, cells] = ["netlist.v", "cells.v"].map(|name| fs::read_to_string(folder.path().join(name)).unwrap());
@@ -54,9 +54,32 @@ fn the_icebreaker_netlist_gives_a_correct_trace() {
 
 #[test]
 fn the_arty_design_synthesizes_with_its_jtag_port_and_block_ram() {
-    let script = "read_verilog -DTRACE_OVER_JTAG top.v core.v; synth_xilinx -flatten -top top; check -assert; \
+    let script = "read_verilog -DOVER_JTAG top.v core.v; synth_xilinx -flatten -top top; check -assert; \
         tee -o cells.txt stat";
     let (_, folder) = synthesize("arty-a7/jtag", script);
     let cells = fs::read_to_string(folder.path().join("cells.txt")).unwrap();
     assert!(cells.contains("BSCANE2") && cells.contains("RAMB") && !cells.contains("LDCE"), "{cells}");
+}
+
+#[test]
+fn every_port_of_the_artys_ethernet_design_is_driven_and_has_a_pin() {
+    let script = "read_verilog -DOVER_ETHERNET top.v core.v; hierarchy -check -top top; proc; flatten; check -assert; \
+        splitnets -ports top/x:*; tee -o ports.txt select -list top/x:*";
+    let (_, folder) = synthesize("arty-a7/ethernet", script);
+    let pins = ["pins", "ethernet"].map(|file| fs::read_to_string(project_path(&format!("boards/arty-a7/{file}.xdc"))));
+    let pins = pins.map(Result::unwrap).concat().replace(['{', '}'], "");
+    let ports = fs::read_to_string(folder.path().join("ports.txt")).unwrap();
+    let ports: Vec<_> = ports.lines().filter_map(|line| line.strip_prefix("top/")).collect();
+    assert_eq!(ports.len(), 18, "{ports:?}");
+    ports.iter().for_each(|port| assert!(pins.contains(&format!("LVCMOS33 [get_ports {port}]")), "{port}"));
+}
+
+#[test]
+fn openocd_takes_each_boards_file() {
+    for board in ["arty-a7", "tang-nano-9k", "ulx3s"] {
+        // Without `init`, no adapter is opened.
+        let file = project_path(&format!("boards/{board}/openocd.cfg"));
+        let output = run(Command::new("openocd").arg("-f").arg(file).args(["-c", "puts [jtag names]; shutdown"]));
+        assert!(String::from_utf8_lossy(&output.stdout).trim().ends_with(".tap"), "{board}");
+    }
 }

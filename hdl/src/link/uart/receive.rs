@@ -7,8 +7,8 @@ use crate::rtl::{Clock, Design, Sig, constant, high};
 const ABOUT: &str = "Samples the middle of each data bit. Reset abandons the byte.";
 
 /// The data bits that arrive on `line`.
-pub fn build(design: &Design, clock: Clock, divider: Divider, line: Sig) -> Bits {
-    let (_, bits) = design.module("uart_in", clock, ABOUT, ("line", line), |b, (_, line)| {
+pub fn build(design: &Design, clock: Clock, name: &str, divider: Divider, line: Sig) -> Bits {
+    let (_, bits) = design.module(name, clock, ABOUT, ("line", line), |b, (_, line)| {
         let level = b.synchronize("level", line);
         let before = b.flop("level_before", level);
         let idle = b.state("idle", 1, 1).note("Waiting for a start bit");
