@@ -13,7 +13,6 @@ from litex.soc.integration.builder import Builder
 from litex.soc.integration.soc import SoCRegion
 from litex.soc.integration.soc_core import SoCCore, SoCMini
 from migen import Signal
-
 from tracefab import Event
 from tracefab.litex import share_serial, trace
 

@@ -19,7 +19,8 @@ impl Constraints {
             return None;
         }
         // The bits of a Gray count must arrive within one of its steps.
-        let fastest = schema.domains.iter().map(|domain| domain.hz).max().unwrap_or(1);
+        let fastest =
+            schema.domains.iter().map(|domain| domain.hz).chain(schema.link_needs().clock_hz).max().unwrap_or(1);
         let period = format!("{:.3}", (1e12 / fastest as f64).floor() / 1e3);
         let name = &schema.name;
         let about = format!(

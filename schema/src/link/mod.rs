@@ -49,6 +49,8 @@ pub struct LinkNeeds {
     /// The rate of a line that never stalls. It bounds how long anything waits, and calls for empty packets when there
     /// are no events, since nothing else tells such a line's silence from a fault.
     pub baud: Option<u32>,
+    /// The rate of its own clocks, if it has any that a standard fixes.
+    pub clock_hz: Option<u64>,
     /// Whether replies travel between the packets, so that a host can use `control`.
     pub carries_replies: bool,
     /// Whether firmware reads the packets from the CPU port.
@@ -74,6 +76,7 @@ impl Link {
                 word_bits: width,
                 bits_per_cycle: width.into(),
                 baud: None,
+                clock_hz: None,
                 carries_replies: false,
                 is_drained: false,
                 ports: &["m_axis_tdata", "m_axis_tvalid", "m_axis_tready", "m_axis_tlast"],
@@ -82,6 +85,7 @@ impl Link {
                 word_bits: 8,
                 bits_per_cycle: 0.8 * f64::from(baud) / clock_hz as f64,
                 baud: Some(baud),
+                clock_hz: None,
                 carries_replies: true,
                 is_drained: false,
                 ports: match console {
@@ -93,6 +97,7 @@ impl Link {
                 word_bits: 8,
                 bits_per_cycle: 0.25,
                 baud: None,
+                clock_hz: None,
                 carries_replies: true,
                 is_drained: false,
                 ports: port.pins(),
@@ -101,6 +106,7 @@ impl Link {
                 word_bits: phy.word_bits(clock_hz),
                 bits_per_cycle: (phy.packet_bits_per_second() / clock_hz as f64).min(phy.word_bits(clock_hz).into()),
                 baud: None,
+                clock_hz: Some(phy.clock_hz()),
                 carries_replies: true,
                 is_drained: false,
                 ports: phy.pins(),
@@ -109,6 +115,7 @@ impl Link {
                 word_bits: 8,
                 bits_per_cycle: 0.25,
                 baud: None,
+                clock_hz: None,
                 carries_replies: true,
                 is_drained: true,
                 ports: &[],

@@ -4,6 +4,7 @@ mod compression;
 mod conditions;
 mod layout_id;
 mod limits;
+mod links;
 mod meaning;
 mod mistakes;
 mod spellings;
