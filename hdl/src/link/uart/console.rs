@@ -5,7 +5,7 @@ use tracefab_schema::control::console::{KEY_SEED, MAGIC, PREFIX_BYTES};
 use tracefab_schema::layout::CRC_BITS;
 
 use super::divider::Divider;
-use super::receive;
+use super::receive::{self, Received};
 use crate::link::commands::{self, Bits};
 use crate::parts::stream::Stream;
 use crate::rtl::{Block, Clock, Design, concat, constant, high, low, ones, zeros};
@@ -56,11 +56,11 @@ impl Console {
     /// Adds the port on which the design sends, and returns its bytes as frames without their CRC.
     pub fn take_from_design(self, design: &Design, clock: Clock) -> Stream {
         let line = design.async_input("console_tx", 1, "Console: from the transmit pin of the design's UART");
-        let bits = ("bit", receive::build(design, clock, "console_in", self.divider, line));
-        design.module("console_queue", clock, ABOUT_QUEUE, bits, |b, (_, bits)| ("frame", self.queue(b, bits))).1
+        let bits = receive::build(design, clock, "console_in", self.divider, line);
+        design.module("console_queue", clock, ABOUT_QUEUE, bits, |b, bits| ("frame", self.queue(b, bits))).1
     }
 
-    fn queue(self, b: Block, bits: Bits) -> Stream {
+    fn queue(self, b: Block, Received { bit, ends }: Received) -> Stream {
         #[derive(Clone, Copy, Debug, PartialEq)]
         enum State {
             Idle,
@@ -70,10 +70,9 @@ impl Console {
         }
         use State::*;
         let memory = b.memory("bytes", 8, self.queue_bytes);
-        let (byte, bit_count) = (b.reg("byte_so_far", 8), b.state("bit_count", 3, 0));
-        byte.when(bits.valid, concat([byte.above(1), bits.value]));
-        bit_count.when(bits.valid, bit_count.stepped(high()));
-        let writes = b.flag("is_whole", bits.valid & bit_count.all());
+        let byte = b.reg("byte_so_far", 8);
+        byte.when(bit.valid, concat([byte.above(1), bit.value]));
+        let writes = b.flag("is_whole", ends);
         let [write_at, read_at] = ["write_at", "read_at"].map(|name| b.state(name, memory.address_bits(), 0));
         b.write(memory, writes, write_at, byte);
         write_at.when(writes, write_at.plus(1));

@@ -32,7 +32,7 @@ impl Uart {
 impl Transport for Uart {
     fn commands(&self, design: &Design, clock: Clock, map: &RegisterMap) -> Option<Write> {
         let line = design.async_input("uart_rx", 1, "Commands from the host; tie it high if unused");
-        let bits = receive::build(design, clock, "uart_in", self.divider, line);
+        let bits = receive::build(design, clock, "uart_in", self.divider, line).bit;
         if let Some(console) = self.console {
             console.pass_to_design(design, clock, bits);
         }

@@ -2,13 +2,22 @@
 
 use super::divider::Divider;
 use crate::link::commands::Bits;
-use crate::rtl::{Clock, Design, Sig, constant, high};
+use crate::rtl::{Clock, Design, Sig, constant, high, ports};
 
 const ABOUT: &str = "Samples the middle of each data bit. Reset abandons the byte.";
 
+ports! {
+    #[derive(Copy)]
+    pub struct Received {
+        pub bit: Bits,
+        /// The bit is the last of its byte
+        pub ends: Sig,
+    }
+}
+
 /// The data bits that arrive on `line`.
-pub fn build(design: &Design, clock: Clock, name: &str, divider: Divider, line: Sig) -> Bits {
-    let (_, bits) = design.module(name, clock, ABOUT, ("line", line), |b, (_, line)| {
+pub fn build(design: &Design, clock: Clock, name: &str, divider: Divider, line: Sig) -> Received {
+    design.module(name, clock, ABOUT, ("line", line), |b, (_, line)| {
         let level = b.synchronize("level", line);
         let before = b.flop("level_before", level);
         let idle = b.state("idle", 1, 1).note("Waiting for a start bit");
@@ -22,7 +31,6 @@ pub fn build(design: &Design, clock: Clock, name: &str, divider: Divider, line: 
         let valid = b.wire("samples", tick & !taken.msb());
         let (starts, ends) = (b.wire("starts", before & !level), b.wire("ends", valid & taken.bits(0..3).all()));
         idle.otherwise((idle & !starts) | ends);
-        ("bit", Bits { valid, value: before })
-    });
-    bits
+        Received { bit: Bits { valid, value: before }, ends }
+    })
 }
