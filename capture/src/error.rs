@@ -56,10 +56,10 @@ pub enum Error {
     /// Settings were asked for that cannot reach the core.
     #[error("settings need a two-way link to a core that was generated with `control`")]
     NeedsControl,
-    /// The core cannot do what was asked.
     /// A console was asked for.
     #[error("the core was generated without `console`")]
     NoConsole,
+    /// The core cannot do what was asked.
     #[error(transparent)]
     Request(#[from] RequestError),
     /// The core that answered is not the one described.
