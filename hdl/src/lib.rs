@@ -14,11 +14,13 @@ mod probe_ports;
 mod proofs;
 mod recorder;
 pub mod rtl;
+mod start;
 mod top;
 mod trigger;
 
 pub use constraints::Constraints;
 pub use rtl::{Direction, Port, Resources};
+pub use start::Start;
 use tracefab_schema::Layout;
 
 /// A generated core.
@@ -32,24 +34,6 @@ pub struct Core {
     pub resources: Option<Resources>,
     /// Timing constraints, for a core in which anything crosses between clock domains.
     pub constraints: Option<Constraints>,
-}
-
-/// The values that reset gives the core's counters. Tests move them forward to reach carries and long gaps quickly.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Start {
-    /// The timestamp of the first edge after reset.
-    pub time: u64,
-    /// Idle cycles that are taken to have passed by then; at most `time`.
-    pub gap: u64,
-    pub discarded: u64,
-    pub sequence: u64,
-}
-
-impl Start {
-    /// The time at which the first packet begins.
-    pub fn first_begin(&self) -> u64 {
-        self.time - self.gap
-    }
 }
 
 pub fn generate(layout: &Layout) -> Core {

@@ -14,10 +14,11 @@ use tracefab_schema::model::Firing;
 
 use crate::link::{Host, RecorderStatus};
 use crate::path::{self, Front, Lane, Path, Probes, Shared, front, timebase};
+use crate::probe_ports;
 use crate::recorder::{self, Phase, Progress, cause};
 use crate::rtl::{Design, Verilog, any, low};
+use crate::start::Start;
 use crate::trigger::{self, Verdict};
-use crate::{Start, probe_ports};
 
 pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let schema = &layout.schema;

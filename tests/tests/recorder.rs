@@ -11,6 +11,8 @@ use tracefab_tests::traffic::{self, Schedule};
 use tracefab_tests::{layout, seeded};
 
 const UART: &str = "link = { kind = 'uart', baud = 25_000_000, control = false }";
+/// Its queue has an output register, and so a stage more.
+const ECP5: &str = "\nfamily = 'ecp5'";
 const STREAM: &str = "link = { kind = 'stream', width = 32 }";
 /// The records of a domain that has [`events`].
 const BEAT: usize = 0;
@@ -165,6 +167,7 @@ fn rearming_core() -> impl Strategy<Value = String> {
     let link = (link, prop::bool::weighted(0.3)).prop_map(|(link, compress)| {
         format!("{link}\ncompress = {compress}\nbuffer = '{} KiB'", if compress { 8 } else { 2 })
     });
+    let link = (link, prop::sample::select(vec!["", ECP5])).prop_map(|(link, family)| link + family);
     let depth = prop::sample::select(vec!["", "depth = 32", "depth = 200", "depth = 512"]);
     let far_mhz = prop::sample::select(vec![None, Some(37), Some(230)]);
     (link, depth, 0..=100, far_mhz, any::<bool>()).prop_map(|(link, depth, after, far_mhz, triggers_far)| {
@@ -234,7 +237,7 @@ fn every_state_is_reported_after_a_loss() {
 
 #[test]
 fn the_last_events_before_a_clock_stops_come_out_once() {
-    for link in [UART, STREAM] {
+    for link in [UART.to_owned(), STREAM.to_owned(), format!("{UART}{ECP5}"), format!("{STREAM}{ECP5}")] {
         let far = events("", "clock = 'far'");
         let layout =
             layout(&format!("name = 'core'\nclock = '100 MHz'\nflush = '20 us'\n{link}\nclocks.far = '50 MHz'\n{far}"));

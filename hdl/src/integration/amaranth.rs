@@ -2,11 +2,11 @@
 
 use tracefab_schema::Schema;
 
-use super::{
+use super::naming::{
     PYTHON_KEYWORDS, domain_parameter, domain_parameters, domain_signal, heading, instance_argument, member_names,
     remark, type_name,
 };
-use crate::{Direction, Port};
+use crate::rtl::{Direction, Port};
 
 const IMPORTED: &[&str] =
     &["Any", "Path", "ClockSignal", "Instance", "ResetSignal", "In", "Out", "False", "None", "True"];

@@ -3,11 +3,11 @@
 use tracefab_schema::Schema;
 use tracefab_schema::model::{BusProtocol, Link};
 
-use super::{
+use super::naming::{
     PYTHON_KEYWORDS, domain_parameter, domain_parameters, domain_signal, heading, instance_argument, member_names,
     remark, type_name,
 };
-use crate::Port;
+use crate::rtl::Port;
 
 const IMPORTED: &[&str] =
     &["Any", "Path", "C", "Cat", "ClockSignal", "Instance", "Module", "ResetSignal", "Signal", "False", "None", "True"];

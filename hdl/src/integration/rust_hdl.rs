@@ -2,8 +2,8 @@
 
 use tracefab_schema::Schema;
 
-use super::{heading, member_names, remark, type_name};
-use crate::{Direction, Port};
+use super::naming::{heading, member_names, remark, type_name};
+use crate::rtl::{Direction, Port};
 
 const RUST_KEYWORDS: &str = "Self abstract as async await become box break const continue crate do dyn else enum extern
     false final fn for gen if impl in let loop macro match mod move mut override priv pub ref return self static struct

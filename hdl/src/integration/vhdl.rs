@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use tracefab_schema::Schema;
 
-use super::{heading, remark};
-use crate::{Direction, Port};
+use super::naming::{heading, remark};
+use crate::rtl::{Direction, Port};
 
 /// IEEE 1076-2019's reserved words, then the names that the package itself needs to see.
 const RESERVED: &str =

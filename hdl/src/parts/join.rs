@@ -18,11 +18,14 @@ pub fn join(flow: Stages, name: &str, mut runs: Vec<(Sig, Sig)>, unit: u32) -> (
             let (lower, mut length) = pair[0];
             let mut bits = flow.delay(&name("_lower"), lower, shift_stages).resize(width);
             if let [_, (upper, upper_length)] = *pair {
-                let (moved, taken) = flow.rotate(&name("_upper"), upper.resize(width), length, unit);
+                let (moved, taken) = flow.shift_up(&name("_upper"), upper, length, unit, width);
                 bits = bits | flow.delay(&name("_upper"), moved, shift_stages - taken);
                 length = length.resize(length_bits) + upper_length.resize(length_bits);
             }
-            (flow.hold(&name(""), bits), flow.delay(&name("_length"), length, shift_stages + 1))
+            (
+                flow.hold(&name(""), bits).note("Two runs of bits, joined"),
+                flow.delay(&name("_length"), length, shift_stages + 1),
+            )
         });
         runs = joined.collect();
         stages += shift_stages + 1;

@@ -111,7 +111,8 @@ fn request(b: Block, name: &str, asks: Sig, must_wait: Sig) -> Sig {
 /// How many of the events `dropped` there were, and the cycles from them to a count that adds it.
 fn count_ones(b: Block, dropped: Sig) -> (Sig, u32) {
     let flow = Stages::flowing(b);
-    let (amount, stages) = flow.count_ones("dropped_count", b.flag("dropped", dropped));
+    let (amount, stages) =
+        flow.count_ones("dropped_count", b.flag("dropped", dropped).note("One bit for each event that was dropped"));
     // The sum's stages have no reset, so they count only once they have been filled anew.
     let amount = b.flag("amount", amount.masked(flow.delay_flag("count_filled", high(), stages)));
     (amount.note("Events dropped in one cycle"), stages + STAGES_AROUND_SUM)

@@ -74,6 +74,7 @@ pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Buffer {
         let [open_slot, oldest_slot, stored] =
             ["open_slot", "oldest_slot", "stored"].map(|name| b.state(name, slot_bits(lane), 0));
         let [start, sending, released] = ["start", "sending", "released"].map(|name| b.state(name, 1, 0));
+        sending.note("The oldest packet is being read");
         count_around(open_slot, sizing.slots, inputs.commit);
         count_around(oldest_slot, sizing.slots, released);
         step_up_down(b, "stored", stored, inputs.commit, released);

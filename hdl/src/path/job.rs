@@ -89,12 +89,16 @@ pub struct Ahead {
 }
 
 impl Ahead {
-    /// `word` is made up like `stored`. With `buffered`, it is registered first: block RAM is slow to deliver.
-    pub fn new(lane: &Lane, stages: Stages, stored: &Control, word: Sig, valid: Sig, buffered: bool) -> Self {
+    /// `word` is made up like `stored`. `valid` comes a stage after its fetch.
+    pub fn new(lane: &Lane, stages: Stages, stored: &Control, word: Sig, valid: Sig) -> Self {
         let mut fields = Unpacker::new(word);
         let mut ahead =
             Self { stages, control: stored.map(|_, like| fields.next(like)), valid, any_valid: valid, depth: 0 };
-        ahead.wait(u32::from(buffered || !lane.is_main()));
+        if lane.queue_has_output_register() {
+            ahead.delay_valid();
+        } else {
+            ahead.wait(lane.row_stages().max((!lane.is_main()).into()));
+        }
         if !lane.is_main() {
             ahead.find_form(lane);
         }
@@ -103,12 +107,16 @@ impl Ahead {
 
     pub fn wait(&mut self, stages: u32) {
         for _ in 0..stages {
-            self.depth += 1;
-            let name = |field: &str| format!("ahead{}_{field}", self.depth);
-            self.control = self.control.map(|field, value| self.stages.hold(&name(field), value));
-            self.valid = self.stages.block.hold_flag(&name("valid"), self.stages.enable, self.valid);
-            self.any_valid = self.any_valid | self.valid;
+            self.delay_valid();
+            self.control =
+                self.control.map(|field, value| self.stages.hold(&format!("ahead{}_{field}", self.depth), value));
         }
+    }
+
+    fn delay_valid(&mut self) {
+        self.depth += 1;
+        self.valid = self.stages.block.hold_flag(&format!("ahead{}_valid", self.depth), self.stages.enable, self.valid);
+        self.any_valid = self.any_valid | self.valid;
     }
 
     /// Decodes the time of a row from a further domain, and finds its header form.

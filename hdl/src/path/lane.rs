@@ -2,11 +2,11 @@
 
 use tracefab_schema::Layout;
 use tracefab_schema::layout::{HeaderForm, PacketRole, Record, Stream, bits_for};
-use tracefab_schema::model::{Domain, Event};
+use tracefab_schema::model::{Domain, Event, Family};
 
 use super::pieces::{self, Piece};
-use crate::Start;
 use crate::rtl::{Block, Clock, Design, Ports, Sig, constant};
+use crate::start::Start;
 
 /// No more pieces than this can be picked one after another in a cycle. A higher `rate` takes whole rows.
 const MOST_RANKED_PIECES: u32 = 4;
@@ -93,6 +93,7 @@ impl<'a> Lane<'a> {
     pub fn reads_block_ram_directly(&self) -> bool {
         let row_bits = self.pieces.iter().map(|piece| piece.most_bits).sum();
         self.is_serial()
+            && !self.queue_has_output_register()
             && self.layout.schema.clock_hz() <= FASTEST_DIRECT_READ_HZ
             && self.pieces.len() <= 8
             && (if self.layout.history.is_some() { 0 } else { 33 }..=96).contains::<u32>(&row_bits)
@@ -103,8 +104,14 @@ impl<'a> Lane<'a> {
         self.domain().prefixed(name)
     }
 
-    pub fn block(&self, name: &str, clock: Clock, comment: &str) -> Block {
-        self.design.block(&self.domain().prefixed(name), clock, comment)
+    /// Whether that register is the block RAM's own, and so in the queue. Only an ECP5 needs that, and has one.
+    pub fn queue_has_output_register(&self) -> bool {
+        self.layout.schema.family == Some(Family::Ecp5)
+    }
+
+    /// The stages that a packer puts behind the queue's words: 1, or 0.
+    pub fn row_stages(&self) -> u32 {
+        u32::from(!self.reads_block_ram_directly() && !self.queue_has_output_register())
     }
 
     /// A module of this lane, as [`Design::module`] makes one.

@@ -79,12 +79,15 @@ pub(crate) fn build(lane: &Lane, front: &Front, shared: &Shared) -> Path {
     };
     let intake = intake::build(lane, front, shared, feedback);
     let Intake { admitted, status, .. } = intake;
+    let Queue { control: word, shift, .. } = intake.queue;
     let inputs = reports::Inputs {
         controls: shared.controls.clone(),
-        word: intake.queue.control,
+        word,
         opens: steering.opens & !intake.is_time,
+        fetched: status.fetched,
+        shift,
     };
-    let control = reports::build(lane, clock, &intake.control, inputs);
+    let reports::Outputs { row: control, meets_boundary } = reports::build(lane, clock, &intake.control, inputs);
 
     let queue = Queue { control: control.word(), ..intake.queue };
     let inputs = packer::Inputs {
@@ -136,6 +139,6 @@ pub(crate) fn build(lane: &Lane, front: &Front, shared: &Shared) -> Path {
     };
     packet.drive(closer::build(lane, clock, inputs));
 
-    let blocks = Blocks { intake: &intake, boundary: control.boundary, packer: &packer, packet, loss: &loss, buffer };
+    let blocks = Blocks { intake: &intake, boundary: meets_boundary, packer: &packer, packet, loss: &loss, buffer };
     Path { packets: buffer.packets, dropping: admitted.dropping, progress: steering.connect(lane, shared, &blocks) }
 }

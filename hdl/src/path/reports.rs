@@ -1,6 +1,6 @@
 //! Adds reports to each row that begins a packet by itself. Every row holds every probe, so this costs no memory.
 //!
-//! It has no registers.
+//! The word passes no register here.
 
 use tracefab_schema::control::Setting;
 use tracefab_schema::model::Firing;
@@ -9,6 +9,7 @@ use super::job::Control;
 use super::lane::Lane;
 use super::probes::Unpacker;
 use crate::control::Controls;
+use crate::parts::tree::Stages;
 use crate::rtl::{Clock, Sig, concat, high, ports};
 
 const ABOUT: &str = "Names the parts of a row's control word. A row that is a boundary also reports each state that is \
@@ -21,12 +22,25 @@ ports! {
         pub word: Sig,
         /// That row is a boundary, whatever its word says.
         pub opens: Sig,
+        /// A row leaves the queue.
+        pub fetched: Sig,
+        /// The queue's output register, if it has one, takes the word that was fetched last.
+        pub shift: Sig,
+    }
+
+    pub struct Outputs {
+        pub row: Control,
+        /// `row` is new, and a boundary.
+        pub meets_boundary: Sig,
     }
 }
 
 /// `stored` shows how the word is made up. In it, the bit of a report's piece only says whether that piece exists.
-pub fn build(lane: &Lane, clock: Clock, stored: &Control, inputs: Inputs) -> Control {
-    let outputs = lane.module("reports", clock, ABOUT, inputs, |b, Inputs { controls, word, opens }| {
+pub fn build(lane: &Lane, clock: Clock, stored: &Control, inputs: Inputs) -> Outputs {
+    lane.module("reports", clock, ABOUT, inputs, |b, Inputs { controls, word, opens, fetched, shift }| {
+        let (output, stages) = (Stages { block: b, enable: shift }, lane.queue_has_output_register().into());
+        let opens = output.delay_flag("opens", opens, stages);
+        let is_new = b.flag("is_new", output.delay_flag("fetched", fetched, stages) & shift);
         let mut fields = Unpacker::new(word);
         let row = stored.map(|_, like| fields.next(like));
         let boundary = b.wire("row_boundary", row.boundary | opens);
@@ -42,7 +56,7 @@ pub fn build(lane: &Lane, clock: Clock, stored: &Control, inputs: Inputs) -> Con
                 _ => bit,
             }
         });
-        ("row", Control { pieces: concat(pieces), boundary, ..row.clone() })
-    });
-    outputs.1
+        let row = Control { pieces: concat(pieces), boundary, ..row.clone() };
+        Outputs { row, meets_boundary: is_new & boundary }
+    })
 }

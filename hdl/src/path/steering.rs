@@ -26,7 +26,7 @@ pub struct Steering {
 /// What the recorder's blocks watch of a path.
 pub struct Blocks<'a> {
     pub intake: &'a Intake,
-    /// The row that was fetched last begins a packet.
+    /// A row that begins a packet has just reached the packer.
     pub boundary: Sig,
     pub packer: &'a Packer,
     pub packet: Closer,

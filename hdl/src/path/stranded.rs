@@ -87,14 +87,22 @@ pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Outputs {
         let shows_copy = b.hold_flag("shows_copy", fetched, is_offered).note("The row fetched last was stranded");
         queue.fetch.drive(skips | (fetched & !is_offered));
         queue.next_row.drive(has_skipped | (next_row & !shows_copy));
+        let shift = Queue::shift(lane, b);
+        queue.shift.drive(shift);
+        let output_stages = u32::from(lane.queue_has_output_register());
+        let shows_control = Stages { block: b, enable: shift }.delay_flag("shows_copy", shows_copy, output_stages);
         let shows_data = match lane.is_serial() {
-            true => shows_copy,
-            false => Stages::flowing(b).delay("shows_data", b.hold_flag("has_begun_copy", next_row, shows_copy), 1),
+            true => shows_control,
+            false => Stages::flowing(b).delay(
+                "shows_data",
+                b.hold_flag("has_begun_copy", next_row, shows_copy),
+                1 + output_stages,
+            ),
         };
         // A serial packer closes its packet at the time of the last row, and may do so while the next is copied.
         let control = if lane.is_serial() { b.hold("control_shown", fetched, control) } else { control };
-        let (control, data) = (shows_copy.mux(control, queue.control), shows_data.mux(data, queue.data));
-        let out = Queue { available, fetch, control, next_row, data };
+        let (control, data) = (shows_control.mux(control, queue.control), shows_data.mux(data, queue.data));
+        let out = Queue { available, fetch, shift, control, next_row, data };
         Outputs { out, has_rows: status.has_rows | is_offered, fetched, is_pending }
     })
 }

@@ -1,7 +1,7 @@
 //! The segmented counters equal a plain one.
 
-use super::main_clock;
 use super::prover::{Proof, tie};
+use super::{main_clock, outputs};
 use crate::parts::counter::{self, Counter};
 use crate::rtl::{Block, Design, Sig, constant, low, wrapped};
 
@@ -10,10 +10,13 @@ fn proof(width: u32, amount_bits: u32, settles: u32, build: impl Fn(Block, u64, 
     let design = Design::new("dut", "");
     let clock = main_clock(&design);
     let start = (u64::MAX >> (64 - width)) - 10;
-    let counter = build(design.block("block", clock, ""), start, design.input("amount", amount_bits, clock, ""));
+    let amount = ("amount", design.input("amount", amount_bits, clock, ""));
+    let counter = design.module("block", clock, "", amount, |b, (_, amount)| {
+        let Counter { value, wraps } = build(b, start, amount);
+        [("value", value), ("wraps", wraps)]
+    });
     design.output("start", constant(start, width), "");
-    design.output("value", counter.value, "");
-    design.output("wraps", counter.wraps, "");
+    outputs(&design, &counter);
     let parameters = vec![("WIDTH", width), ("AMOUNT_BITS", amount_bits), ("SETTLES", settles)];
     Proof { design: design.finish().text, properties: include_str!("counters.sv"), parameters }
 }

@@ -1,26 +1,26 @@
 //! The models in `cells.v` show the hazards that they are there for, which a simulator would hide.
 
-use super::main_clock;
 use super::prover::{Proof, tie};
+use super::{main_clock, outputs};
 use crate::parts::gray;
 use crate::rtl::{Design, high, low};
 
 fn hazards() -> Proof {
     let design = Design::new("dut", "");
-    let b = design.block("block", main_clock(&design), "");
-    let far = b.clocked(design.clock("far_clk", ""));
+    let (clock, far) = (main_clock(&design), design.clock("far_clk", ""));
+    let hazards = design.module("block", clock, "", ("far", far), |b, (_, far)| {
+        // The word is written in every other cycle, always with the same value, and read in between.
+        let writes = b.state("writes", 1, 1);
+        let reads = b.wire("reads", !writes.otherwise(!writes));
+        let memory = b.memory("memory", 1, 2);
+        b.write(memory, writes, low(), high());
 
-    // The word is written in every other cycle, always with the same value, and read in between.
-    let writes = b.state("writes", 1, 1);
-    let reads = b.wire("reads", !writes.otherwise(!writes));
-    let memory = b.memory("memory", 1, 2);
-    b.write(memory, writes, low(), high());
-    design.output("word", b.read(memory, "word", reads, low()), "");
-
-    // The count goes to and fro between 1 and 2.
-    let count = b.state("count", 2, 1);
-    let coded = b.flop("coded", gray::encode(count.otherwise(!count)));
-    design.output("seen", far.synchronize("seen", coded), "");
+        // The count goes to and fro between 1 and 2.
+        let count = b.state("count", 2, 1);
+        let coded = b.flop("coded", gray::encode(count.otherwise(!count)));
+        [("word", b.read(memory, "word", reads, low())), ("seen", b.clocked(far).synchronize("seen", coded))]
+    });
+    outputs(&design, &hazards);
     Proof { design: design.finish().text, properties: include_str!("models.sv"), parameters: vec![] }
 }
 

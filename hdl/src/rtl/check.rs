@@ -34,8 +34,7 @@ pub(super) fn scopes(netlist: &Netlist, live: &[bool]) {
     for net in (0..live.len()).filter(|net| live[*net]) {
         let Some(reader) = netlist.reader(net) else { continue };
         for source in netlist.nets_in(netlist.sources(net)) {
-            let owner = netlist.nets[source].block;
-            let is_allowed = owner == reader || [owner, reader].iter().all(|it| !netlist.blocks[*it].is_declared);
+            let is_allowed = netlist.nets[source].block == reader;
             assert!(is_allowed, "{} reads {}, which no port brings there", netlist.path(net), netlist.path(source));
         }
     }

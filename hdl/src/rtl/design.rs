@@ -16,7 +16,7 @@ pub struct Design(());
 impl Design {
     /// Starts a design; `comment` heads the file.
     pub fn new(name: &str, comment: &str) -> Self {
-        let top = BlockInfo { name: name.to_owned(), parent: TOP, is_declared: false, comment: comment.to_owned() };
+        let top = BlockInfo { name: name.to_owned(), parent: TOP, comment: comment.to_owned() };
         netlist::with(|netlist| *netlist = Netlist { blocks: vec![top], ..Netlist::default() });
         Self(())
     }
@@ -67,19 +67,6 @@ impl Design {
         body: impl FnOnce(Block, I) -> O,
     ) -> O {
         interface::module(Block { index: TOP, clock }, name, comment, inputs, body)
-    }
-
-    /// Adds a module whose ports are whatever it happens to read.
-    pub fn block(&self, name: &str, clock: Clock, comment: &str) -> Block {
-        netlist::with(|netlist| {
-            netlist.blocks.push(BlockInfo {
-                name: name.to_owned(),
-                parent: TOP,
-                is_declared: false,
-                comment: comment.to_owned(),
-            });
-            Block { index: netlist.blocks.len() - 1, clock }
-        })
     }
 
     /// Checks the design and prints it.

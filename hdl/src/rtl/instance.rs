@@ -22,24 +22,6 @@ impl Block {
             Instance(netlist.primitives.len() - 1)
         })
     }
-
-    /// The former way to an [`Instance`] with one-bit pins.
-    pub fn primitive(
-        self,
-        module: &str,
-        parameters: &[(&str, &str)],
-        inputs: &[(&str, Sig)],
-        outputs: &[&str],
-        clock_pin: &str,
-    ) -> Vec<Sig> {
-        let instance = parameters.iter().fold(self.instance(module), |it, (name, value)| it.parameter(name, value));
-        let instance = inputs.iter().fold(instance, |it, (pin, value)| it.input(pin, *value));
-        let clock = instance.clock_output(clock_pin);
-        outputs
-            .iter()
-            .map(|pin| if *pin == clock_pin { clock.signal } else { instance.output(pin, 1, clock) })
-            .collect()
-    }
 }
 
 impl Instance {

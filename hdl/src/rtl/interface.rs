@@ -61,7 +61,7 @@ pub(super) fn module<I: Ports, O: Ports>(
 ) -> O {
     let child = netlist::with(|netlist| {
         let (name, comment) = (name.to_owned(), comment.to_owned());
-        netlist.blocks.push(BlockInfo { name, parent: parent.index, is_declared: true, comment });
+        netlist.blocks.push(BlockInfo { name, parent: parent.index, comment });
         netlist.blocks.len() - 1
     });
     let inward = Boundary { parent: parent.index, child, is_inward: true, name: String::new(), comment: String::new() };
@@ -159,7 +159,10 @@ impl<T: Ports> Ports for Option<T> {
 
 impl<T: Ports> Ports for Vec<T> {
     fn cross(self, boundary: &Boundary) -> Self {
-        self.into_iter().zip(0..).map(|(value, at)| value.cross(&boundary.field(&at.to_string(), ""))).collect()
+        // A list of named values needs no numbers.
+        let place =
+            |at: u32| if boundary.name.is_empty() { boundary.clone() } else { boundary.field(&at.to_string(), "") };
+        self.into_iter().zip(0..).map(|(value, at)| value.cross(&place(at))).collect()
     }
 }
 

@@ -148,8 +148,6 @@ pub(super) struct BlockInfo {
     pub name: String,
     /// The block that instantiates it.
     pub parent: usize,
-    /// Whether it has declared its ports.
-    pub is_declared: bool,
     pub comment: String,
 }
 

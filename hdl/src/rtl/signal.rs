@@ -263,18 +263,6 @@ impl Sig {
         condition.repeat(self.width()) & self
     }
 
-    /// The former name of [`Sig::masked`].
-    #[track_caller]
-    pub fn gated(self, condition: Sig) -> Sig {
-        self.masked(condition)
-    }
-
-    /// The former name of [`Sig::and_or_mux`].
-    #[track_caller]
-    pub fn gate(self, then: Sig, otherwise: Sig) -> Sig {
-        self.and_or_mux(then, otherwise)
-    }
-
     /// Part number `index` of this value's parts of `width` bits; any of them if `index` is past the end.
     #[track_caller]
     pub fn part(self, index: Sig, width: u32) -> Sig {
@@ -381,11 +369,6 @@ impl Sig {
             1 if value == 1 => self,
             _ => self.equals(constant(value, self.width())),
         }
-    }
-
-    /// Moved down by `amount` bits.
-    pub fn shifted_down(self, amount: Sig) -> Sig {
-        if self.is_all(false) { self } else { make(Node::Binary(">>", self, amount), self.width()) }
     }
 
     /// Whether this is at least the constant `value`.

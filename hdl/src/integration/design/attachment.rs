@@ -5,8 +5,8 @@ use std::fmt::Write;
 use tracefab_schema::Schema;
 use tracefab_schema::design::{Expression, Reference, Wiring};
 
-use crate::integration::heading;
-use crate::{Direction, Port};
+use crate::integration::naming::heading;
+use crate::rtl::{Direction, Port};
 
 /// A design's signals may be of any width and sign, and only parts of them may be used.
 const WAIVERS: [&str; 6] = ["DECLFILENAME", "TIMESCALEMOD", "UNUSEDSIGNAL", "WIDTH", "SYNCASYNCNET", "UNDRIVEN"];

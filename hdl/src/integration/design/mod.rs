@@ -10,12 +10,8 @@ use tracefab_schema::Schema;
 use tracefab_schema::design::Wiring;
 
 use self::attachment::Attachment;
-use crate::Port;
-
-/// The design's instance in the generated top.
-pub const DESIGN_INSTANCE: &str = "u_design";
-/// Defined by the Yosys script, which does what plain `read_verilog` cannot.
-const SCRIPT_MACRO: &str = "TRACEFAB_YOSYS_SCRIPT";
+pub use self::yosys::DESIGN_INSTANCE;
+use crate::rtl::Port;
 
 /// The ways into a build.
 #[derive(Clone, Debug)]

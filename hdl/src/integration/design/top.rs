@@ -5,10 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use tracefab_schema::design::{BlackBox, Header, Net, Parameter, Reference, TopPort};
 
 use super::attachment::{Attachment, connections, direction, range, with_waivers, yosys_guard};
-use super::yosys::{memory_readers, net_wire};
-use super::{DESIGN_INSTANCE, SCRIPT_MACRO};
-use crate::Port;
-use crate::integration::{heading, remark};
+use super::yosys::{DESIGN_INSTANCE, SCRIPT_MACRO, memory_readers, net_wire};
+use crate::integration::naming::{heading, remark};
+use crate::rtl::Port;
 
 /// The core's outer ports. If the design has a port of such a name, all get the core's name in front.
 pub fn added_ports(attachment: &Attachment, header: &Header) -> Vec<Port> {

@@ -9,8 +9,12 @@ use std::path::{Path, PathBuf};
 use tracefab_schema::Schema;
 use tracefab_schema::design::{Dialect, Net, Wiring, relative_path};
 
-use super::{DESIGN_INSTANCE, SCRIPT_MACRO};
-use crate::integration::heading;
+use crate::integration::naming::heading;
+
+/// The design's instance in the generated top.
+pub const DESIGN_INSTANCE: &str = "u_design";
+/// Defined by the Yosys script, which does what plain `read_verilog` cannot.
+pub const SCRIPT_MACRO: &str = "TRACEFAB_YOSYS_SCRIPT";
 
 /// The design's wires that the core reads, each once; `None` if the design needs `read_slang`.
 pub fn nets(wiring: &Wiring) -> Option<Vec<Net>> {

@@ -2,7 +2,7 @@
 
 use tracefab_schema::Schema;
 
-use super::heading;
+use super::naming::heading;
 
 /// The names and contents of the generator's files, which are the same for every schema.
 pub const GENERATOR_FILES: [(&str, &str); 2] = [

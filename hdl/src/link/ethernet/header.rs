@@ -163,12 +163,12 @@ pub fn step(b: Block, endpoint: Endpoint, cursor: Cursor, [is_arp, is_ping, is_u
         constant: table("constant_byte", 8, &|plan| plan.iter().filter_map(constant).collect()),
         jumps: table("jumps", 1, &|plan| jumps(plan).into_iter().map(|(at, _)| (at, 1)).collect()),
         jump_place: concat([target, target.msb().repeat(PLACE_BITS - HEAD_BITS)]),
-        copies: flag("copies", |source, _| matches!(source, Source::Stored(_))),
+        copies: flag("copies_byte", |source, _| matches!(source, Source::Stored(_))),
         is_length: flag("is_length", |source, _| source == Source::Length),
         is_sequence: flag("is_sequence", |source, _| source == Source::Sequence),
         is_kind: flag("is_kind", |source, _| source == Source::Kind),
         is_sum: flag("is_sum", |source, _| source == Source::Sum),
-        adds: flag("adds", |_, usage| usage != Use::Sent),
-        hides: flag("hides", |_, usage| usage == Use::Added),
+        adds: flag("adds_byte", |_, usage| usage != Use::Sent),
+        hides: flag("hides_byte", |_, usage| usage == Use::Added),
     }
 }

@@ -72,12 +72,13 @@ struct Pipeline {
 impl Pipeline {
     /// `value` of stage `from`, as it is in stage `to`.
     fn carry(self, name: &str, value: Sig, from: u32, to: u32) -> Sig {
-        (from + 1..=to).fold(value, |value, stage| self.b.hold(&format!("{name}_{stage}"), self.tick, value))
+        (from + 1..=to).fold(value, |value, stage| self.b.hold(&format!("{name}_in_stage_{stage}"), self.tick, value))
     }
 
     /// The same, low after reset.
     fn carry_flag(self, name: &str, value: Sig, from: u32, to: u32) -> Sig {
-        (from + 1..=to).fold(value, |value, stage| self.b.hold_flag(&format!("{name}_{stage}"), self.tick, value))
+        (from + 1..=to)
+            .fold(value, |value, stage| self.b.hold_flag(&format!("{name}_in_stage_{stage}"), self.tick, value))
     }
 }
 

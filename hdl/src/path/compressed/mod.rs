@@ -37,7 +37,8 @@ pub fn build(inputs: &Inputs) -> Packer {
     queue.next_row.drive(paced.next_row);
 
     let slots = rows::Inputs { slot: paced.slot, pieces: paced.pieces, job_time: paced.time, word: queue.data };
-    let rows = design.module(&lane.name("rows"), clock, rows::ABOUT, slots, |b, it| rows::build(inputs.row, b, it));
+    let rows =
+        design.module(&lane.name("rows"), clock, rows::ABOUT, slots, |b, it| rows::build(lane, inputs.row, b, it));
     let is_end_time = rows.events.slot.close;
     let steps = design.module(&lane.name("steps"), clock, steps::ABOUT, rows.events, |b, it| steps::build(lane, b, it));
     let verdict = design

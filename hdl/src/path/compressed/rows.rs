@@ -4,7 +4,9 @@ use tracefab_schema::layout::compression::GAP_BITS;
 
 use super::slot::{Line, Slot, Slots};
 use super::steps;
+use crate::parts::tree::Stages;
 use crate::path::frame::Row;
+use crate::path::lane::Lane;
 use crate::rtl::{Block, Sig, ports};
 
 pub const ABOUT: &str = "Meets each slot with its row from the queue, and keeps a time that is to be sent.";
@@ -33,10 +35,11 @@ ports! {
 }
 
 /// The queue's word is made up like `stored`.
-pub fn build(stored: &Row, b: Block, Inputs { slot, pieces, job_time, word }: Inputs) -> Outputs {
+pub fn build(lane: &Lane, stored: &Row, b: Block, Inputs { slot, pieces, job_time, word }: Inputs) -> Outputs {
     let slot = Slots::new(b, slot).at(LATENCY);
     let late = |name: &str, value| Line::new(b, name, value, 0).at(LATENCY);
-    let Row { probes, time } = stored.unpacked(b, b.flop("row", word), late("job_time", job_time));
+    let Row { probes, time } =
+        stored.unpacked(b, Stages::flowing(b).delay("row", word, lane.row_stages()), late("job_time", job_time));
     Outputs {
         events: steps::Inputs { slot, pieces: late("pieces", pieces), probes, time: time.bits(0..GAP_BITS) },
         time,

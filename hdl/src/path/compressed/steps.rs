@@ -68,7 +68,9 @@ pub fn build(lane: &Lane, b: Block, inputs: Inputs) -> Steps {
     let before =
         known_or_zero(b, "values_before", Line::new(b, "seen", seen.answer, seen.latency).at(recalled), before);
     let pairs = split(columns, values.at(recalled + 1)).into_iter().zip(split(columns, before)).enumerate();
-    let differences = pairs.map(|(column, (now, before))| b.flop(&format!("difference_{column}"), now - before));
+    let differences = pairs.map(|(column, (now, before))| {
+        b.flop(&format!("difference_{column}"), now - before).note("From the value before")
+    });
 
     let latency = recalled + 2;
     let gap = Line::new(b, "gap", gap(lane, b, inputs.slot, inputs.time), 1).at(latency);

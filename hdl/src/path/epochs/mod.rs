@@ -32,7 +32,9 @@ pub struct Format {
 impl Format {
     /// For rows of `row_bits` besides their time. `None` if they had better keep all of it.
     pub fn new(lane: &Lane, row_bits: u32) -> Option<Self> {
-        lane.layout.history.filter(|history| history.rows >= LEAST_ROWS && lane.is_main() && lane.is_serial())?;
+        // The reading end needs each row in the cycle after it leaves, which an output register would delay.
+        let is_possible = lane.is_main() && lane.is_serial() && !lane.queue_has_output_register();
+        lane.layout.history.filter(|history| history.rows >= LEAST_ROWS && is_possible)?;
         let time_bits = lane.time_bits();
         let fits = |low_bits: &u32| {
             (KIND_BITS + row_bits + low_bits).is_multiple_of(WIDTH_STEP)

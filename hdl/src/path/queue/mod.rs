@@ -7,7 +7,8 @@ pub mod one_clock;
 mod storage;
 pub mod two_clocks;
 
-use crate::rtl::{Block, Sig, low, ports};
+use super::lane::Lane;
+use crate::rtl::{Block, Sig, high, low, ports};
 
 ports! {
     /// The writing end.
@@ -26,11 +27,13 @@ ports! {
         pub available: Sig,
         /// Reads the next control word. Unless reading ahead, only just after one was available.
         pub fetch: Sig as back,
-        /// Valid from the cycle after a fetch until the next.
+        /// When reading ahead through an output register: moves the word that was fetched last into that.
+        pub shift: Sig as back,
+        /// Valid from the cycle after a fetch until the next. An output register delays it by a stage.
         pub control: Sig,
         /// When reading ahead: lets go of the current row's data, and reads the next row's.
         pub next_row: Sig as back,
-        /// When reading ahead, valid from the second cycle after `next_row`.
+        /// When reading ahead, valid from the second cycle after `next_row`. An output register adds a cycle.
         pub data: Sig,
     }
 
@@ -66,6 +69,11 @@ impl Queue {
     /// The wires `fetch` and `next_row` of a module whose output `out` is a queue.
     pub fn requests(b: Block, reads_ahead: bool) -> (Sig, Sig) {
         (b.forward("out_fetch", 1), if reads_ahead { b.forward("out_next_row", 1) } else { low() })
+    }
+
+    /// Its wire `shift`. An output register that needs none takes every cycle.
+    pub fn shift(lane: &Lane, b: Block) -> Sig {
+        if lane.queue_has_output_register() && !lane.is_serial() { b.forward("out_shift", 1) } else { high() }
     }
 }
 

@@ -51,7 +51,8 @@ pub fn build(lane: &Lane, clock: Clock, shape: Shape, crowd: u32, inputs: Inputs
             Some(level) => level.at_least(u64::from(rows + 2)),
             None => has_rows & at_least(unread.bits(0..bits), rows - 1),
         };
-        let full = level.map_or_else(|| b.flag("full", holds(depth - 2 - latency)), Sig::msb);
+        let full =
+            level.map_or_else(|| b.flag("full", holds(depth - 2 - latency)).note("No further row may be pushed"), Sig::msb);
         let is_nearly_crowded = if ring.is_some() { holds(crowd - 1) } else { low() };
         let is_tight = if ring.is_some() { b.flag("is_tight", holds(depth - TIGHT_ROWS)) } else { low() };
         if ring.is_some() {
@@ -70,9 +71,16 @@ pub fn build(lane: &Lane, clock: Clock, shape: Shape, crowd: u32, inputs: Inputs
         };
         // Lean rows are the only ones that take longer, and they must be read even as they are evicted.
         let read = Port { block: b, enable: if latency > 0 { fetch | evicts } else { fetch }, address: read };
-        let [control, data] = storage::build(write, [rows.control, rows.data], read, row);
+        let shift = Queue::shift(lane, b);
+        let [control, data] = storage::build(
+            write,
+            [rows.control, rows.data],
+            read,
+            row,
+            lane.queue_has_output_register().then_some(shift),
+        );
         Outputs {
-            out: Queue { available, fetch, control, next_row, data },
+            out: Queue { available, fetch, shift, control, next_row, data },
             status: Status { full, has_rows, fetched, is_crowded, is_nearly_crowded, is_tight, evicts },
         }
     })

@@ -1,4 +1,4 @@
-//! The memory of a row queue. A read takes one cycle, and reset leaves the contents alone.
+//! The memory of a row queue. A read takes one cycle, or two through an output register, and reset leaves the contents alone.
 
 use crate::rtl::{Block, Sig, concat, high};
 
@@ -12,17 +12,31 @@ pub struct Port {
 
 /// Stores a control word and a data word, and returns both as they are read. With a `data_address`, the data is read
 /// from there in every cycle; otherwise it comes with its control word.
-pub fn build(write: Port, [control, data]: [Sig; 2], read: Port, data_address: Option<Sig>) -> [Sig; 2] {
+/// With `shift`, both pass an output register, which the control word enters in the cycles with that.
+pub fn build(
+    write: Port,
+    [control, data]: [Sig; 2],
+    read: Port,
+    data_address: Option<Sig>,
+    shift: Option<Sig>,
+) -> [Sig; 2] {
     let b = write.block;
-    let stored = |name: &str, word: Sig, enable: Sig, address: Sig| {
+    let stored = |name: &str, word: Sig, enable: Sig, address: Sig, shift: Option<Sig>| {
         let memory = b.memory(&format!("{name}_memory"), word.width(), 1 << write.address.width());
         b.write(memory, write.enable, write.address, word);
-        read.block.read(memory, &format!("stored_{name}"), enable, address)
+        let name = format!("stored_{name}");
+        match shift {
+            Some(shift) => read.block.read_registered(memory, &name, enable, address, shift),
+            None => read.block.read(memory, &name, enable, address),
+        }
     };
     match data_address {
-        Some(address) => [stored("control", control, read.enable, read.address), stored("data", data, high(), address)],
+        Some(address) => [
+            stored("control", control, read.enable, read.address, shift),
+            stored("data", data, high(), address, shift.map(|_| high())),
+        ],
         None => {
-            let row = stored("row", concat([control, data]), read.enable, read.address);
+            let row = stored("row", concat([control, data]), read.enable, read.address, shift);
             [row.bits(0..control.width()), row.above(control.width())]
         }
     }

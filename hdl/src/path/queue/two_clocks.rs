@@ -68,7 +68,7 @@ pub fn build(lane: &Lane, writer: Clock, shape: Shape, eviction: Eviction, input
         let level =
             w.flag("level", write.value - concat([zeros(step_bits), freed])).note("Places in use, or a few more");
         let will_be_full = w.wire("will_be_full", level.at_least(u64::from(shape.depth - 2)));
-        let full = w.flag("full", will_be_full);
+        let full = w.flag("full", will_be_full).note("No further row may be pushed");
 
         let written = r.flag("written", gray::decode(write_gray).masked(writer_ready));
         let is_crowded = ring.map_or(low(), |ring| {
@@ -84,18 +84,17 @@ pub fn build(lane: &Lane, writer: Clock, shape: Shape, eviction: Eviction, input
         let address = |pointer: Pointer| pointer.value.bits(0..address_bits);
         let write = Port { block: w, enable: !full, address: address(write) };
         let read = Port { block: r, enable: fetch, address: address(read) };
-        let [control, data] = storage::build(write, [rows.control, rows.data], read, row.map(address));
+        let shift = Queue::shift(lane, w);
+        let [control, data] = storage::build(
+            write,
+            [rows.control, rows.data],
+            read,
+            row.map(address),
+            lane.queue_has_output_register().then_some(shift),
+        );
         Outputs {
-            out: Queue { available, fetch, control, next_row, data },
-            status: Status {
-                full,
-                has_rows,
-                fetched,
-                is_crowded,
-                is_nearly_crowded: is_crowded,
-                is_tight: is_crowded,
-                evicts,
-            },
+            out: Queue { available, fetch, shift, control, next_row, data },
+            status: Status { full, has_rows, fetched, is_crowded, is_nearly_crowded: is_crowded, is_tight: is_crowded, evicts },
             written,
             will_be_full,
         }

@@ -16,17 +16,14 @@ use super::packer::{Inputs, Packer};
 
 pub fn build(inputs: &Inputs) -> Packer {
     let Inputs { lane, clock, queue, closer, slot, discarded, .. } = *inputs;
-    let (design, name) = (lane.design, |block| lane.domain().prefixed(block));
-    let request = design.forward(&name("request"), 1);
+    let request = lane.forward("request", 1);
 
     let rows = picker::Inputs { request, available: queue.available, control: queue.control };
-    let picker =
-        design.module(&name("picker"), clock, picker::ABOUT, rows, |b, it| picker::build(lane, inputs.control, b, it));
+    let picker = lane.module("picker", clock, picker::ABOUT, rows, |b, it| picker::build(lane, inputs.control, b, it));
     queue.fetch.drive(picker.fetch);
 
     let row = record::Inputs { job: picker.job.clone(), row: queue.data };
-    let record =
-        design.module(&name("record"), clock, record::ABOUT, row, |b, it| record::build(lane, inputs.row, b, it));
+    let record = lane.module("record", clock, record::ABOUT, row, |b, it| record::build(lane, inputs.row, b, it));
 
     let job = sequencer::Inputs {
         picked: picker.picked,
@@ -41,7 +38,7 @@ pub fn build(inputs: &Inputs) -> Packer {
         context: inputs.context.clone(),
         slot,
     };
-    let out = design.module(&name("packer"), clock, sequencer::ABOUT, job, |b, it| sequencer::build(lane, b, &it));
+    let out = lane.module("packer", clock, sequencer::ABOUT, job, |b, it| sequencer::build(lane, b, &it));
     request.drive(out.request);
     Packer {
         close: out.close,

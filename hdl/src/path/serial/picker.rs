@@ -42,7 +42,7 @@ pub fn build(lane: &Lane, stored: &Control, b: Block, Inputs { request, availabl
     let has_more = b.flag("has_more", pending.any());
     let fetch = b.flag("fetch", request & !has_more & available);
 
-    let ahead = Ahead::new(lane, flow, stored, control, b.flag("fetched", fetch), !lane.reads_block_ram_directly());
+    let ahead = Ahead::new(lane, flow, stored, control, b.flag("fetched", fetch));
     let (row, arrives) = (&ahead.control, ahead.valid);
     let take = flow.delay_flag("request", request, FETCH_LATENCY + ahead.depth);
     let lowest = lowest(b, "lowest", pending);

@@ -51,7 +51,7 @@ ports! {
 
 /// The queue's data words are made up like `stored`.
 pub fn build(lane: &Lane, stored: &Row, b: Block, Inputs { job, row }: Inputs) -> Record {
-    let row = Stages::flowing(b).delay("row", row, (!lane.reads_block_ram_directly()).into());
+    let row = Stages::flowing(b).delay("row", row, lane.row_stages());
     let row = stored.unpacked(b, row, job.time);
     let Selection { pieces, forms, id } = Selection::of(lane, &job);
     let selection = Selection {

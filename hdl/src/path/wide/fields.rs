@@ -47,7 +47,7 @@ pub fn build(inputs: &packer::Inputs, words: &Words, row_time: Sig, is_end_time:
     let packer::Inputs { lane, clock, closer, discarded, context, slot, .. } = *inputs;
     let (closed_loss, context) = (closer.closed_loss, context.clone());
     let packet = Inputs { words: *words, row_time, is_end_time, closed_loss, discarded, context, slot };
-    lane.design.module(&lane.domain().prefixed("fields"), clock, ABOUT, packet, |b, it| body(lane, b, &it))
+    lane.module("fields", clock, ABOUT, packet, |b, it| body(lane, b, &it))
 }
 
 fn body(lane: &Lane, b: Block, inputs: &Inputs) -> Port {

@@ -5,6 +5,7 @@
 
 use tracefab_schema::layout::bits_for;
 
+use crate::parts::join::join;
 use crate::parts::tree::Stages;
 use crate::path::frame::{self, Row, Source, header_bits, piece_bits};
 use crate::path::job::lowest;
@@ -23,14 +24,6 @@ pub struct Pieces {
     pub followers: Sig,
     /// Each piece's last frame position, were it the first.
     pub stops: Vec<Sig>,
-}
-
-/// Bits from the lowest up, with zeros above them.
-#[derive(Clone, Copy)]
-struct Run {
-    bits: Sig,
-    /// In units.
-    length: Sig,
 }
 
 /// Sorts `followers` into ranks. Where a job takes a whole row, each piece has a rank of its own.
@@ -93,35 +86,13 @@ pub fn append(lane: &Lane, b: Block, first: (Sig, u32), pieces: &Pieces, row: &R
         selected.push((bits, length(lane, b, &rank, &pieces.stops).0));
     }
 
-    let mut stages = selected.iter().map(|((_, taken), _)| *taken).max().unwrap_or(0);
-    let aligned = selected.iter().enumerate().map(|(at, &((bits, taken), length))| Run {
-        bits: flow.delay(&format!("run_0_{at}"), bits, stages - taken),
-        length: flow.delay(&format!("run_0_{at}_length"), length, stages),
+    let stages = selected.iter().map(|((_, taken), _)| *taken).max().unwrap_or(0);
+    let runs = selected.iter().enumerate().map(|(at, &((bits, taken), length))| {
+        (
+            flow.delay(&format!("run_{at}"), bits, stages - taken),
+            flow.delay(&format!("run_{at}_length"), length, stages),
+        )
     });
-    let mut runs: Vec<_> = aligned.collect();
-    for level in 1..=runs.len().next_power_of_two().ilog2() {
-        let shift_stages = runs.chunks_exact(2).map(|pair| pair[0].length.width().div_ceil(2)).max().unwrap_or(1);
-        let joined = runs
-            .chunks(2)
-            .enumerate()
-            .map(|(at, pair)| join(lane, b, &format!("run_{level}_{at}"), pair, shift_stages));
-        runs = joined.collect();
-        stages += shift_stages;
-    }
-    (runs[0].bits, stages)
-}
-
-/// One or two runs as one, after `stages`. The last OR is left to whatever reads it.
-fn join(lane: &Lane, b: Block, name: &str, pair: &[Run], stages: u32) -> Run {
-    let flow = Stages::flowing(b);
-    let width = pair.iter().map(|run| run.bits.width()).sum();
-    let mut bits = flow.delay(&format!("{name}_lower"), pair[0].bits, stages).resize(width);
-    let mut length = pair[0].length;
-    if let [_, upper] = pair {
-        let (moved, taken) = flow.shift_up(&format!("{name}_upper"), upper.bits, length, lane.unit_bits, width);
-        bits = bits | flow.delay(&format!("{name}_upper"), moved, stages - taken);
-        let length_bits = bits_for(u64::from(width / lane.unit_bits));
-        length = length.resize(length_bits) + upper.length.resize(length_bits);
-    }
-    Run { bits: b.wire(name, bits), length: flow.delay(&format!("{name}_length"), length, stages) }
+    let (joined, join_stages) = join(flow, "joined", runs.collect(), lane.unit_bits);
+    (joined, stages + join_stages)
 }

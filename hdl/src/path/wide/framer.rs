@@ -46,7 +46,7 @@ pub fn build(lane: &Lane, stored: &Row, b: Block, Inputs { advance, job, index, 
         let name = format!("current_{name}");
         flow.delay(&name, b.hold(&name, advance, value), ROW_LATENCY)
     };
-    let row = stored.unpacked(b, b.flop("row_d1", row), late("time", job.time));
+    let row = stored.unpacked(b, flow.delay("row", row, lane.row_stages()), late("time", job.time));
     let selection = job.first.map(late);
     let (mut frame, mut frame_stages) = lay_out(lane, b, selection, &row);
     if lane.pieces_in_a_job() > 1 {

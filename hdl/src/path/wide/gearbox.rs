@@ -33,6 +33,7 @@ ports! {
         pub full: Sig,
         /// Stores a word of events.
         pub write: Sig,
+        /// The slot, and the word in it.
         pub address: Sig,
         pub data: Sig,
         /// A packet has closed; its last word is written no later than in this cycle.
@@ -56,8 +57,7 @@ ports! {
 /// `bits` belongs to the chunk of `bit_stages` cycles ago. `will_close` is `chunk.close` a cycle early.
 pub fn build(inputs: &packer::Inputs, chunk: &Chunk, will_close: Sig, bits: Sig, bit_stages: u32) -> Words {
     let (lane, chunks) = (inputs.lane, Inputs { chunk: *chunk, will_close, bits });
-    let name = lane.domain().prefixed("gearbox");
-    lane.design.module(&name, inputs.clock, ABOUT, chunks, |b, it| body(lane, bit_stages, inputs.slot.width(), b, it))
+    lane.module("gearbox", inputs.clock, ABOUT, chunks, |b, it| body(lane, bit_stages, inputs.slot.width(), b, it))
 }
 
 fn body(lane: &Lane, bit_stages: u32, slot_bits: u32, b: Block, Inputs { chunk, will_close, bits }: Inputs) -> Words {

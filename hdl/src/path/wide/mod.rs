@@ -21,15 +21,14 @@ use crate::rtl::low;
 
 pub fn build(inputs: &Inputs) -> Packer {
     let Inputs { lane, clock, queue, closer, .. } = *inputs;
-    let (design, name) = (lane.design, |block| lane.domain().prefixed(block));
-    let [advance, full] = ["advance", "packet_full"].map(|wire| design.forward(&name(wire), 1));
+    let [advance, full] = ["advance", "packet_full"].map(|wire| lane.forward(wire, 1));
 
     let (job, picker_holds_rows) = picker::build(inputs, advance);
     let next = planner::Inputs { advance, next: job };
-    let planner = design.module(&name("planner"), clock, planner::ABOUT, next, |b, it| planner::build(lane, b, it));
+    let planner = lane.module("planner", clock, planner::ABOUT, next, |b, it| planner::build(lane, b, it));
 
     let job = stepper::Inputs { job: planner.extent, can_close: closer.can_close, close_is_due: closer.due, full };
-    let stepper = design.module(&name("packer"), clock, stepper::ABOUT, job, |b, it| stepper::build(lane, b, it));
+    let stepper = lane.module("packer", clock, stepper::ABOUT, job, |b, it| stepper::build(lane, b, it));
     advance.drive(stepper.advance);
     queue.next_row.drive(stepper.next_row);
 
@@ -40,8 +39,7 @@ pub fn build(inputs: &Inputs) -> Packer {
         close: stepper.chunk.close,
         row: queue.data,
     };
-    let framer =
-        design.module(&name("framer"), clock, framer::ABOUT, job, |b, it| framer::build(lane, inputs.row, b, it));
+    let framer = lane.module("framer", clock, framer::ABOUT, job, |b, it| framer::build(lane, inputs.row, b, it));
 
     let words = gearbox::build(inputs, &stepper.chunk, stepper.close, framer.bits, framer.latency);
     full.drive(words.full);

@@ -58,9 +58,9 @@ impl Job {
 pub fn build(inputs: &packer::Inputs, advance: Sig) -> (Job, Sig) {
     let packer::Inputs { lane, clock, queue, control, .. } = *inputs;
     let rows = Inputs { advance, available: queue.available, control: queue.control };
-    let out =
-        lane.design.module(&lane.domain().prefixed("picker"), clock, ABOUT, rows, |b, it| body(lane, control, b, it));
+    let out = lane.module("picker", clock, ABOUT, rows, |b, it| body(lane, control, b, it));
     queue.fetch.drive(out.fetch);
+    queue.shift.drive(out.fetch);
     (out.job, out.holds_rows)
 }
 
@@ -69,7 +69,7 @@ fn body(lane: &Lane, stored: &Control, b: Block, Inputs { advance, available, co
     let fetch = b.wire("fetch", advance & at_last);
 
     let stages = Stages { block: b, enable: fetch };
-    let mut ahead = Ahead::new(lane, stages, stored, control, b.hold_flag("fetched", fetch, available), true);
+    let mut ahead = Ahead::new(lane, stages, stored, control, b.hold_flag("fetched", fetch, available));
     let (count, count_stages) = stages.count_ones("count", ahead.control.pieces);
     ahead.wait(count_stages);
     let (next, valid, count) = (&ahead.control, ahead.valid, b.wire("count", count));

@@ -30,7 +30,7 @@ ports! {
         pub commit: Sig,
         /// A row leaves the queue for the packer.
         pub fetched: Sig,
-        /// The row that was fetched last begins a packet.
+        /// A row that begins a packet has just reached the packer.
         pub boundary: Sig,
         /// Complete packets in the buffer.
         pub stored: Sig,
@@ -53,11 +53,11 @@ pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Outputs {
     lane.module("retention", clock, ABOUT, inputs, |b, inputs| {
         let (Inputs { phase, stored, .. }, slots) = (&inputs, lane.layout.sizing.slots);
         let fills = b.flag("fills", inputs.write & inputs.word.at_least(last_safe_word(lane)));
+        fills.note("A word has been stored near the end of the open packet");
         let is_filled = b.state("is_filled", 1, 0).note("The open packet is nearly full");
         is_filled.otherwise(!inputs.commit & (is_filled | fills));
         let meets_boundary = b.state("meets_boundary", 1, 0).note("A row in the packer will close it");
-        let is_boundary = b.flag("has_fetched", inputs.fetched) & inputs.boundary;
-        meets_boundary.otherwise(is_boundary | (meets_boundary & !inputs.close));
+        meets_boundary.otherwise(inputs.boundary | (meets_boundary & !inputs.close));
 
         let slots_after = times(b, phase.after, slots);
         let width = slots_after.width() + 2 - AFTER_BITS;

@@ -53,7 +53,6 @@ impl Declarations<'_> {
     pub fn of(&self, net: usize) -> String {
         let info = &self.expressions.netlist.nets[net];
         let kind = match &info.driver {
-            _ if info.block != self.scope.block => "wire",
             Driver::Register(_)
             | Driver::Read { output_enable: None, .. }
             | Driver::Choice(_)
@@ -70,8 +69,7 @@ impl Declarations<'_> {
     /// `code` with the comment of `net`, after a row for its attributes if it has any.
     fn rows(&self, net: usize, code: String) -> Vec<(String, String)> {
         let info = &self.expressions.netlist.nets[net];
-        let is_synchronizer =
-            info.block == self.scope.block && matches!(&info.driver, Driver::Register(it) if it.synchronizer);
+        let is_synchronizer = matches!(&info.driver, Driver::Register(it) if it.synchronizer);
         let attributes = is_synchronizer.then(|| (SYNCHRONIZER.to_owned(), String::new()));
         let comment =
             if info.comment.is_empty() { self.evident_comment(net).unwrap_or_default() } else { info.comment.clone() };
@@ -92,7 +90,6 @@ impl Declarations<'_> {
             return Some(format!("Delay line of `{name}`"));
         }
         match &netlist.nets[net].driver {
-            _ if netlist.nets[net].block != self.scope.block => None,
             Driver::Read { memory, .. } => Some(format!("Read from `{}`", netlist.memories[*memory].name)),
             Driver::Register(register) => {
                 let mut values =

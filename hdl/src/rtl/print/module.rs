@@ -36,8 +36,7 @@ impl<'a> Module<'a> {
         // A wire that is defined before its first use is declared with its value.
         let is_early =
             |net: &usize| !self.ports.contains(net) && !matches!(self.netlist.nets[*net].driver, Driver::Wire(_));
-        let early: Vec<_> =
-            self.scope.carried.iter().copied().chain(self.nets.iter().copied().filter(is_early)).collect();
+        let early: Vec<_> = self.nets.iter().copied().filter(is_early).collect();
         self.declarations.print_nets(out, &early);
         memories.declare(out);
         self.print_wires(out);
@@ -89,7 +88,7 @@ impl<'a> Module<'a> {
 
     fn print_unused(&self, out: &mut Text) {
         let mut pieces = Vec::new();
-        let mut visible: BTreeSet<_> = self.nets.iter().chain(self.scope.reads.keys()).copied().collect();
+        let mut visible: BTreeSet<_> = self.nets.iter().copied().collect();
         self.scope
             .ports
             .iter()

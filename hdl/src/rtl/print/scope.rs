@@ -18,8 +18,6 @@ pub(super) struct Scope {
     pub ports: Vec<Pin>,
     /// Its own nets, ports included, in the order in which they were described.
     pub nets: Vec<usize>,
-    /// Nets of the top module that only carry an undeclared port.
-    pub carried: Vec<usize>,
     /// Wires that are not printed, each with the net that stands for it.
     pub aliases: BTreeMap<usize, usize>,
     /// Each `localparam`: its name and value.
@@ -78,7 +76,6 @@ pub(super) fn scopes(netlist: &Netlist, live: &[bool]) -> Vec<Scope> {
         }
     }
     scopes.iter_mut().for_each(|scope| scope.record_reads(netlist));
-    add_undeclared_ports(netlist, &mut scopes);
 
     let (top, mut module_names) = (&netlist.blocks[TOP].name, Names::default());
     top.clone_into(&mut scopes[TOP].name);
@@ -96,30 +93,6 @@ pub(super) fn scopes(netlist: &Netlist, live: &[bool]) -> Vec<Scope> {
         }
     }
     scopes
-}
-
-/// Turns every net read outside its block into ports and a wire in the top module.
-fn add_undeclared_ports(netlist: &Netlist, scopes: &mut [Scope]) {
-    let mut shared = BTreeSet::new();
-    for block in 0..scopes.len() {
-        let foreign: Vec<_> =
-            scopes[block].reads.keys().copied().filter(|net| netlist.nets[*net].block != block).collect();
-        for net in foreign {
-            shared.insert(net);
-            if block != TOP {
-                scopes[block].ports.push(Pin { net, direction: Direction::Input, outside: Outside::Net(net) });
-                scopes[TOP].mark_read(netlist, net, 0, netlist.nets[net].width);
-            }
-        }
-    }
-    for net in shared.into_iter().filter(|net| netlist.nets[*net].block != TOP) {
-        scopes[netlist.nets[net].block].ports.push(Pin {
-            net,
-            direction: Direction::Output,
-            outside: Outside::Net(net),
-        });
-        scopes[TOP].carried.push(net);
-    }
 }
 
 impl Scope {
@@ -179,18 +152,14 @@ impl Scope {
             claim_hidden(&mut self.names);
             self.ports.sort_by_key(|pin| pin.direction == Direction::Output);
         }
-        let wanted = |net: usize| match &netlist.nets[net] {
-            net if net.block == self.block || net.block == TOP => net.name.clone(),
-            net => format!("{}_{}", netlist.blocks[net.block].name, net.name),
-        };
-        self.ports.iter().for_each(|pin| self.names.name_net(pin.net, &wanted(pin.net)));
+        self.ports.iter().for_each(|pin| self.names.name_net(pin.net, &netlist.nets[pin.net].name));
         if self.block == TOP {
             claim_hidden(&mut self.names);
         }
         let ports: BTreeSet<_> = self.ports.iter().map(|pin| pin.net).collect();
-        for net in self.nets.iter().chain(&self.carried) {
+        for net in &self.nets {
             if !ports.contains(net) && !self.aliases.contains_key(net) {
-                self.names.name_net(*net, &wanted(*net));
+                self.names.name_net(*net, &netlist.nets[*net].name);
             }
         }
         for net in self.aliases.keys() {
