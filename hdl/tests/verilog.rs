@@ -1,7 +1,7 @@
 //! The generated Verilog is read by people.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 fn path(below_crate: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(below_crate)
@@ -9,6 +9,17 @@ fn path(below_crate: &str) -> PathBuf {
 
 fn verilog(schema: &Path) -> String {
     tracefab_hdl::generate(&tracefab_schema::load(schema).unwrap_or_else(|error| panic!("{error}"))).verilog
+}
+
+#[test]
+fn the_golden_core_is_unchanged() {
+    let (golden, generated) = (path("tests/golden/button.v"), verilog(&path("tests/golden/button.toml")));
+    if env::var_os("UPDATE_GOLDEN").is_some() {
+        fs::write(&golden, &generated).unwrap();
+    }
+    let golden = fs::read_to_string(golden).unwrap();
+    let difference = golden.lines().zip(generated.lines()).zip(1..).find(|((old, new), _)| old != new);
+    assert!(golden == generated, "{difference:#?}\nIf that is meant, run with UPDATE_GOLDEN=1 and read the diff");
 }
 
 /// One word, such as `count` or `stage_2`, does not say what a register holds.

@@ -1,13 +1,16 @@
 //! The front of a path, which runs on its domain's own clock: the sampler, and what it needs of the main domain.
 
+use std::collections::BTreeMap;
+
 use tracefab_schema::control::Setting;
 
+use super::crossing;
 use super::lane::Lane;
 use super::probes::Probes;
 use super::sampler::{self, Sample};
 use super::shared::Shared;
-use super::{crossing, instrumented};
 use crate::control::Controls;
+use crate::instruments::Late;
 use crate::rtl::{Clock, Sig, high, low, zeros};
 use crate::trigger::{Source, Verdict};
 
@@ -57,7 +60,7 @@ impl Front {
 /// `clock` has the core's reset.
 pub fn main(lane: &Lane, clock: Clock, probe: Probes, controls: &Controls, verdict: Option<Verdict>) -> Front {
     let (running, controls) = (controls.setting(&Setting::Running), controls.clone());
-    let (ports, strobe) = instrumented::inputs(lane, clock, probe);
+    let (ports, strobe) = with_instruments(lane, clock, probe);
     let inputs = sampler::Inputs {
         probe: ports.clone(),
         strobe,
@@ -83,7 +86,7 @@ pub fn further(lane: &Lane, local: Clock, probe: Probes, shared: &Shared, verdic
 
     let running = crossed.seen.setting(&Setting::Running) & !crossed.stopped_seen;
     let (main_reset, gray_time) = (crossed.main_reset, shared.timebase.gray_time);
-    let (ports, strobe) = instrumented::inputs(lane, local, probe);
+    let (ports, strobe) = with_instruments(lane, local, probe);
     let is_held = local.reset.expect("every domain has a reset port");
     let sampled = sampler::build(
         lane,
@@ -115,4 +118,12 @@ pub fn further(lane: &Lane, local: Clock, probe: Probes, shared: &Shared, verdic
         hit,
         further: Some(further),
     }
+}
+
+/// The sampler's ports with the latches among them, and the strobes of faults and samples. `clock` has the domain's
+/// own reset.
+fn with_instruments(lane: &Lane, clock: Clock, Probes(mut ports): Probes) -> (Probes, BTreeMap<String, Late>) {
+    ports.extend(lane.instruments().latches(clock, &ports));
+    let strobes = lane.instruments().strobes(clock, &ports);
+    (Probes(ports), strobes)
 }

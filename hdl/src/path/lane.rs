@@ -5,6 +5,7 @@ use tracefab_schema::layout::{HeaderForm, PacketRole, Record, Stream, bits_for};
 use tracefab_schema::model::{Domain, Event, Family};
 
 use super::pieces::{self, Piece};
+use crate::instruments::Instruments;
 use crate::rtl::{Block, Clock, Design, Ports, Sig, constant};
 use crate::start::Start;
 
@@ -129,6 +130,11 @@ impl<'a> Lane<'a> {
     /// A wire between this lane's modules, whose driver is built later.
     pub fn forward(&self, name: &str, width: u32) -> Sig {
         self.design.forward(&self.domain().prefixed(name), width)
+    }
+
+    /// What counts, samples and checks this domain's buses.
+    pub(crate) fn instruments(&self) -> Instruments<'a> {
+        Instruments { design: self.design, schema: &self.layout.schema, index: self.index }
     }
 
     pub fn record_of(&self, piece: &Piece) -> &'a Record {

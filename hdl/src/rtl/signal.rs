@@ -371,6 +371,11 @@ impl Sig {
         }
     }
 
+    /// Moved down by `amount` bits.
+    pub fn shifted_down(self, amount: Sig) -> Sig {
+        if self.is_all(false) { self } else { make(Node::Binary(">>", self, amount), self.width()) }
+    }
+
     /// Whether this is at least the constant `value`.
     pub fn at_least(self, value: u64) -> Sig {
         match self.width() {

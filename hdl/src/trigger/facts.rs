@@ -10,10 +10,22 @@ use tracefab_schema::control::Setting;
 use tracefab_schema::control::conditions::{FieldBit, FieldTest, Input, Table};
 use tracefab_schema::model::{Event, Field, Span, Type};
 
-use super::Source;
 use crate::control::Controls;
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Design, Sig, all, concat, high, low, ports};
+use crate::rtl::{Block, Clock, Design, Sig, all, concat, high, low, ports};
+
+/// What the conditions need of a clock domain.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub index: usize,
+    /// With the reset of the domain's data path.
+    pub clock: Clock,
+    /// As this domain sees them.
+    pub controls: Controls,
+    pub watched: Watched,
+    /// In the main domain: this one has left its reset.
+    pub is_ready: Sig,
+}
 
 const ABOUT: &str = "Works out the facts about each cycle that conditions can ask for.";
 /// The bits that one carry chain compares in a cycle.

@@ -23,10 +23,9 @@ use tracefab_schema::Layout;
 use tracefab_schema::control::conditions::{Core, Table};
 use tracefab_schema::control::{RegisterMap, Store};
 
-pub use facts::Watched;
+pub use facts::{Source, Watched};
 
-use crate::control::Controls;
-use crate::rtl::{Clock, Design, Sig, ports};
+use crate::rtl::{Design, Sig, ports};
 
 ports! {
     /// What the conditions make of a cycle.
@@ -40,19 +39,6 @@ ports! {
         /// The sequence is complete, and triggers.
         pub hit: Sig,
     }
-}
-
-/// What the conditions need of a clock domain.
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub index: usize,
-    /// With the reset of the domain's data path.
-    pub clock: Clock,
-    /// As this domain sees them.
-    pub controls: Controls,
-    pub watched: Watched,
-    /// In the main domain: this one has left its reset.
-    pub is_ready: Sig,
 }
 
 impl Verdict {

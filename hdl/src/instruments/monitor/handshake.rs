@@ -2,11 +2,13 @@
 
 use tracefab_schema::instruments::{Fault, Handshake};
 
-use super::Verdict;
 use crate::instruments::levels::{Late, Signals, holds};
 use crate::parts::period::every;
 use crate::parts::tree::Stages;
 use crate::rtl::{Block, Sig, concat};
+
+/// A rule's channel, its fault, and when it is broken.
+pub type Verdict<'a> = (&'a str, Fault, Late);
 
 /// Terms that one gate takes beside a rule's other conditions.
 const TERMS_IN_A_GATE: u32 = 3;

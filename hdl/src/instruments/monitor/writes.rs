@@ -2,7 +2,8 @@
 
 use tracefab_schema::instruments::{Fault, Transactions};
 
-use super::{Bus, OPEN_BITS, Verdict};
+use super::bus::{Bus, OPEN_BITS};
+use super::handshake::Verdict;
 use crate::instruments::open_count::open_count;
 use crate::instruments::tracker;
 use crate::parts::counter::step_up_down;

@@ -51,8 +51,8 @@ pub fn build(lane: &Lane, clock: Clock, shape: Shape, crowd: u32, inputs: Inputs
             Some(level) => level.at_least(u64::from(rows + 2)),
             None => has_rows & at_least(unread.bits(0..bits), rows - 1),
         };
-        let full =
-            level.map_or_else(|| b.flag("full", holds(depth - 2 - latency)).note("No further row may be pushed"), Sig::msb);
+        let full = level
+            .map_or_else(|| b.flag("full", holds(depth - 2 - latency)).note("No further row may be pushed"), Sig::msb);
         let is_nearly_crowded = if ring.is_some() { holds(crowd - 1) } else { low() };
         let is_tight = if ring.is_some() { b.flag("is_tight", holds(depth - TIGHT_ROWS)) } else { low() };
         if ring.is_some() {

@@ -94,7 +94,15 @@ pub fn build(lane: &Lane, writer: Clock, shape: Shape, eviction: Eviction, input
         );
         Outputs {
             out: Queue { available, fetch, shift, control, next_row, data },
-            status: Status { full, has_rows, fetched, is_crowded, is_nearly_crowded: is_crowded, is_tight: is_crowded, evicts },
+            status: Status {
+                full,
+                has_rows,
+                fetched,
+                is_crowded,
+                is_nearly_crowded: is_crowded,
+                is_tight: is_crowded,
+                evicts,
+            },
             written,
             will_be_full,
         }

@@ -105,6 +105,7 @@ impl Synthesis<'_> {
                 self.gates.mux(condition, then, otherwise)
             }
             Node::Part(whole, index) => self.selected(whole, index, at, netlist.width(signal)),
+            Node::Binary(">>", value, amount) => self.selected(value, amount, at, 1),
             Node::Binary(operator @ ("==" | "!="), a, b) => {
                 let pairs = self.word(a).into_iter().zip(self.word(b));
                 let differences: Vec<_> = pairs.map(|(a, b)| self.gates.xor(a, b)).collect();
