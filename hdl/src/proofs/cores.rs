@@ -19,7 +19,7 @@ fn wide_core() {
     let parameters = vec![("SLOTS", layout.sizing.slots), ("ADDRESS_BITS", address_bits)];
     let core = Proof { design: generate(&layout).verilog, properties: include_str!("wide_core.sv"), parameters };
     core.holds();
-    core.catches(tie("axis", "valid", "ready"), "reset_drops_valid");
+    core.catches(tie("axis", "valid", "out_ready"), "reset_drops_valid");
     core.catches(tie("gearbox", "slot", "2'd1"), "writes_own_slots");
 }
 
