@@ -79,8 +79,8 @@ impl fmt::Display for Report {
         spans::draw(f, &self.spans)?;
         self.profiles.iter().try_for_each(|profile| code::draw(f, profile))?;
         self.rate.iter().try_for_each(|rate| rate::draw(f, rate))?;
-        // The core keeps a total back while it discards, so only other losses take one.
-        let takes_totals = |gap: &NotCovered| gap.reason.is_loss() && gap.reason != Reason::Discarded;
+        // The core keeps a total back while it discards, and what a run lacks at its end follows its last total.
+        let takes_totals = |gap: &NotCovered| (Reason::MissingPackets..=Reason::Stopped).contains(&gap.reason);
         totals::draw(f, &self.totals, !self.not_covered.iter().any(takes_totals))
     }
 }

@@ -46,7 +46,7 @@ fn a_taps_totals_are_exact_at_a_thousand_times_the_links_rate() {
          taps.m = { bus = 'axi4', id_width = 2, counters = true }",
     );
     core.back_pressure = BackPressure { share: 0.9995, mean_run: 300 };
-    let cycles = Traffic { seed: 1, bursts: 6000, most_beats: 16, ids: IDS, most_open: 16 }.waveform();
+    let cycles = Traffic { seed: 1, bursts: 9000, most_beats: 16, ids: IDS, most_open: 16 }.waveform();
     let reading = core.run(1, "m_", &cycles);
     let delivered = reading.events.iter().filter(|event| event.name.starts_with("m_")).count() as u64;
     assert!(reading.discarded > 1000 * delivered, "{delivered} delivered, {} discarded", reading.discarded);
