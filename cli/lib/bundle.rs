@@ -62,7 +62,7 @@ impl Bundle {
         let (schema, name) = (&layout.schema, &layout.schema.name);
         let core = tracefab_hdl::generate(&layout);
         let metadata = options.ctf.metadata(&layout);
-        let sink = tracefab_sim::sink_module(&layout, &metadata);
+        let sink = tracefab_sink::sink_module(&layout, &metadata);
         let (xdc, sdc) = core.constraints.map(|constraints| (constraints.xdc, constraints.sdc)).unzip();
         let wanted = |wrapper| options.wrappers.contains(&wrapper);
         let xdc_reader = (wanted(Wrapper::Fusesoc) && xdc.is_some()).then(|| integration::xdc_reader(schema));

@@ -52,6 +52,16 @@ impl Schema {
         self.domains[0].hz
     }
 
+    /// [`Schema::flush`] in main cycles.
+    pub fn flush_cycles(&self) -> u64 {
+        (self.flush.as_nanos() * u128::from(self.clock_hz())).div_ceil(1_000_000_000) as u64
+    }
+
+    /// The period of the slowest clock, in main cycles.
+    pub fn slowest_period(&self) -> u64 {
+        self.domains.iter().map(|domain| self.clock_hz().div_ceil(domain.hz)).max().unwrap_or(1)
+    }
+
     /// Whether the core has the tables that let it watch for any condition.
     pub fn has_tables(&self) -> bool {
         let asks = |recorder: &Recorder| recorder.stages.is_some() || recorder.terms.is_some();

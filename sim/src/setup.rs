@@ -75,25 +75,15 @@ impl Setup {
     }
 }
 
-/// The schema's `flush` in main cycles.
-pub fn flush_cycles(schema: &Schema) -> u64 {
-    (schema.flush.as_nanos() * u128::from(schema.clock_hz())).div_ceil(1_000_000_000) as u64
-}
-
 /// More main cycles than a core that holds events, and streams to a willing host, can take to deliver the next.
 pub fn longest_silence(layout: &Layout) -> u64 {
     let schema = &layout.schema;
     let cycles_per_bit = (1.6 / schema.link_needs().bits_per_cycle).ceil().max(4.0) as u64;
     let packet_bits = u64::from(layout.packet.packet_bits(layout.sizing.slot_bits));
-    2 * flush_cycles(schema)
+    2 * schema.flush_cycles()
         + 2 * packet_bits * cycles_per_bit * layout.streams.len() as u64
-        + 100 * slowest_period(schema)
+        + 100 * schema.slowest_period()
         + 20_000
-}
-
-/// Of any clock, in main cycles.
-pub(crate) fn slowest_period(schema: &Schema) -> u64 {
-    schema.domains.iter().map(|domain| schema.clock_hz().div_ceil(domain.hz)).max().unwrap_or(1)
 }
 
 /// The same bytes from a core that can be simulated: with its own TAP in place of a vendor's primitive, and with no
@@ -106,7 +96,7 @@ fn simulated(layout: &Layout, cycles: u64) -> Layout {
     }
     // A power of two, so that runs of about the same length share a model.
     let patience = (2 * u128::from(cycles)).next_power_of_two().max(PATIENCE_CYCLES.into());
-    if u128::from(flush_cycles(schema)) > patience {
+    if u128::from(schema.flush_cycles()) > patience {
         schema.flush = Duration::from_secs_f64(patience as f64 / schema.clock_hz() as f64);
     }
     layout

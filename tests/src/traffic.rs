@@ -25,7 +25,7 @@ pub fn mixed(layout: &Layout, domain: usize, rng: &mut Rng) -> Schedule {
     let capacity = layout.capacity().events_per_second / layout.schema.clock_hz() as f64;
     let widths = layout.event_header.forms.iter().map(|form| form.timestamp_bits);
     let mut edges: Vec<_> = widths.filter(|bits| *bits <= WIDEST_SIMULATED_GAP_BITS).map(|bits| 1 << bits).collect();
-    edges.push(tracefab_sim::flush_cycles(&layout.schema).clamp(2, 1 << WIDEST_SIMULATED_GAP_BITS));
+    edges.push(layout.schema.flush_cycles().clamp(2, 1 << WIDEST_SIMULATED_GAP_BITS));
 
     let mut kinds: Vec<_> = (0..edges.len() + 9).filter(|_| records > 0).collect();
     rng.shuffle(&mut kinds);

@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use proptest::prelude::*;
 use tracefab_schema::Layout;
+use tracefab_sim::Reset;
 use tracefab_sim::host::{BackPressure, Host};
-use tracefab_sim::{Reset, flush_cycles};
 use tracefab_tests::habits::{self, Cues};
 use tracefab_tests::rig::Rig;
 use tracefab_tests::schemas::{any_link, compressed_schema, polled_link, schema, stream_link, uart_link};
@@ -94,10 +94,10 @@ fn packet_closes_within_flush(rig: &mut Rig, rng: &mut Rng) {
     domains(layout).for_each(|domain| rig.play(domain, seed, Vec::new()));
     for _ in 0..3 {
         rig.drain();
-        rig.run(rng.u64(..flush_cycles(&layout.schema)));
+        rig.run(rng.u64(..layout.schema.flush_cycles()));
         let (packets, fired) = (rig.sent.packets.len(), rig.bench.fired_count());
         rig.play(domain, seed, vec![(0, 0), (1, 0)]);
-        rig.run(flush_cycles(&layout.schema) + latency);
+        rig.run(layout.schema.flush_cycles() + latency);
         let has_begun = rig.sent.packets.len() > packets || !rig.host.received().is_empty();
         assert!(has_begun || rig.bench.fired_count() == fired, "no packet by cycle {}", rig.bench.time());
     }
@@ -111,7 +111,7 @@ fn rate_is_kept(rig: &mut Rig, rng: &mut Rng) {
     let longest = layout.streams[0].records.iter().map(|record| layout.streams[0].body_bits(record)).max();
     let count = sizing.slot_bits / 3 * sizing.slots / (longest.unwrap_or(0) + layout.event_header.max_bits());
     // A packet that `flush` closes takes a whole slot, however little it holds.
-    let count = f64::from(count).min(rate * flush_cycles(&layout.schema) as f64 / 2.0) as usize;
+    let count = f64::from(count).min(rate * layout.schema.flush_cycles() as f64 / 2.0) as usize;
     let seed = rng.u64(..);
     rig.play(0, seed, Vec::new());
     rig.drain();

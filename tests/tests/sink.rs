@@ -80,7 +80,7 @@ fn prepare(layout: &Layout, inputs: &[(String, String)], (cycles, ending): (u32,
 
     let folder = tempfile::tempdir().expect("a temporary folder");
     fs::create_dir(folder.path().join("my trace")).expect("a folder");
-    let sink = tracefab_sim::sink_module(layout, &tracefab_metadata_gen::tsdl(layout)).expect("a sink");
+    let sink = tracefab_sink::sink_module(layout, &tracefab_metadata_gen::tsdl(layout)).expect("a sink");
     for (file, text) in
         [("core.v", tracefab_hdl::generate(layout).verilog), ("sink.v", sink), ("testbench.v", testbench)]
     {

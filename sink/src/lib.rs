@@ -5,12 +5,11 @@ mod metadata;
 
 use tracefab_schema::control::REPLY_MAGIC;
 use tracefab_schema::layout::MAGIC;
-use tracefab_schema::layout::PacketRole::{Begin, ContentSize, Discarded, End, PacketSize, Sequence, StreamId};
+use tracefab_schema::layout::PacketRole::{
+    Begin, ContentSize, Discarded, End, LayoutId, Magic, PacketSize, Sequence, StreamId,
+};
 use tracefab_schema::model::{ByteOrder, Link};
 use tracefab_schema::{Layout, Schema};
-
-use crate::reference::{PacketInfo, empty_packet};
-use crate::setup::{flush_cycles, slowest_period};
 
 const TEMPLATE: &str = include_str!("sink.v");
 
@@ -42,8 +41,7 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
         format!("localparam [31:0] {name} = {{16'd{}, 16'd{}}};", field.offset_bits / 8, field.bits / 8)
     });
     let fields_bytes = layout.packet.events_offset_bits() as usize / 8;
-    let empty = empty_packet(layout, &PacketInfo::default());
-    let empty_digits: String = empty[..fields_bytes].iter().rev().map(|byte| format!("{byte:02x}")).collect();
+    let empty_digits: String = empty_fields(layout).iter().rev().map(|byte| format!("{byte:02x}")).collect();
     let bit = |is_set: bool| format!("1'b{}", u8::from(is_set));
     let parts = [
         ("@FILES@", include_str!("files.v").to_owned()),
@@ -81,7 +79,7 @@ fn closing_cycles(layout: &Layout) -> u64 {
     let schema = &layout.schema;
     // A recorder ends its window after a whole flush period without events.
     let flushes = if schema.recorder.is_some() { 2 } else { 1 };
-    flushes * flush_cycles(schema) + 2 * u64::from(layout.sizing.reserve_bits) + 100 * slowest_period(schema) + 1000
+    flushes * schema.flush_cycles() + 2 * u64::from(layout.sizing.reserve_bits) + 100 * schema.slowest_period() + 1000
 }
 
 /// More main cycles than a free link takes to start on a closed packet.
@@ -135,4 +133,21 @@ fn uart_receiver(baud: u32, clock_hz: u64) -> (Vec<String>, String) {
   end"
     );
     (vec!["input wire uart_tx".into()], receiver)
+}
+
+/// The header and context of a packet with no events, and with every time and count at zero.
+fn empty_fields(layout: &Layout) -> Vec<u8> {
+    let content_bits = layout.packet.events_offset_bits();
+    let mut bytes = vec![0; content_bits as usize / 8];
+    let packet_bits = layout.packet.packet_bits(content_bits);
+    for (role, value) in [(Magic, MAGIC), (LayoutId, layout.id), (PacketSize, packet_bits), (ContentSize, content_bits)]
+    {
+        let field = layout.packet.field(&role);
+        let place = &mut bytes[field.offset_bits as usize / 8..][..field.bits as usize / 8];
+        place.iter_mut().zip(value.to_le_bytes()).for_each(|(byte, value)| *byte = value);
+        if field.byte_order == ByteOrder::Big {
+            place.reverse();
+        }
+    }
+    bytes
 }
