@@ -14,7 +14,7 @@ use tracefab_schema::model::DEFAULT_FLUSH;
 use crate::reading::Messages;
 use crate::status::Status;
 
-const EXAMPLES: &str = "Example:
+const EXAMPLES: &str = "Examples:
   tracefab estimate run";
 
 /// Say what `compress = true` would gain, from a plain trace of the design

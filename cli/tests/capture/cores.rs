@@ -32,7 +32,7 @@ pub type Row = (u64, String, Vec<i128>);
 
 /// The events that fired, and the trigger's marks.
 pub fn rows(captured: &Captured) -> Vec<Row> {
-    rows_with_reports(captured).into_iter().filter(|row| !row.1.ends_with(":report")).collect()
+    rows_with_reports(captured).into_iter().filter(|row| !row.1.contains(':')).collect()
 }
 
 fn rows_with_reports(captured: &Captured) -> Vec<Row> {
