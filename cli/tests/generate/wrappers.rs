@@ -107,7 +107,9 @@ fn the_fusesoc_generator_simulates_to_a_trace() {
     desk.run("fusesoc --config fusesoc.conf --cores-root design --cores-root library run --work-root work --target sim ::design");
     let expected = "[00000000000000000007] irq: { line = 3 }\n[00000000000000000008] irq: { line = 30 }\n";
     assert_eq!(desk.run("babeltrace2 --clock-cycles --no-delta trace"), expected);
-    assert_eq!(desk.read("work/irq_trace.metadata"), desk.read("trace/metadata"));
+    // The sink puts what it knows of the run at the start of `env`.
+    let generated = desk.read("work/irq_trace.metadata");
+    assert!(desk.read("trace/metadata").ends_with(generated.split_once("env {\n").unwrap().1));
 }
 
 #[test]

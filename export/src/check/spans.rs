@@ -24,6 +24,7 @@ pub struct Tally {
     /// How many were timed exactly or are still open, and the longest that any is known to have taken.
     count: u64,
     longest: u64,
+    longest_but_bounds: u64,
     exact: u64,
     inexact: u64,
     longest_if_nested: u64,
@@ -59,6 +60,9 @@ impl SpanRule {
             tally.longest_if_nested = tally.longest_if_nested.max(ticks);
         } else if ended.span == self.span {
             (tally.count, tally.longest) = (tally.count + 1, ticks.max(tally.longest));
+            if ended.outcome != Outcome::AtLeast {
+                tally.longest_but_bounds = ticks.max(tally.longest_but_bounds);
+            }
             tally.exact += u64::from(ended.outcome == Outcome::Ended);
             tally.inexact += u64::from(ended.outcome == Outcome::AtLeast);
         }
@@ -76,8 +80,8 @@ impl SpanRule {
         } else if seem_nested && tally.longest_if_nested > self.ticks {
             cannot_tell(text, &format!("{found}, or {:#} if they nest", time.duration(tally.longest_if_nested)))
         } else if tally.exact > 0 {
-            let found =
-                format!("the longest of {} took {:#}", tally.count - tally.inexact, time.duration(tally.longest));
+            let longest = time.duration(tally.longest_but_bounds);
+            let found = format!("the longest of {} took {longest:#}", tally.count - tally.inexact);
             bench.judge(text, &found, Judgement::Holds, &covered)
         } else {
             let found = if tally.count > 0 { &found } else { "it never began" };

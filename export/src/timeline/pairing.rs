@@ -25,6 +25,8 @@ pub struct Pairing<'r, T> {
     /// The age of the next to begin. Lower ones are left for unseen spans.
     age: u64,
     unseen: Unseen,
+    /// How many of the oldest in `open` stand for unseen spans. While one is open, its age is not known.
+    stand_ins: u64,
     /// Since when pairing is exact, if it is.
     exact_since: Option<u64>,
     /// The ticks in which it was, until the timeline takes them. `None` takes all earlier ones back.
@@ -83,6 +85,7 @@ impl<'r, T> Pairing<'r, T> {
             open: Opens::new(),
             age: MAX_OPEN,
             unseen,
+            stand_ins: 0,
             exact_since: Some(0),
             exact: Vec::new(),
             blind_until: 0,
@@ -147,7 +150,11 @@ impl<'r, T> Pairing<'r, T> {
             }
             return false;
         };
-        let is_exact = self.exact_since.is_some() && !matches!(open.watch, Watch::Unseen);
+        let is_exact = self.exact_since.is_some();
+        if self.stand_ins > 0 {
+            self.stand_ins -= 1;
+            self.exact_since = (self.stand_ins == 0).then_some(tick + 1);
+        }
         self.close(key, open, tick, if is_exact { Outcome::Ended } else { Outcome::AtLeast }, sample, observer)
     }
 
@@ -155,17 +162,18 @@ impl<'r, T> Pairing<'r, T> {
     #[cold]
     pub fn report(&mut self, count: u64, tick: u64, observer: &mut impl Observer<Token = T>) {
         self.tidy(tick, observer);
-        let is_wanted = self.exact_since.is_none() && tick >= self.blind_until.max(self.doubted_until);
+        let is_wanted =
+            self.exact_since.is_none() && self.stand_ins == 0 && tick >= self.blind_until.max(self.doubted_until);
         let Some(unseen) = count.checked_sub(self.open.len).filter(|&it| is_wanted && it < MAX_OPEN) else {
             return;
         };
-        if self.span.key.is_some() && unseen > 0 {
+        if (self.span.key.is_some() || self.span.is_nested) && unseen > 0 {
             self.unseen = Unseen::Known(unseen);
             return;
         }
         let watch = || if self.span.is_wholly_selected { Watch::Unseen } else { Watch::Unselected };
         (0..unseen).rev().for_each(|age| self.open.add(0, age, Open { begin: tick, watch: watch() }));
-        (self.unseen, self.exact_since) = (Unseen::Known(0), Some(tick));
+        (self.unseen, self.stand_ins, self.exact_since) = (Unseen::Known(0), unseen, (unseen == 0).then_some(tick));
     }
 
     /// Gives up all that are open at `tick`.
@@ -186,7 +194,7 @@ impl<'r, T> Pairing<'r, T> {
 
     fn lose_count(&mut self, tick: u64) {
         self.exact.extend(self.exact_since.take().map(|since| Some((since, tick))));
-        self.unseen = Unseen::Unknown;
+        (self.unseen, self.stand_ins) = (Unseen::Unknown, 0);
     }
 
     /// Draws the conclusions from the ends of an earlier cycle that found no begin, and makes room.
@@ -198,7 +206,7 @@ impl<'r, T> Pairing<'r, T> {
             match self.unseen {
                 Unseen::Known(unseen @ 1..) => {
                     self.unseen = Unseen::Known(unseen.saturating_sub(count));
-                    self.exact_since = (count >= unseen).then_some(self.early_tick);
+                    self.exact_since = (count >= unseen).then_some(self.early_tick + 1);
                 }
                 Unseen::Presumed if !self.span.is_nested => {
                     (self.unseen, self.exact_since) = (Unseen::Unknown, None);

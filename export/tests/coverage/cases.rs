@@ -81,7 +81,9 @@ fn a_late_join_has_bounds_until_the_core_says_how_many_are_open() {
     assert!(span(&report, "lat").latency.is_none() && report.to_string().contains("≥ 50 us"), "{report}");
 
     let folder = record(&[Segment { asks: vec![3020], ..Segment::of(2030..10_000) }]);
-    for (name, exact_from) in [("lat", 3020), ("keyed", 3020)] {
+    // Two spans that were paired too early are still open at 3020. How long they took is not known, so the time that
+    // is checked starts when they have ended.
+    for (name, exact_from) in [("lat", 3151), ("keyed", 3020)] {
         expect(&folder, &Options::default(), &format!("{name}=249cycles"), Broken, "250 cycles");
         let verdict = Options::default().check(folder.path(), &[&format!("{name}=250cycles")]);
         assert!(verdict.passed() && reported_time(&verdict.findings[1]) == (exact_from..10_000), "{verdict}");
