@@ -28,7 +28,7 @@ pub const TOP: &[&str] = &[
 ];
 pub const DESIGN: &[&str] = &["top", "files", "include", "defines", "parameters", "clock", "reset"];
 pub const LINK: &[&str] =
-    &["kind", "width", "baud", "console", "port", "user", "phy", "ip", "mac", "host", "timeout", "control"];
+    &["kind", "width", "baud", "port", "console", "user", "phy", "ip", "mac", "host", "timeout", "control"];
 pub const CPU: &[&str] = &["bus", "control"];
 pub const RECORDER: &[&str] =
     &["depth", "armed", "rearm", "after", "trigger", "pin", "nth", "timeout", "stages", "terms", "output"];
