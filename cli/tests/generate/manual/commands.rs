@@ -38,10 +38,10 @@ impl Shown {
         self.words.iter().skip_while(|word| *word != option).nth(1)
     }
 
-    /// Whether it would wait for a board or for a host.
+    /// Whether it would wait for a board, a host or a person.
     fn is_live(&self) -> bool {
         let has = |wanted| self.words.iter().any(|word| word == wanted);
-        has("capture") && !has("--file") || has("--serve")
+        has("capture") && !has("--file") || has("--serve") || has("view")
     }
 
     /// Whether it only names a command, as `tracefab sim` and `tracefab sim SCHEMA` do.
