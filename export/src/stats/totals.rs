@@ -159,16 +159,21 @@ pub(super) fn draw(f: &mut Formatter, totals: &[TotalStats], is_whole: bool) -> 
     });
     table(f, ["<Field", "Sum", "Rate", "<Over time"], sums.collect())?;
 
+    // The time includes that of spans which are still open, so it gives no mean latency.
     let spans = all(Measure::Spans).map(|spans| {
-        let value = |measure| beside(spans, measure).map(|total| total.value as f64);
-        let length = |cycles: f64| Duration { ns: cycles * 1e9 / spans.clock_hz as f64, cycles: None }.to_string();
-        let if_any = |cycles: Option<f64>| cycles.filter(|_| spans.value > 0).map_or(String::new(), length);
-        let bound = if is_whole && value(Measure::Untimed) == Some(0.0) { "" } else { "≥ " };
-        let mean = if_any(value(Measure::Time).map(|time| time / spans.value as f64));
-        let longest =
-            Some(if_any(value(Measure::Longest))).filter(|it| !it.is_empty()).map(|it| format!("{bound}{it}"));
-        let total = value(Measure::Time).map_or(String::new(), length);
-        [spans.subject.clone(), spans.value.to_string(), total, mean, longest.unwrap_or_default()]
+        let cell = |measure, show: &dyn Fn(&TotalStats) -> String| beside(spans, measure).map_or(String::new(), show);
+        let length = |it: &TotalStats| Duration { ns: it.value as f64 * 1e9 / it.clock_hz as f64, cycles: None };
+        let is_exact = is_whole && beside(spans, Measure::Untimed).is_some_and(|untimed| untimed.value == 0);
+        let longest = cell(Measure::Longest, &|it| format!("{}{}", if is_exact { "" } else { "≥ " }, length(it)));
+        let open = cell(Measure::Time, &|it| format!("{:.2}", it.per_second() / it.clock_hz as f64));
+        let time = cell(Measure::Time, &|it| length(it).to_string());
+        [
+            spans.subject.clone(),
+            spans.value.to_string(),
+            time,
+            open,
+            if spans.value > 0 { longest } else { String::new() },
+        ]
     });
-    table(f, ["<Span", "Count", "Time open", "Mean", "Longest"], spans.collect())
+    table(f, ["<Span", "Ended", "Time open", "Open on average", "Longest"], spans.collect())
 }
