@@ -113,7 +113,8 @@ fn is_settled(b: Block, map: &RegisterMap, source: &Decoder) -> Sig {
 
 fn by_name(b: Block, map: &RegisterMap, bits: Sig, settled: Sig) -> BTreeMap<String, Sig> {
     let values = map.registers.iter().map(|register| {
-        let (name, value) = (register.setting.to_string(), bits.above(register.offset_bits).resize(register.bits));
+        let name = register.setting.to_string();
+        let value = bits.bits(register.offset_bits..register.offset_bits + register.bits);
         let is_switch = matches!(register.setting, Setting::Filter(_) | Setting::Trigger(_));
         let value = b.wire(&format!("now_{}", net_name(&name)), if is_switch { value & settled } else { value });
         (name, value)
