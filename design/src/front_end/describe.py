@@ -7,6 +7,7 @@ import json
 import re
 import sys
 from collections.abc import Callable
+from importlib import metadata
 from typing import Any
 
 import pyslang
@@ -359,7 +360,7 @@ def describe(request: Json) -> Json:
     return {"design": design}
 
 
-if int(pyslang.__version__.split(".")[0]) < OLDEST_VERSION:
+if int(metadata.version("pyslang").split(".")[0]) < OLDEST_VERSION:
     sys.exit(1)
 # The tab says that this Python has the front end, whatever follows.
 print("\t", flush=True)
