@@ -111,12 +111,12 @@ fn recorder() -> Value {
         ("rearm", flag(), "Arms again once a window has been sent."),
         ("after", quantity("50%"), "The share of the buffer kept for what follows the trigger."),
         ("trigger", names(), "The events that trigger after reset, each with any values of its fields."),
-        ("stages", quantity(16), "The steps that a trigger sequence may have."),
-        ("terms", quantity(8), "The events and comparisons of one clock that conditions may look at together."),
-        ("output", flag(), "Adds the output `trigger_out`."),
         ("pin", flag(), "Adds the input `trigger_in`."),
         ("nth", quantity(1), "Adds a counter, so that only the Nth occurrence triggers."),
         ("timeout", quantity("1 ms"), "Adds a timer that triggers when those events are missing this long."),
+        ("stages", quantity(16), "The steps that a trigger sequence may have."),
+        ("terms", quantity(8), "The events and comparisons of one clock that conditions may look at together."),
+        ("output", flag(), "Adds the output `trigger_out`."),
     ];
     table(&[], entries)
 }
