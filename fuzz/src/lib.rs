@@ -13,6 +13,7 @@ pub fn exercise(metadata: Arc<Metadata>, files: Vec<Vec<u8>>) {
     while let Ok(Some(batch)) = reader.next_batch() {
         merged += batch.events().map(|event| 1 + event.fields().count()).sum::<usize>();
     }
+    drop(reader);
     let step = |count: &mut usize, batch: &Batch| {
         *count +=
             batch.groups().flat_map(|group| group.events()).map(|event| 1 + event.fields().count()).sum::<usize>();
