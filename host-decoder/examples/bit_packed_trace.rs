@@ -1,4 +1,4 @@
-//! Writes a trace like a tracefab core's for `scripts/bench-decode`: random bit-packed events in 4 KiB packets.
+//! Writes a trace like a tracefab core's for `bench/decode`: random bit-packed events in 4 KiB packets.
 //!
 //! Usage: `bit_packed_trace FOLDER EVENTS le|be type1|dense SEED`. The seed also chooses the events' fields.
 

@@ -1,5 +1,5 @@
 //! Measures what compressed cores send, in simulation, with every packet compared with the reference encoder's.
-//! `scripts/bench-compress` runs it.
+//! `bench/compress` runs it.
 //!
 //! With no arguments it plays made-up traffic. With `SCHEMA LOG [FOLDER]` it plays a log, and leaves a long trace of it
 //! over and over in the folder. Each line of a log is a cycle, the event's name unless that is the schema's first, and

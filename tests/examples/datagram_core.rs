@@ -1,5 +1,5 @@
 //! Stands in for an Ethernet core on loopback: prints its address, and sends a file of link bytes at a steady rate to the
-//! first host that asks. `scripts/bench-ethernet` runs it. Usage: datagram_core FILE MEGABYTES_PER_SECOND
+//! first host that asks. `bench/ethernet` runs it. Usage: datagram_core FILE MEGABYTES_PER_SECOND
 
 use std::net::UdpSocket;
 use std::time::{Duration, Instant};

@@ -1,4 +1,4 @@
-//! Writes a long link to standard output for `scripts/bench-capture`: one run's packets, numbered on and on.
+//! Writes a long link to standard output for `bench/capture`: one run's packets, numbered on and on.
 //!
 //! Usage: `link_bytes SCHEMA MEGABYTES`
 

@@ -1,4 +1,4 @@
-//! Measures what the example cores get through their links, in simulation. `scripts/bench-link` runs it.
+//! Measures what the example cores get through their links, in simulation. `bench/link` runs it.
 
 use tracefab_schema::Layout;
 use tracefab_sim::stimulus::{Random, poisson};

@@ -1,4 +1,4 @@
-//! What the example cores get through their links, in short simulations. `scripts/bench-link` gives the figures.
+//! What the example cores get through their links, in short simulations. `bench/link` gives the figures.
 
 use tracefab_sim::stimulus::{Random, poisson};
 use tracefab_tests::example;

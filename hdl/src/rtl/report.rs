@@ -29,7 +29,7 @@ pub struct Verilog {
     pub crossings: Vec<Crossing<RegisterPath>>,
 }
 
-/// What a design takes of an FPGA. The logic is an estimate, which `scripts/bench-cores` holds against synthesis.
+/// What a design takes of an FPGA. The logic is an estimate, which `bench/cores` holds against synthesis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Resources {
     pub block_rams: u32,

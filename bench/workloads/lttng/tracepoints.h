@@ -1,4 +1,4 @@
-/* The events that scripts/bench-decode records with LTTng-UST. */
+/* The events that bench/decode records with LTTng-UST. */
 #undef TRACEPOINT_PROVIDER
 #define TRACEPOINT_PROVIDER bench
 #undef TRACEPOINT_INCLUDE
