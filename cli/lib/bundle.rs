@@ -22,6 +22,8 @@ pub enum Wrapper {
     Litex,
     /// An Amaranth component
     Amaranth,
+    /// A top level for cocotb that holds the design, the core and its sink
+    Cocotb,
     /// A rust-hdl block
     RustHdl,
     /// A FuseSoC core of the generated files
@@ -70,6 +72,7 @@ impl Bundle {
         let design = schema.wiring.as_ref().map(|wiring| DesignFiles::new(schema, wiring, &core.ports, folder));
         let (instantiation, top) = design.map_or((None, None), |files| (Some(files.instantiation), files.top));
         let added_ports = top.as_ref().map(|top| top.added_ports.clone());
+        let cocotb = top.as_ref().filter(|_| wanted(Wrapper::Cocotb) && sink.is_some()).map(|top| top.cocotb.clone());
         let (top, script) = top.map(|top| (top.verilog, top.yosys_script)).unzip();
         let files = [
             (format!("{name}.v"), Some(core.verilog), "the core"),
@@ -78,6 +81,7 @@ impl Bundle {
             (format!("{name}_inst.vh"), instantiation, "or include this in your own top module"),
             ("metadata".to_owned(), Some(metadata), "describes its trace"),
             (format!("{name}_sink.v"), sink, "saves the trace in a testbench"),
+            (format!("{name}_cocotb.v"), cocotb, "design, core and sink together: cocotb's top level"),
             (format!("{name}.xdc"), xdc, "constrains its clock crossings in Vivado"),
             (format!("{name}_xdc.tcl"), xdc_reader, "applies those constraints under FuseSoC"),
             (format!("{name}.sdc"), sdc, "constrains its clock crossings in Quartus"),

@@ -61,6 +61,8 @@ fn design() -> Value {
         ("parameters", values, "Values for the top module's parameters."),
         ("clock", text(), "The signal for the core's `clk`."),
         ("reset", text(), "An expression for the core's `rst`, such as `!rst_n`; by default it resets at power-up."),
+        ("console_tx", text(), "With the link's `console`: the output of its UART; by default found by its name."),
+        ("console_rx", text(), "The input of that UART."),
     ];
     table(&["top", "files", "clock"], entries)
 }

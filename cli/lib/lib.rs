@@ -32,11 +32,19 @@ pub enum Error {
     ForeignFile(PathBuf),
     #[error("{} is a trace of another core, and new metadata would make it unreadable; choose another folder", .0.display())]
     ForeignTrace(PathBuf),
+    #[error(
+        "a top level for cocotb needs [design], a top module with plain ports, and a stream or a UART with no console"
+    )]
+    NoCocotb,
 }
 
 /// Reads the schema in the file `schema` and writes its core into `folder`. After an error, no file has changed.
 pub fn generate(schema: impl AsRef<Path>, folder: impl AsRef<Path>, options: &Options) -> Result<Bundle, Error> {
     let bundle = Bundle::for_folder(schema::load(schema)?, options, folder.as_ref());
+    let cocotb = format!("{}_cocotb.v", bundle.layout.schema.name);
+    if options.wrappers.contains(&Wrapper::Cocotb) && bundle.files.iter().all(|file| file.name != cocotb) {
+        return Err(Error::NoCocotb);
+    }
     bundle.write(folder.as_ref())?;
     Ok(bundle)
 }

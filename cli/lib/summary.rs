@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use tracefab_hdl::{Direction, Resources};
+use tracefab_schema::design::SerialPins;
 use tracefab_schema::link::grouped;
 
 use crate::Bundle;
@@ -15,7 +16,14 @@ impl Display for Bundle {
 
         let schema = &self.layout.schema;
         match schema.wiring.as_ref().filter(|_| self.added_ports.is_some()) {
-            Some(wiring) => writeln!(f, "\nPorts of {}_top: those of {}, and", schema.name, wiring.sources.top)?,
+            Some(wiring) => {
+                let and = if self.added_ports.as_ref().is_some_and(Vec::is_empty) { "" } else { ", and" };
+                if let Some(SerialPins { tx, rx }) = &wiring.console {
+                    let pins = rx.as_ref().map_or(tx.clone(), |rx| format!("{tx} and {rx}"));
+                    writeln!(f, "\nThe link takes over {pins}, and carries the design's UART as its console")?;
+                }
+                writeln!(f, "\nPorts of {}_top: those of {}{and}", schema.name, wiring.sources.top)?;
+            }
             None => writeln!(f, "\nPorts of {}", schema.name)?,
         }
         let ports = self.added_ports.as_ref().unwrap_or(&self.ports);

@@ -38,6 +38,13 @@ pub struct TopPort {
 }
 
 impl Header {
+    /// The ports of one bit that have this `direction`.
+    pub fn pins(&self, direction: &str) -> impl Iterator<Item = &TopPort> {
+        self.ports
+            .iter()
+            .filter(move |port| port.direction == direction && port.ty.trim().is_empty() && port.dimensions.is_empty())
+    }
+
     /// `None` if a port is not made of wires, as an interface is not.
     pub fn of(design: &Design) -> Option<Self> {
         let ports = design.ports.iter().map(|port| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{BlackBox, Design, Dialect, Expression, Header, Sources};
+use crate::{BlackBox, Design, Dialect, Expression, Header, SerialPins, Sources};
 
 /// How a core is connected to a design. The core itself knows nothing of it.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +17,8 @@ pub struct Wiring {
     pub black_boxes: Vec<BlackBox>,
     /// What drives each input of the core, by the input's name. Without `rst`, the core is reset at power-up.
     pub inputs: BTreeMap<String, Expression>,
+    /// The pins that the link takes over, if the design's UART passes through the core.
+    pub console: Option<SerialPins>,
     /// What the user should know, though the core can be built.
     pub warnings: Vec<String>,
 }
@@ -31,6 +33,7 @@ impl Wiring {
             black_boxes: design.iter().flat_map(|design| design.black_boxes.values().cloned()).collect(),
             sources,
             inputs: BTreeMap::new(),
+            console: None,
             warnings: Vec::new(),
         }
     }

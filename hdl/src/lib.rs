@@ -4,6 +4,7 @@
 
 mod constraints;
 mod control;
+pub mod hurry;
 mod instruments;
 pub mod integration;
 pub mod link;

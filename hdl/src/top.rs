@@ -12,6 +12,7 @@ use tracefab_schema::Layout;
 use tracefab_schema::control::Pulse;
 use tracefab_schema::model::Firing;
 
+use crate::hurry;
 use crate::link::{Host, RecorderStatus};
 use crate::path::{self, Front, Lane, Path, Probes, Shared, front, timebase};
 use crate::probe_ports;
@@ -78,6 +79,7 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
         let about = format!("High for {} cycles when the recorder triggers", trigger::output::CYCLES);
         design.output("trigger_out", trigger::output::build(&design, clock, phase.mark), &about);
     }
+    hurry::listen(&design, layout);
     design.finish()
 }
 

@@ -1,8 +1,11 @@
-"""Builds a tracefab schema and its core from a LiteX or Amaranth design's own signals.
+"""tracefab from Python.
 
-See `tracefab.litex.trace` and `tracefab.amaranth.trace`.
+`Trace` reads and checks a trace, and `tracefab.cocotb.Sink` takes one in a cocotb test. `tracefab.litex.trace` and
+`tracefab.amaranth.trace` build a schema and its core from a design's own signals, given as `Event` and `Field`.
 """
 
-from ._schema import Event, Field, TracefabError
+from ._program import TracefabError
+from ._schema import Event, Field
+from ._trace import Trace, TracedEvent
 
-__all__ = ["Event", "Field", "TracefabError"]
+__all__ = ["Event", "Field", "Trace", "TracedEvent", "TracefabError"]

@@ -7,7 +7,8 @@ from typing import Any
 
 from amaranth.hdl import Signal, Value, ValueCastable
 
-from ._schema import Language, Probe, Schema, TracefabError
+from ._program import TracefabError
+from ._schema import Language, Probe, Schema
 
 
 def trace(

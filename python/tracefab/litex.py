@@ -7,7 +7,8 @@ from typing import Any
 from migen import FSM, Record, Signal
 from migen.fhdl.bitcontainer import value_bits_sign
 
-from ._schema import Language, Probe, Schema, TracefabError
+from ._program import TracefabError
+from ._schema import Language, Probe, Schema
 
 
 def trace(

@@ -26,7 +26,8 @@ pub const TOP: &[&str] = &[
     "spans",
     "counters",
 ];
-pub const DESIGN: &[&str] = &["top", "files", "include", "defines", "parameters", "clock", "reset"];
+pub const DESIGN: &[&str] =
+    &["top", "files", "include", "defines", "parameters", "clock", "reset", "console_tx", "console_rx"];
 pub const LINK: &[&str] =
     &["kind", "width", "baud", "port", "console", "user", "phy", "ip", "mac", "host", "timeout", "control"];
 pub const CPU: &[&str] = &["bus", "control"];

@@ -3,6 +3,7 @@
 mod events;
 mod metadata;
 
+use tracefab_hdl::hurry::{self, FAST_BIT_CYCLES};
 use tracefab_schema::control::REPLY_MAGIC;
 use tracefab_schema::layout::MAGIC;
 use tracefab_schema::layout::PacketRole::{
@@ -12,19 +13,22 @@ use tracefab_schema::model::{ByteOrder, Link};
 use tracefab_schema::{Layout, Schema};
 
 const TEMPLATE: &str = include_str!("sink.v");
+/// Cycles from one request for a flush to the next: a power of two, and more than a serial packer takes to close a packet.
+const HURRIED_FLUSH: u64 = 1024;
 
 /// The source of `<name>_sink`, which writes `metadata` and the core's packets to a folder under Verilator or Icarus.
 /// `None` for links that carry nothing until a host polls them.
 pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
     let schema = &layout.schema;
+    let macros = hurry::macros(layout)?;
     let (ports, receiver) = match schema.link {
         Link::Stream { width } => stream_receiver(width),
-        Link::Uart { baud, console: None } => uart_receiver(baud, schema.clock_hz()),
-        Link::Uart { .. } | Link::Jtag { .. } | Link::Ethernet(_) | Link::Cpu => return None,
+        Link::Uart { baud, .. } => uart_receiver(baud, schema.clock_hz()),
+        Link::Jtag { .. } | Link::Ethernet(_) | Link::Cpu => return None,
     };
     let names = ["clk", "rst"].into_iter().chain(ports.iter().filter_map(|port| port.rsplit(' ').next()));
     let connections: Vec<_> = names.map(|name| format!(".{name}({name})")).collect();
-    let open = |stream| format!("    files[{stream}] = $fopen({{FOLDER, \"/stream_{stream}\"}}, \"w+b\");");
+    let open = |stream| format!("      files[{stream}] = $fopen({{FOLDER, \"/stream_{stream}\"}}, \"w+b\");");
     let is_big_endian = schema.byte_order == ByteOrder::Big;
     let magic = if is_big_endian { MAGIC.swap_bytes() } else { MAGIC };
     let stream_id = layout.packet.fields().find(|field| field.role == StreamId);
@@ -46,8 +50,15 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
     let parts = [
         ("@FILES@", include_str!("files.v").to_owned()),
         ("@PACKET@", include_str!("packet.v").to_owned()),
+        ("@FINISHING@", include_str!("finishing.v").to_owned()),
+        ("@HURRY@", macros),
         ("@CORE@", schema.name.clone()),
-        ("@CLOSING@", closing_cycles(layout).to_string()),
+        ("@SLOWEST@", schema.slowest_period().to_string()),
+        ("@SETTLING@", settling_cycles(schema).to_string()),
+        ("@TOTALS@", totals_cycles(schema).to_string()),
+        ("@HURRIED_FLUSH@", HURRIED_FLUSH.to_string()),
+        ("@CLOSING@", closing_cycles(layout, schema.flush_cycles()).to_string()),
+        ("@HURRIED_CLOSING@", closing_cycles(layout, schema.flush_cycles().min(HURRIED_FLUSH)).to_string()),
         ("@STARTING@", starting_cycles(schema).to_string()),
         ("@CONNECTIONS@", connections.join(",\n//     ")),
         ("@PORTS@", format!("  {}", ports.join(",\n  "))),
@@ -75,11 +86,24 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
 }
 
 /// More main cycles than a stream that holds events, and has room for them, takes to close a packet.
-fn closing_cycles(layout: &Layout) -> u64 {
+fn closing_cycles(layout: &Layout, flush_cycles: u64) -> u64 {
     let schema = &layout.schema;
     // A recorder ends its window after a whole flush period without events.
     let flushes = if schema.recorder.is_some() { 2 } else { 1 };
-    flushes * schema.flush_cycles() + 2 * u64::from(layout.sizing.reserve_bits) + 100 * schema.slowest_period() + 1000
+    flushes * flush_cycles + 2 * u64::from(layout.sizing.reserve_bits) + settling_cycles(schema) + 1000
+}
+
+/// More main cycles than an event of any domain takes to reach its packer.
+fn settling_cycles(schema: &Schema) -> u64 {
+    100 * schema.slowest_period()
+}
+
+/// More main cycles than the core takes to count its last events, and then to queue every total. 0 with no counter.
+fn totals_cycles(schema: &Schema) -> u64 {
+    match schema.domains.iter().map(|domain| domain.instruments.counters.len() as u64).max() {
+        None | Some(0) => 0,
+        Some(counters) => 2 * settling_cycles(schema) + 2 * counters * schema.slowest_period(),
+    }
 }
 
 /// More main cycles than a free link takes to start on a closed packet.
@@ -109,24 +133,28 @@ fn stream_receiver(width: u32) -> (Vec<String>, String) {
 fn uart_receiver(baud: u32, clock_hz: u64) -> (Vec<String>, String) {
     let receiver = format!(
         "  localparam [63:0] BAUD = 64'd{baud}, CLOCK = 64'd{clock_hz};
-  reg [63:0] phase;
+  // The other sinks of such a core would not know when its bits get shorter.
+  wire may_speed_up = is_draining && cores == 1 && sinks == 1 && CLOCK >= 2 * {FAST_BIT_CYCLES} * BAUD;
+  reg [63:0] phase, step;
   reg [7:0] shifter;
   integer bits_left;
   initial {{phase, shifter, bits_left}} = 0;
 
   // Each bit is sampled in its middle. The start bit falls off the end of the shifter.
   always @(posedge clk) begin
-    phase = phase + BAUD;
+    step = asks_for_fast_bits ? (CLOCK + {FAST_BIT_CYCLES} - 1) / {FAST_BIT_CYCLES} : BAUD;
+    phase = phase + step;
     if (rst) begin
       take_reset;
       bits_left = 0;
     end else if (bits_left == 0) begin
-      phase = CLOCK / 2 + BAUD;
+      phase = CLOCK / 2 + step;
       if (!uart_tx) bits_left = 10;
     end else if (phase >= CLOCK) begin
       phase = phase - CLOCK;
       bits_left = bits_left - 1;
       if (bits_left == 0) take_byte(shifter);
+      if (bits_left == 0 && may_speed_up) asks_for_fast_bits = 1'b1;
       shifter = {{uart_tx, shifter[7:1]}};
     end
     end_cycle(bits_left != 0, 1'b0);

@@ -14,13 +14,12 @@ use tracefab_schema::model::Link;
 use tracefab_tests::babeltrace::Reading;
 use tracefab_tests::packets::Captured;
 use tracefab_tests::schemas::{schema, stream_link, uart_link};
-use tracefab_tests::values::Leaf;
+use tracefab_tests::values::{FlatEvent, Leaf};
 use tracefab_tests::{readers, run, seeded};
 
 const COUNTER: &str = r#"
 name = "counter_trace"
 clock = "100 MHz"
-flush = "12 us"
 env.note = "100% \"quoted\" \\ `tick é @CORE@ */"
 clocks.other = "70 MHz"
 events.count.fields.value = "u16"
@@ -29,6 +28,10 @@ events.other = { clock = "other", fields.value = "u8" }
 "#;
 const NEVER: u32 = 1_000_000;
 const UART: &str = "kind = \"uart\"\nbaud = 23_000_000";
+const SLOW_UART: &str = "kind = \"uart\"\nbaud = 115_200";
+/// Cycles after which a testbench fails: a fiftieth of the default `flush`, and five bytes of the slow UART.
+const PATIENCE: u32 = 40_000;
+const SHORT_FLUSH: &str = "flush = \"12 us\"";
 /// Events in cycles 0, 100, ... 900, and one in the other domain.
 const COUNTER_INPUTS: [(&str, &str); 4] = [
     ("count_valid", "cycle % 100 == 0 && cycle < 1000"),
@@ -75,6 +78,7 @@ fn prepare(layout: &Layout, inputs: &[(String, String)], (cycles, ending): (u32,
          always @(posedge clk) begin\n\
            if (!rst && ^({outputs}) === 1'bx) $fatal(1, \"X on the link in cycle %0d\", cycle);\n\
            if (cycle == {cycles}) {ending};\n\
+           if (cycle == {cycles} + {PATIENCE}) $fatal(1, \"the sink does not finish\");\n\
          end\nendmodule\n"
     );
 
@@ -148,11 +152,63 @@ fn assert_counter_is_saved(link: &str, simulate: fn(&Path) -> Vec<u8>) {
 fn icarus_saves_a_stream_and_a_uart() {
     assert_counter_is_saved("width = 32", run_icarus);
     assert_counter_is_saved(UART, run_icarus);
+    assert_counter_is_saved(SLOW_UART, run_icarus);
 }
 
 #[test]
 fn verilator_saves_a_uart() {
-    assert_counter_is_saved(UART, run_verilator);
+    assert_counter_is_saved(SLOW_UART, run_verilator);
+}
+
+/// As in a netlist, which has nothing that is only for simulators.
+#[test]
+fn a_core_that_cannot_be_hurried_is_waited_for() {
+    let layout = tracefab_tests::layout(&format!("flush = '100 us'\n{COUNTER}kind = 'uart'\nbaud = 12_000_000"));
+    let inputs = COUNTER_INPUTS.map(|(port, value)| (port.into(), value.into()));
+    let folder = prepare(&layout, &inputs, (1432, "sink.finish"), NEVER);
+    let synthesized =
+        run(Command::new("verilator").current_dir(&folder).args(["-E", "-P", "-UVERILATOR", "core.v"])).stdout;
+    assert!(!String::from_utf8_lossy(&synthesized).contains("$counts"));
+    fs::write(folder.path().join("core.v"), synthesized).unwrap();
+    assert!(String::from_utf8_lossy(&run_icarus(folder.path())).contains("waiting about"));
+    assert_eq!(read(&layout, folder.path()).events.len(), 11);
+}
+
+/// The events of a core whose `count` fires in every cycle from 1,000 to 1,099, the last before the finish.
+fn events_of_a_last_burst(keys: &str) -> Vec<FlatEvent> {
+    let events = "events.count.fields.value = 'u16'\nevents.fault = {}";
+    let layout = tracefab_tests::layout(&format!("name = 'burst'\nclock = '100 MHz'\nburst = 128\n{events}\n{keys}"));
+    let inputs =
+        [("count_valid", "cycle / 100 == 10"), ("count_value", "cycle[15:0]"), ("fault_valid", "cycle == 1090")];
+    let folder =
+        prepare(&layout, &inputs.map(|(port, value)| (port.into(), value.into())), (1099, "sink.finish"), NEVER);
+    run_icarus(folder.path());
+    assert_eq!(provenance(folder.path()).ending, Some(Ending::Finished));
+    let events = read(&layout, folder.path()).events;
+    let counts = events.iter().filter(|event| event.name == "count").map(|event| event.cycles);
+    assert_eq!(counts.collect::<Vec<_>>(), Vec::from_iter(1000..1100), "{keys}");
+    events
+}
+
+#[test]
+fn a_full_queue_and_an_open_window_are_saved() {
+    for link in ["link = 'stream'", "link = 'uart'"] {
+        for keys in [
+            "",
+            "compress = true",
+            "recorder = { trigger = ['fault'] }",
+            "recorder = { trigger = ['fault'], depth = 512 }",
+        ] {
+            events_of_a_last_burst(&format!("{link}\n{keys}"));
+        }
+    }
+}
+
+#[test]
+fn the_last_totals_are_saved() {
+    let events = events_of_a_last_burst("counters.count = ['count']");
+    let is_all = |event: &FlatEvent| matches!(event.values.last(), Some((_, Leaf::Integer(100, _))));
+    assert!(events.iter().any(|event| event.name.starts_with("tracefab:") && is_all(event)), "{events:?}");
 }
 
 #[test]
@@ -168,7 +224,7 @@ fn a_design_that_never_rests_is_saved_up_to_the_finish() {
 
 #[test]
 fn a_simulation_that_just_stops_says_so_and_so_does_its_trace() {
-    let layout = tracefab_tests::layout(COUNTER);
+    let layout = tracefab_tests::layout(&format!("{SHORT_FLUSH}{COUNTER}"));
     let inputs = COUNTER_INPUTS.map(|(port, value)| (port.into(), value.into()));
     // Before the first packet, and after it.
     for (simulate, cycles) in [(run_verilator as fn(&Path) -> _, 300), (run_icarus, 300), (run_icarus, 1432)] {
@@ -180,7 +236,7 @@ fn a_simulation_that_just_stops_says_so_and_so_does_its_trace() {
 
 #[test]
 fn what_follows_a_reset_is_kept_apart() {
-    let layout = tracefab_tests::layout(&COUNTER.replace("[link]", "").replace("clock = \"other\", ", ""));
+    let layout = tracefab_tests::layout(&COUNTER.replace("[link]", SHORT_FLUSH).replace("clock = \"other\", ", ""));
     let mut inputs = COUNTER_INPUTS.map(|(port, value)| (port.to_owned(), value.to_owned()));
     inputs[2].1 = "cycle == 2500".into();
     let folder = prepare(&layout, &inputs, (2600, "sink.finish"), 2000);
@@ -240,8 +296,7 @@ proptest! {
 
     #[test]
     fn no_unknown_bit_reaches_the_link(schema in schema(prop_oneof![3 => stream_link(), 1 => uart_link()], 0..=1)) {
-        let mut layout = schema.layout();
-        layout.schema.flush = std::time::Duration::from_micros(2);
+        let layout = schema.layout();
         let probes = (0..layout.streams.len()).flat_map(|domain| layout.probe_ports(domain));
         let user_fields = layout.schema.packet_context.iter().map(|field| (field.port.clone(), field.ty.port_bits()));
         let drive = |(port, bits): (String, u32)| (port, format!("cycle % 500 < 3 && cycle < 600 ? ~noise[{}:0] : {bits}'d0", bits - 1));

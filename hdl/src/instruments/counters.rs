@@ -12,6 +12,7 @@ use super::levels::{Signals, holds};
 use super::seen::{Observed, Seen};
 use super::span_timer::{self, Times};
 use super::totals::{self, Fold, Tally};
+use crate::hurry::{self, Request};
 use crate::parts::period::every;
 use crate::parts::tree::Stages;
 use crate::rtl::{Block, Sig, concat, constant, high, select, zeros};
@@ -34,6 +35,7 @@ pub fn build(b: Block, schema: &Schema, domain: &Domain, bits: u32, observed: Ob
     let step = counters.iter().zip(&tallies).map(|(counter, tally)| steps.of(counter, &tally.name)).collect();
     let reset = b.clock.reset.expect("the data path has a reset");
     let round = b.flag("round", report | every(b, "period", domain.instruments.period, reset));
+    hurry::on(Request::Totals, round, "@ <= 1'b1");
     let was_taken = b.forward("was_taken", 1);
     let total = totals::build(b, &tallies, bits, totals::Inputs { step, round, is_open: running, was_taken });
     let offer = total.offer & has_room;

@@ -5,6 +5,7 @@ use tracefab_schema::Layout;
 use tracefab_schema::model::ByteOrder;
 
 use super::lane::Lane;
+use crate::hurry::{self, Request};
 use crate::parts::counter::counter;
 use crate::parts::gray;
 use crate::rtl::{Block, Clock, Sig, concat, high, low, ports, wrapped};
@@ -93,11 +94,12 @@ pub fn build(main: &Lane, clock: Clock, rst: Sig, reply_bits: u64) -> Timebase {
         let is_short =
             heartbeat_bits.zip(longest_drain).is_some_and(|(bits, drain)| packer_counts_heartbeats(main, bits, drain));
         let phase = now.bit(flush_bits(main) - 1);
+        let flush = b.flop("flush", phase & !b.flop("flush_phase", phase) & !reset);
         Timebase {
             row_time: if is_short { cycles.value } else { now },
             gray_time: gray_time(main, b, rst),
             heartbeat: if heartbeat_bits.is_some() { cycles.wraps } else { low() },
-            flush: b.flop("flush", phase & !b.flop("flush_phase", phase) & !reset),
+            flush: hurry::on(Request::Flush, flush, "@ <= 1'b1"),
             longest_drain,
         }
     })

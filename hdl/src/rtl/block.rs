@@ -69,8 +69,14 @@ impl Block {
 
     /// A register without reset. [`Sig::when`] and [`Sig::otherwise`] give its next value.
     pub fn reg(self, name: &str, width: u32) -> Sig {
-        let register =
-            Register { clock: self.clock, updates: Vec::new(), preset: None, crosses: false, synchronizer: false };
+        let register = Register {
+            clock: self.clock,
+            updates: Vec::new(),
+            preset: None,
+            crosses: false,
+            synchronizer: false,
+            overriding: None,
+        };
         net(self.index, name, width, Driver::Register(register))
     }
 
@@ -188,6 +194,11 @@ impl Sig {
     #[track_caller]
     pub fn crossing(self) -> Sig {
         self.edit_register(|register| register.crosses = true)
+    }
+
+    /// Ends this register's process with `statement`, in which `@` is its name. See [`super::Design::for_simulators`].
+    pub fn overridden(self, statement: &str) -> Sig {
+        self.edit_register(|register| register.overriding = Some(statement.to_owned()))
     }
 
     /// Gives this register the `ASYNC_REG` attribute.

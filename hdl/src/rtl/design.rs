@@ -69,6 +69,12 @@ impl Design {
         interface::module(Block { index: TOP, clock }, name, comment, inputs, body)
     }
 
+    /// Puts `macros` before the modules and `item` into the top one, and prints what [`Sig::overridden`] was given. None
+    /// of it is checked, and the macros must hide it from synthesis. `@CORE@` stands for the design's name.
+    pub fn for_simulators(&self, macros: String, item: &'static str) {
+        netlist::with(|netlist| netlist.for_simulators = Some((macros, item)));
+    }
+
     /// Checks the design and prints it.
     pub fn finish(self) -> Verilog {
         hoist::name_selects();

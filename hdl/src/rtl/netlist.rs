@@ -37,6 +37,8 @@ impl Clock {
 #[derive(Default)]
 pub(super) struct Netlist {
     pub family: Option<Family>,
+    /// Macros, and an item of the top module.
+    pub for_simulators: Option<(String, &'static str)>,
     pub nodes: Vec<(Node, u32)>,
     /// The constants that are printed as a `localparam`.
     pub constant_names: HashMap<Sig, String>,
@@ -142,6 +144,8 @@ pub(super) struct Register {
     /// May sample another clock domain.
     pub crosses: bool,
     pub synchronizer: bool,
+    /// Verilog for simulators.
+    pub overriding: Option<String>,
 }
 
 pub(super) struct BlockInfo {

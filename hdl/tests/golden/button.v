@@ -16,6 +16,44 @@
 //     .dropping      (dropping)
 //   );
 
+// For simulators only. When a testbench ends, button_sink has the core send what it holds at once. They have no
+// wire for that, so they share these counts: the sink's three requests, and how many of each module there are.
+`ifndef button_FLUSH
+`define button_FLUSH 0
+`define button_TOTALS 1
+`define button_FAST_BITS 2
+`define button_CORES 3
+`define button_SINKS 4
+`ifdef VERILATOR
+/* verilator lint_save */
+/* verilator lint_off UNUSEDSIGNAL */
+reg [159:0] button$counts = 160'd0;  // 32 bits for each
+/* verilator lint_restore */
+`define button_COUNT_UP(which) button$counts = button$counts + (160'd1 << 32 * which);
+`define button_COUNT_INSTANCE(which) initial `button_COUNT_UP(which)
+`define button_COUNT_DOWN(which) button$counts = button$counts - (160'd1 << 32 * which);
+`define button_GET_COUNT(which, count) count = button$counts[32*which+:32];
+`define button_IF_COUNTED(which, action) if (button$counts[32*which+:32] != 0) action;
+`elsif __ICARUS__
+// Verilog-2005 has no global variable, but the length of one of its stochastic queues serves as well.
+`define button_COUNT_UP(which) begin : count$up integer status; \
+  $q_initialize(32'd564986552 + which, 1, 1024, status); $q_add(32'd564986552 + which, 0, 0, status); end
+`define button_COUNT_INSTANCE(which) initial `button_COUNT_UP(which)
+`define button_COUNT_DOWN(which) begin : count$down \
+  integer job, about, status; $q_remove(32'd564986552 + which, job, about, status); end
+`define button_GET_COUNT(which, count) begin : count$get \
+  integer status; $q_exam(32'd564986552 + which, 1, count, status); if (status != 0) count = 0; end
+`define button_IF_COUNTED(which, action) begin : count$test \
+  integer count$; `button_GET_COUNT(which, count$) if (count$ != 0) action; end
+`else
+`define button_COUNT_UP(which) begin end
+`define button_COUNT_INSTANCE(which)
+`define button_COUNT_DOWN(which) begin end
+`define button_GET_COUNT(which, count) count = 0;
+`define button_IF_COUNTED(which, action)
+`endif
+`endif
+
 /* verilator lint_save */
 /* verilator lint_off DECLFILENAME */
 /* verilator lint_off TIMESCALEMOD */
@@ -275,6 +313,8 @@ module button (
     .packet_ready (uart_out_packet_ready),
     .line         (uart_tx)
   );
+
+  `button_COUNT_INSTANCE(`button_CORES)
 endmodule
 
 // Registers the probes and decides which events fired. Each probe passes through at most one gate.
@@ -361,6 +401,8 @@ module button_timebase (
       cycles_2_full <= (&cycles_2) && cycles_1_full;
       cycles_3_ripe <= (cycles_0 == 3'd6) && cycles_2_full;
     end
+
+    `button_IF_COUNTED(`button_FLUSH, flush <= 1'b1)
   end
 endmodule
 
@@ -1347,6 +1389,8 @@ module button_uart_out (
           in_trailer ? {trailer[2] ^ (&trailer[1:0]), trailer[1] ^ trailer[0], !trailer[0]} : {packet_last, 2'd0};
       if (bit_sent) crc <= {in_trailer, crc[31:1]} ^ ({32{feedback}} & POLYNOMIAL);
     end
+
+    `button_IF_COUNTED(`button_FAST_BITS, if (wait_left > 10'd8) wait_left <= 10'd8)
   end
 endmodule
 

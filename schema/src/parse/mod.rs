@@ -168,6 +168,9 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
         events,
         packet_context,
     };
+    if let Some(wiring) = &mut schema.wiring {
+        design::console::connect(top, &schema.link, wiring)?;
+    }
     if let Some(entry) = recorder_entry {
         conditions::read_triggers(entry, &mut schema)?;
     }

@@ -1,6 +1,8 @@
 //! Schemas that name a design's own signals.
 
 mod builds;
+mod cocotb;
+mod console;
 mod finding;
 mod mistakes;
 mod python;

@@ -45,11 +45,6 @@ impl Attachment<'_> {
         ports.map(|port| format!("  wire {}{};\n", range(port.bits.into()), self.wire(port))).collect()
     }
 
-    /// The ports that are not [`Self::outer_ports`].
-    pub fn inner_ports(&self) -> impl Iterator<Item = &Port> {
-        self.ports.iter().filter(|port| self.is_status(port) || self.is_driven(port))
-    }
-
     /// Drives the core's inputs, with each of the design's signals as `spell` gives it.
     pub fn assignments(&self, spell: impl Fn(&Reference) -> String) -> String {
         let assignment = |(port, source): (&Port, &Expression)| {

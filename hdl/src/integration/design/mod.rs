@@ -1,6 +1,7 @@
 //! The files that join a core to a design whose signals the schema names, with no edit to the design.
 
 mod attachment;
+mod cocotb;
 mod top;
 mod yosys;
 
@@ -29,6 +30,8 @@ pub struct DesignTop {
     pub verilog: String,
     /// `<name>_top.ys`.
     pub yosys_script: String,
+    /// `<name>_cocotb.v`, which is of use only if the link has a sink.
+    pub cocotb: String,
     /// The ports that it has beside the design's.
     pub added_ports: Vec<Port>,
 }
@@ -41,7 +44,8 @@ impl DesignFiles {
             let nets = yosys::nets(wiring);
             let added_ports = top::added_ports(&attachment, header);
             let verilog = top::module(&attachment, header, &added_ports, nets.as_deref());
-            DesignTop { verilog, yosys_script: yosys::script(schema, wiring, nets.as_deref(), folder), added_ports }
+            let yosys_script = yosys::script(schema, wiring, nets.as_deref(), folder);
+            DesignTop { verilog, yosys_script, cocotb: cocotb::module(&attachment, header), added_ports }
         });
         Self { instantiation: attachment.include_file(), top }
     }

@@ -9,28 +9,58 @@ use super::yosys::{DESIGN_INSTANCE, SCRIPT_MACRO, memory_readers, net_wire};
 use crate::integration::naming::{heading, remark};
 use crate::rtl::Port;
 
-/// The core's outer ports. If the design has a port of such a name, all get the core's name in front.
+/// The core's outer ports that need a pin of their own. If the design has a port of such a name, all get the core's name
+/// in front.
 pub fn added_ports(attachment: &Attachment, header: &Header) -> Vec<Port> {
-    let clash = attachment.outer_ports().any(|port| header.ports.iter().any(|own| own.name == port.name));
+    let clash = unjoined_ports(attachment).any(|port| header.ports.iter().any(|own| own.name == port.name));
     let name = |port: &Port| if clash { attachment.wire(port) } else { port.name.clone() };
-    attachment.outer_ports().map(|port| Port { name: name(port), ..port.clone() }).collect()
+    unjoined_ports(attachment).map(|port| Port { name: name(port), ..port.clone() }).collect()
+}
+
+fn unjoined_ports<'a>(attachment: &'a Attachment) -> impl Iterator<Item = &'a Port> {
+    let has_console = attachment.wiring.console.is_some();
+    let is_console = move |port: &Port| has_console && ["console_tx", "console_rx"].contains(&&*port.name);
+    attachment
+        .outer_ports()
+        .filter(move |port| !is_console(port) && console_pins(attachment).all(|pin| pin.link != port.name))
+}
+
+/// A pin that the link takes over from the design's UART.
+struct ConsolePin<'a> {
+    name: &'a str,
+    /// The core's port that goes to the pin.
+    link: &'static str,
+    /// The wire between the core and the design's port.
+    wire: String,
+}
+
+fn console_pins<'a>(attachment: &Attachment<'a>) -> impl Iterator<Item = ConsolePin<'a>> {
+    let core = &attachment.schema.name;
+    let pins = attachment
+        .wiring
+        .console
+        .iter()
+        .flat_map(|pins| [(Some(&pins.tx), "uart_tx", "tx"), (pins.rx.as_ref(), "uart_rx", "rx")]);
+    pins.filter_map(move |(name, link, way)| {
+        Some(ConsolePin { name: name?, link, wire: format!("{core}_console_{way}") })
+    })
+}
+
+/// Drives the core's inputs from the instance of the design.
+pub fn assignments_by_path(attachment: &Attachment, header: &Header) -> String {
+    // An input is taken at the pin, so that the core's clock does not pass through the design.
+    attachment.assignments(|Reference { path, .. }| {
+        let is_input = |port: &TopPort| port.direction == "input" && port.name == *path && port.dimensions.is_empty();
+        let is_pin = header.ports.iter().any(is_input) && console_pins(attachment).all(|pin| pin.name != path);
+        if is_pin { path.clone() } else { format!("{DESIGN_INSTANCE}.{path}") }
+    })
 }
 
 /// `nets` are those that the Yosys script connects; `None` if it uses `read_slang`, which follows paths itself.
 pub fn module(attachment: &Attachment, header: &Header, added: &[Port], nets: Option<&[Net]>) -> String {
     let Attachment { schema, wiring, .. } = attachment;
     let (name, top) = (&schema.name, &wiring.sources.top);
-    // An input is taken at the pin, so that the core's clock does not pass through the design.
-    let by_path = |reference: &Reference| {
-        let is_input =
-            |port: &TopPort| port.direction == "input" && port.name == reference.path && port.dimensions.is_empty();
-        if header.ports.iter().any(is_input) {
-            reference.path.clone()
-        } else {
-            format!("{DESIGN_INSTANCE}.{}", reference.path)
-        }
-    };
-    let mut assignments = attachment.assignments(by_path);
+    let mut assignments = assignments_by_path(attachment, header);
     if let Some(nets) = nets {
         let declare = |(index, net): (usize, &Net)| {
             format!("  wire [{}:0] {};  // {}\n", net.bits - 1, net_wire(name, index), net.path)
@@ -42,14 +72,14 @@ pub fn module(attachment: &Attachment, header: &Header, added: &[Port], nets: Op
             attachment.assignments(|reference| by_net(name, reference, nets)),
         );
     }
-    let outer: BTreeMap<_, _> =
-        attachment.outer_ports().zip(added).map(|(port, added)| (&port.name, &added.name)).collect();
+    let added_pins = unjoined_ports(attachment).zip(added).map(|(port, added)| (&*port.name, &*added.name));
+    let pins: BTreeMap<_, _> = added_pins.chain(console_pins(attachment).map(|pin| (pin.link, pin.name))).collect();
     let body = [
+        attachment.declarations(attachment.ports.iter().filter(|port| !pins.contains_key(&*port.name))),
         design_instance(attachment, header),
-        attachment.declarations(attachment.inner_ports()),
         yosys_guard(&format!("run {name}_top.ys"), Some(SCRIPT_MACRO)),
         assignments,
-        attachment.instance(|port| outer.get(&port.name).map_or_else(|| attachment.wire(port), |name| (*name).clone())),
+        attachment.instance(|port| pins.get(&*port.name).map_or_else(|| attachment.wire(port), |&pin| pin.to_owned())),
     ];
     let stand_ins = if nets.is_none() { stand_ins(&wiring.black_boxes) } else { String::new() };
     let module = format!("module {name}_top {};\n{}endmodule\n{stand_ins}", port_list(header, added), body.join("\n"));
@@ -60,7 +90,7 @@ pub fn module(attachment: &Attachment, header: &Header, added: &[Port], nets: Op
     )
 }
 
-fn port_list(header: &Header, added: &[Port]) -> String {
+pub fn port_list(header: &Header, added: &[Port]) -> String {
     let words = |words: &[&str]| words.iter().filter(|word| !word.is_empty()).copied().collect::<Vec<_>>().join(" ");
     let own = header.ports.iter().map(|TopPort { attributes, direction, ty, name, dimensions }| {
         let attributes: Vec<_> = attributes.iter().map(|attribute| format!("(* {attribute} *)")).collect();
@@ -80,7 +110,7 @@ fn port_list(header: &Header, added: &[Port]) -> String {
     format!("{parameters}(\n{})", ports.iter().enumerate().map(line).collect::<String>())
 }
 
-fn design_instance(attachment: &Attachment, header: &Header) -> String {
+pub fn design_instance(attachment: &Attachment, header: &Header) -> String {
     let sources = &attachment.wiring.sources;
     let same = |name: &String| (name.clone(), name.clone());
     let parameters = match &header.parameters[..] {
@@ -88,7 +118,9 @@ fn design_instance(attachment: &Attachment, header: &Header) -> String {
         copied => connections(copied.iter().map(|parameter| same(&parameter.name))),
     };
     let parameters = if parameters.is_empty() { parameters } else { format!("#(\n{parameters}\n  ) ") };
-    let ports = connections(header.ports.iter().map(|port| same(&port.name)));
+    let wire =
+        |name: &String| console_pins(attachment).find(|pin| pin.name == name).map_or(name.clone(), |pin| pin.wire);
+    let ports = connections(header.ports.iter().map(|port| (port.name.clone(), wire(&port.name))));
     format!("  {} {parameters}{DESIGN_INSTANCE} (\n{ports}\n  );\n", sources.top)
 }
 

@@ -2,6 +2,7 @@
 
 use tracefab_schema::layout::bits_for;
 
+use crate::hurry::{self, Request};
 use crate::rtl::{Block, Sig, constant};
 
 /// `cycles` of the clock last as long as `bits` bits.
@@ -25,13 +26,23 @@ impl Divider {
     /// A register that is high for one cycle in each bit. While `held`, the first such cycle is `delay` away,
     /// in units of `1 / self.bits` cycles.
     pub fn ticks(self, b: Block, held: Sig, delay: u64) -> Sig {
+        b.wire("tick", self.wait(b, held, delay).msb())
+    }
+
+    /// The same with no delay, and at the shortest period while a testbench's sink asks for that.
+    pub fn hurried_ticks(self, b: Block, held: Sig) -> Sig {
+        let wait = self.wait(b, held, 0);
+        let longest = format!("{}'d{}", wait.width(), (hurry::FAST_BIT_CYCLES - 2) * self.bits);
+        b.wire("tick", hurry::on(Request::FastBits, wait, &format!("if (@ > {longest}) @ <= {longest}")).msb())
+    }
+
+    fn wait(self, b: Block, held: Sig, delay: u64) -> Sig {
         let width = bits_for((self.cycles - self.bits - 1).max(delay)) + 1;
         let wrapped = |value: u64| constant(value & ((1 << width) - 1), width);
         let wait = b.reg("wait_left", width).note("Time to the next bit; negative for one cycle in each");
         let one_bit = wrapped(self.cycles - self.bits).named("ONE_BIT_MORE");
         let change = wait.msb().mux(one_bit, wrapped(self.bits.wrapping_neg()).named("ONE_CYCLE_LESS"));
-        wait.when(held, constant(delay, width)).otherwise(wait + change);
-        b.wire("tick", wait.msb())
+        wait.when(held, constant(delay, width)).otherwise(wait + change)
     }
 }
 

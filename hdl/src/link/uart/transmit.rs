@@ -40,7 +40,7 @@ pub fn build(design: &Design, clock: Clock, divider: Divider, inputs: Inputs) ->
 }
 
 fn transmit(b: Block, divider: Divider, Inputs { packet, reply }: Inputs) -> Sig {
-    let tick = divider.ticks(b, b.clock.reset.expect("the main clock has a reset"), 0);
+    let tick = divider.hurried_ticks(b, b.clock.reset.expect("the main clock has a reset"));
     let start_bit = constant(START_BIT, 4).named("START_BIT");
     let next = b.state_from("next_bit", start_bit).note("0: the stop bit; 1: the start bit; 8 to 15: data");
     let (in_data, index) = (b.wire("in_data", next.msb()), next.bits(0..3));

@@ -31,6 +31,7 @@ pub(super) fn file(
     let pins: Vec<_> = ports.iter().map(|port| (port.name.as_str(), port.name.clone())).collect();
     pin_list(&pins).iter().for_each(|pin| out.raw(&format!("//     {pin}\n")));
     out.line(0, "//   );");
+    netlist.for_simulators.iter().for_each(|(macros, _)| out.raw(&format!("\n{macros}")));
     out.raw("\n/* verilator lint_save */\n/* verilator lint_off DECLFILENAME */\n");
     out.raw("/* verilator lint_off TIMESCALEMOD */\n`default_nettype none\n");
     for scope in scopes.iter().filter(|scope| !scope.nets.is_empty()) {

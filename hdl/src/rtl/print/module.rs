@@ -8,7 +8,7 @@ use super::memory::Memories;
 use super::scope::{Outside, Scope};
 use super::statement::{Statement, Statements, Target, print_block};
 use super::text::Text;
-use crate::rtl::netlist::{Driver, Netlist, Sig};
+use crate::rtl::netlist::{Driver, Netlist, Register, Sig, TOP};
 use crate::rtl::report::Direction;
 
 pub(super) struct Module<'a> {
@@ -56,7 +56,28 @@ impl<'a> Module<'a> {
             });
             out.instance(&format!("{} {}", child.name, child.instance), &pins.collect::<Vec<_>>());
         }
+        if let Some((_, item)) = self.netlist.for_simulators.as_ref().filter(|_| self.scope.block == TOP) {
+            out.paragraph();
+            out.line(1, &self.with_core_name(item));
+        }
         out.close("endmodule");
+    }
+
+    fn with_core_name(&self, text: &str) -> String {
+        text.replace("@CORE@", &self.netlist.blocks[TOP].name)
+    }
+
+    /// What simulators do to the registers on `edge`, after all else.
+    fn overrides(&self, edge: &str) -> Vec<Statement> {
+        let of = |net: &usize| match &self.netlist.nets[*net].driver {
+            Driver::Register(Register { overriding: Some(text), clock, .. })
+                if self.expressions.edge(*clock) == edge =>
+            {
+                Some(Statement::Assign(self.with_core_name(text).replace('@', self.name(*net))))
+            }
+            _ => None,
+        };
+        self.nets.iter().filter(|_| self.netlist.for_simulators.is_some()).filter_map(of).collect()
     }
 
     fn name(&self, net: usize) -> &'a str {
@@ -142,7 +163,8 @@ impl<'a> Module<'a> {
         }
         for (edge, targets) in processes {
             out.paragraph();
-            print_block(out, 1, &format!("always @({edge})"), &statements.of(&targets));
+            let body: Vec<_> = statements.of(&targets).into_iter().chain(self.overrides(&edge)).collect();
+            print_block(out, 1, &format!("always @({edge})"), &body);
         }
     }
 

@@ -1,6 +1,7 @@
 //! `[design]`, and the keys that name its signals: what drives each input of the core.
 
 mod analyser;
+pub mod console;
 mod sources;
 pub mod survey;
 mod tap;

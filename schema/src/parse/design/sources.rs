@@ -8,8 +8,8 @@ use crate::error::{quoted, suggest};
 use crate::parse::Result;
 use crate::parse::item::{Item, Table};
 
-/// What follows a core's name in the names of its generated Verilog files.
-const GENERATED: [&str; 3] = [".v", "_top.v", "_sink.v"];
+/// What follows a core's name in the names of its generated modules, and of their files.
+const GENERATED: [&str; 4] = ["", "_top", "_sink", "_cocotb"];
 
 /// The sources that `table` lists from `folder`, without those generated for the core `core`.
 pub fn read(table: &Table, folder: Option<&Path>, core: &str) -> Result<Sources> {
@@ -18,7 +18,7 @@ pub fn read(table: &Table, folder: Option<&Path>, core: &str) -> Result<Sources>
     if !is_identifier(&sources.top) {
         return Err(top.not_a("a module's name", "\"soc\""));
     }
-    if ["", "_top", "_sink"].iter().any(|end| sources.top == format!("{core}{end}")) {
+    if GENERATED.iter().any(|end| sources.top == format!("{core}{end}")) {
         let cause = format!("a module that is generated for the core `{core}` would also be named `{}`", sources.top);
         return Err(top.mistake(cause, format!("set `name = \"{core}_trace\"`")));
     }
@@ -31,7 +31,7 @@ pub fn read(table: &Table, folder: Option<&Path>, core: &str) -> Result<Sources>
             sources.add_include(folder, text(&item, "[\"rtl\"]")?).map_err(|problem| item.has(problem))?;
         }
     }
-    sources.files.retain(|file| !GENERATED.iter().any(|end| file.ends_with(format!("{core}{end}"))));
+    sources.files.retain(|file| !GENERATED.iter().any(|end| file.ends_with(format!("{core}{end}.v"))));
 
     for item in table.list_of("defines") {
         let entries = if item.is_table() { item.entries()? } else { vec![item.clone()] };
