@@ -8,6 +8,7 @@ use tracefab_decoder::metadata::{ByteOrder, EnvValue, FieldType, Member, Metadat
 use tracefab_decoder::{EventPlace, InForce, MetadataError, PacketDecoder, Trace};
 use tracefab_schema::control::conditions::Core;
 use tracefab_schema::control::{BadRegisterMap, RegisterMap};
+use tracefab_schema::instruments::TOTAL_EVENT;
 
 use crate::packets::{PacketFormat, SIGNATURE_BYTES, Slot};
 use crate::vocabulary::core_of;
@@ -126,7 +127,8 @@ impl Description {
         let mut survey = Survey::default();
         // Readers will report a packet that does not decode.
         let _ = PacketDecoder::new(&self.trace, "").decode(packet, |batch| {
-            for event in batch.events() {
+            // A core that has stopped still sends its totals, so they do not show that it ran.
+            for event in batch.events().filter(|event| !event.name().starts_with(TOTAL_EVENT)) {
                 survey.cycles.get_or_insert(event.cycles()..0).end = event.cycles();
                 survey.has_trigger |= event.name() == "trigger";
             }

@@ -9,6 +9,10 @@ use tracefab_schema::control::{RegisterMap, Setting};
 /// `hz` is that of the main clock.
 pub(crate) fn core_of(metadata: &Metadata, map: &RegisterMap, hz: u64) -> Core {
     let states = metadata.env_string("tracefab_states").unwrap_or_default();
+    let tap_of = |event: &String| {
+        let lists = |key: &&String| metadata.env_string(key).is_some_and(|all| all.split(' ').any(|it| it == event));
+        metadata.env.keys().filter(lists).find_map(|key| key.strip_prefix("tracefab_tap_")).map(str::to_owned)
+    };
     let event = |name: &String| {
         let mut classes = metadata.streams.iter().flat_map(|stream| stream.events.iter().map(|it| (stream.id, it)));
         let (stream, class) = classes.find(|(_, class)| class.name.as_ref() == Some(name))?;
@@ -17,6 +21,7 @@ pub(crate) fn core_of(metadata: &Metadata, map: &RegisterMap, hz: u64) -> Core {
             name: name.clone(),
             domain: stream as usize,
             is_state: states.split_whitespace().any(|state| state == name),
+            tap: tap_of(name),
             fields: members.map(|it| CoreField { name: it.name.to_string(), number: number(&it.ty) }).collect(),
         })
     };

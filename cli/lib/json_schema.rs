@@ -118,6 +118,7 @@ fn recorder() -> Value {
         ("timeout", quantity("1 ms"), "Adds a timer that triggers when those events are missing this long."),
         ("stages", quantity(16), "The steps that a trigger sequence may have."),
         ("terms", quantity(8), "The events and comparisons of one clock that conditions may look at together."),
+        ("stuck", names(), "The spans of which a condition may ask whether one has been open too long."),
         ("output", flag(), "Adds the output `trigger_out`."),
     ];
     table(&[], entries)

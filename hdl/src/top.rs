@@ -30,7 +30,7 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let context = probe_ports::packet_context(&lanes[0], clocks[0]);
     let has_pin = schema.recorder.as_ref().is_some_and(|recorder| recorder.pin);
     let pin = if has_pin { design.async_input("trigger_in", 1, "Triggers the recorder while high") } else { low() };
-    let rst = clocks[0].reset.expect("the core has a reset port");
+    let (main_clock, rst) = (clocks[0], clocks[0].reset.expect("the core has a reset port"));
 
     let host = Host::new(&design, layout, clocks[0]);
     let controls = host.controls();
@@ -43,7 +43,9 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let (hit, progress) = (design.forward("hit", 1), Progress::forward(&design));
     let phase = schema.recorder.as_ref().map(|options| {
         let arms = design.forward("arms", 1);
-        let cause = cause::build(&design, clock, options, cause::Inputs { controls: controls.clone(), hit, pin, arms });
+        let stage = trigger::lag(schema) + main.sample.stage;
+        let cause =
+            cause::build(&design, clock, options, cause::Inputs { controls: controls.clone(), hit, stage, pin, arms });
         let inputs = recorder::Inputs { controls: controls.clone(), cause, flush: timebase.flush, progress };
         let phase = recorder::build(&design, clock, schema, inputs);
         arms.drive(phase.arms);
@@ -64,7 +66,14 @@ pub fn describe(layout: &Layout, start: &Start) -> Verilog {
     let status = status(phase);
     if let Some(verdict) = &verdict {
         let further = fronts.iter().filter(|(lane, _)| !lane.is_main()).filter_map(|(_, front)| front.source.clone());
-        trigger::build(&design, layout, &Vec::from_iter(main_source.into_iter().chain(further)), status.armed, verdict);
+        trigger::build(
+            &design,
+            layout,
+            main_clock,
+            &Vec::from_iter(main_source.into_iter().chain(further)),
+            status.armed,
+            verdict,
+        );
     }
     host.connect(paths.iter().map(|path| path.packets).collect(), status);
     for ((lane, _), path) in fronts.iter().zip(&paths) {

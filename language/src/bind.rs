@@ -9,8 +9,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use wildmatch::WildMatch;
 
+use crate::possible::can_be_met;
 use crate::syntax::{Expression, Form};
-use crate::{Atom, Comparison, Condition, Formula, Operator, QueryError, When};
+use crate::{Atom, Comparison, Condition, Formula, Operator, QueryError, Tested, Time, When};
 
 type Result<T> = std::result::Result<T, QueryError>;
 type Events = BTreeSet<usize>;
@@ -40,7 +41,7 @@ pub enum Role {
 /// The events, fields and spans of a trace or a core.
 pub trait Vocabulary {
     /// What a comparison comes to for one field.
-    type Test;
+    type Test: Tested;
 
     /// Elsewhere, an event is its index in this list.
     fn events(&self) -> Vec<Declared>;
@@ -48,8 +49,17 @@ pub trait Vocabulary {
     /// `None` if the event has no such field.
     fn test(&self, event: usize, field: &str, comparison: &Comparison) -> Option<Result<Self::Test>>;
 
-    /// The index of the span of this name.
-    fn span(&self, name: &str) -> Result<usize>;
+    /// The names of the spans. Elsewhere, a span is its index in this list.
+    fn spans(&self) -> Vec<&str>;
+}
+
+/// What `SPAN stuck for TIME` asks of one span.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Hang {
+    /// Its index.
+    pub span: usize,
+    /// How long one must have been open.
+    pub time: Time,
 }
 
 /// A condition whose names have been looked up.
@@ -57,6 +67,8 @@ pub trait Vocabulary {
 pub struct Bound<T> {
     /// What the atoms refer to, each with its event.
     pub tests: Vec<(usize, T)>,
+    /// What the atoms of `stuck` refer to.
+    pub hangs: Vec<Hang>,
     /// One for each step.
     pub steps: Vec<When>,
     /// The events that the first step is about.
@@ -67,29 +79,59 @@ pub struct Bound<T> {
 }
 
 impl Condition {
-    /// Looks up its names. One that is not declared is an error.
+    /// Looks up its names. One that is not declared is an error, and so is a step that nothing can meet.
     pub fn bind<V: Vocabulary>(&self, vocabulary: &V) -> Result<Bound<V::Test>> {
-        let mut binder = Binder { vocabulary, events: vocabulary.events(), tests: Vec::new() };
-        let nodes = self.steps.iter().map(|step| binder.node(&step.expression)).collect::<Result<Vec<_>>>()?;
-        let steps = nodes.iter().zip(&self.steps).map(|(node, step)| match step.form {
-            Form::Lasts(_) => When::Level(binder.in_cycle(node, Atom::Holds)),
-            Form::Occurs { .. } | Form::IsMissing(_) => When::Event(binder.for_each_event(node)),
-        });
+        let mut binder =
+            Binder { vocabulary, events: vocabulary.events(), tests: Vec::new(), hangs: Vec::new(), futile: None };
+        let (mut nodes, mut steps) = (Vec::new(), Vec::new());
+        for (step, number) in self.steps.iter().zip(1..) {
+            let node = binder.node(&step.expression)?;
+            let when = match step.form {
+                Form::Lasts(_) => When::Level(binder.in_cycle(&node, Atom::Holds)),
+                _ => When::Event(binder.for_each_event(&node), binder.by_hang(&node)),
+            };
+            let cause = binder.futile.take().unwrap_or_else(|| "its terms contradict each other".into());
+            if !can_be_met(&when.formula(), &binder.tests) {
+                let step =
+                    if self.steps.len() > 1 { format!("what step {number} looks for in ") } else { String::new() };
+                return Err(QueryError::Mismatch(format!("{step}`{self}` can never be true: {cause}")));
+            }
+            nodes.push(node);
+            steps.push(when);
+        }
         Ok(Bound {
-            steps: steps.collect(),
+            steps,
             subjects: nodes[0].subjects.clone().unwrap_or_else(|| nodes[0].named.clone()),
             named: nodes.iter().flat_map(|node| &node.named).copied().collect(),
             forms: self.steps.iter().map(|step| step.form).collect(),
             tests: binder.tests,
+            hangs: binder.hangs,
+        })
+    }
+
+    /// Refuses `conditions` that an event must all meet, if those about the same events contradict each other.
+    pub fn check_together(conditions: &[Self], vocabulary: &impl Vocabulary) -> Result<()> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for condition in conditions.iter().filter(|it| conditions.len() > 1 && it.is_one_step()) {
+            groups.entry(condition.bind(vocabulary)?.subjects).or_default().push(condition);
+        }
+        groups.values().filter(|group| group.len() > 1).try_for_each(|group| {
+            let text = Vec::from_iter(group.iter().map(|it| format!("({it})"))).join(" and ");
+            let terms = group.iter().map(|it| it.steps[0].expression.clone());
+            Self::of(&text, Expression::All(terms.collect())).bind(vocabulary).map(drop)
         })
     }
 }
 
 /// The positions among `names` of those that `pattern` matches. It is an error if there is none.
 pub fn matching_events<'a>(pattern: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<usize>> {
+    matching("event", pattern, names)
+}
+
+fn matching<'a>(what: &str, pattern: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<usize>> {
     let wild = WildMatch::new(pattern);
     let found: Vec<_> = names.clone().enumerate().filter(|(_, name)| wild.matches(name)).map(|(at, _)| at).collect();
-    if found.is_empty() { Err(QueryError::unknown("event", pattern, names)) } else { Ok(found) }
+    if found.is_empty() { Err(QueryError::unknown(what, pattern, names)) } else { Ok(found) }
 }
 
 struct Node {
@@ -105,7 +147,8 @@ enum Term {
     /// The test of each event that has the field.
     Passes(BTreeMap<usize, usize>),
     Rose(Box<Node>),
-    Stuck(usize),
+    /// The hang of each span that it names.
+    Stuck(Vec<usize>),
     Not(Box<Node>),
     /// With the positions of the terms that name its subjects.
     All(Vec<Node>, Vec<usize>),
@@ -116,6 +159,9 @@ struct Binder<'v, V: Vocabulary> {
     vocabulary: &'v V,
     events: Vec<Declared>,
     tests: Vec<(usize, V::Test)>,
+    hangs: Vec<Hang>,
+    /// Why a comparison of the present step passes no value, if one does.
+    futile: Option<String>,
 }
 
 impl<V: Vocabulary> Binder<'_, V> {
@@ -147,8 +193,11 @@ impl<V: Vocabulary> Binder<'_, V> {
                 let named = inner.named.clone();
                 needing(Term::Rose(Box::new(inner)), named)
             }
-            Expression::Stuck(span) => {
-                Node { term: Term::Stuck(self.vocabulary.span(span)?), named: Events::new(), subjects: None }
+            Expression::Stuck(pattern, time) => {
+                let spans = matching("span", pattern, self.vocabulary.spans().into_iter())?;
+                let first = self.hangs.len();
+                self.hangs.extend(spans.into_iter().map(|span| Hang { span, time: *time }));
+                Node { term: Term::Stuck((first..self.hangs.len()).collect()), named: Events::new(), subjects: None }
             }
             Expression::Not(inner) => {
                 let inner = self.node(inner)?;
@@ -200,6 +249,13 @@ impl<V: Vocabulary> Binder<'_, V> {
             }
         }
         if !tests.is_empty() {
+            let never = |test: &usize| self.tests[*test].1.integer().map(|it| it.1).filter(|it| it.ranges.is_empty());
+            let futile = tests.values().map(never).collect::<Option<Vec<_>>>();
+            match futile.map(|tests| tests[0].why_none_passes(comparison)) {
+                // Among other terms, `level < 0` is harmless, but a value that does not fit is a slip.
+                Some(cause) if comparison.operator == Operator::Equal => return Err(QueryError::Mismatch(cause)),
+                cause => self.futile = self.futile.take().or(cause),
+            }
             return Ok(tests);
         }
         Err(mismatch.unwrap_or_else(|| {
@@ -230,7 +286,7 @@ impl<V: Vocabulary> Binder<'_, V> {
             Term::Fires if !is_of_others => Formula::Constant(is_named),
             Term::Passes(tests) if is_named => Formula::Atom(Atom::Own(tests[&subject])),
             Term::Passes(_) if !is_of_others && !is_of_states() => Formula::Constant(false),
-            Term::Rose(_) if !is_named && rivals.is_none() => Formula::Constant(false),
+            Term::Rose(_) | Term::Stuck(_) if !is_named && rivals.is_none() => Formula::Constant(false),
             Term::Fires | Term::Passes(_) | Term::Rose(_) | Term::Stuck(_) => self.in_cycle(node, Atom::Holds),
             Term::Not(inner) => !self.of_subject(inner, subject, rivals),
             Term::Any(terms) => Formula::any(terms.iter().map(|term| self.of_subject(term, subject, rivals))),
@@ -248,6 +304,20 @@ impl<V: Vocabulary> Binder<'_, V> {
         }
     }
 
+    /// When `node` is met by a span that becomes stuck, which is to it what a change is to a state.
+    fn by_hang(&self, node: &Node) -> Formula {
+        let any_of = |terms: &[Node]| Formula::any(terms.iter().map(|term| self.by_hang(term)));
+        let needs_event = |term: &Node| term.subjects.iter().flatten().any(|event| !self.is_state(*event));
+        match &node.term {
+            Term::Stuck(hangs) => Formula::any(hangs.iter().map(|hang| Formula::Atom(Atom::Sticks(*hang)))),
+            Term::Any(terms) => any_of(terms),
+            Term::All(terms, _) if !terms.iter().any(needs_event) => {
+                Formula::all([any_of(terms), self.in_cycle(node, Atom::Holds)])
+            }
+            _ => Formula::Constant(false),
+        }
+    }
+
     /// What `node` asks of a cycle as a whole. `state` says when a state's value is taken.
     fn in_cycle(&self, node: &Node, state: fn(usize) -> Atom) -> Formula {
         match &node.term {
@@ -256,7 +326,7 @@ impl<V: Vocabulary> Binder<'_, V> {
                 Formula::Atom(if self.is_state(*event) { state(*test) } else { Atom::Passed(*test) })
             })),
             Term::Rose(inner) => Formula::all([self.in_cycle(inner, Atom::Holds), !self.in_cycle(inner, Atom::Held)]),
-            Term::Stuck(span) => Formula::Atom(Atom::Stuck(*span)),
+            Term::Stuck(hangs) => Formula::any(hangs.iter().map(|hang| Formula::Atom(Atom::Stuck(*hang)))),
             Term::Not(inner) => !self.in_cycle(inner, state),
             Term::All(terms, _) => Formula::all(terms.iter().map(|term| self.in_cycle(term, state))),
             Term::Any(terms) => Formula::any(terms.iter().map(|term| self.in_cycle(term, state))),

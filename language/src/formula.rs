@@ -2,7 +2,7 @@
 
 use std::ops::Not;
 
-/// A fact about a cycle. Events, tests and spans go by their indices.
+/// A fact about a cycle. Events, tests and hangs go by their indices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Atom {
     /// The event that is being judged passes this test.
@@ -15,8 +15,10 @@ pub enum Atom {
     Holds(usize),
     /// It did a cycle earlier.
     Held(usize),
-    /// A span of this name was open before the cycle, and none ends in it.
+    /// A span has been open for as long as this [`Hang`](crate::Hang) says, and does not end in the cycle.
     Stuck(usize),
+    /// That is so, and was not a cycle earlier.
+    Sticks(usize),
 }
 
 /// A Boolean function of atoms, with its constants folded.
@@ -35,8 +37,9 @@ pub enum Formula<A = Atom> {
 /// The cycles in which a step's expression is true.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum When {
-    /// Those with an event that meets its formula. There is one for each declared event.
-    Event(Vec<Formula>),
+    /// Those with an event that meets its formula. There is one for each declared event. The last formula needs no
+    /// event: it is met when a span becomes stuck.
+    Event(Vec<Formula>, Formula),
     /// Those that meet this formula, whether or not anything fires.
     Level(Formula),
 }
@@ -46,7 +49,7 @@ impl Atom {
     pub fn test(self) -> Option<usize> {
         match self {
             Self::Own(test) | Self::Passed(test) | Self::Holds(test) | Self::Held(test) => Some(test),
-            Self::Fired(_) | Self::Stuck(_) => None,
+            Self::Fired(_) | Self::Stuck(_) | Self::Sticks(_) => None,
         }
     }
 }
@@ -131,10 +134,10 @@ impl When {
     pub fn formula(&self) -> Formula {
         match self {
             Self::Level(formula) => formula.clone(),
-            Self::Event(formulas) => {
+            Self::Event(formulas, by_hang) => {
                 let fires =
                     |(event, own): (usize, &Formula)| Formula::all([Formula::Atom(Atom::Fired(event)), own.clone()]);
-                Formula::any(formulas.iter().enumerate().map(fires))
+                Formula::any(formulas.iter().enumerate().map(fires).chain([by_hang.clone()]))
             }
         }
     }

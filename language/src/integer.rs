@@ -25,6 +25,8 @@ pub struct IntegerTest {
     pub mask: Option<BigInt>,
     /// Ascending, apart, and within what the field can hold.
     pub ranges: Vec<RangeInclusive<BigInt>>,
+    /// All that the field can hold.
+    pub values: RangeInclusive<BigInt>,
 }
 
 impl IntegerTest {
@@ -32,6 +34,20 @@ impl IntegerTest {
     pub fn accepts(&self, value: &BigInt) -> bool {
         let value = self.mask.as_ref().map_or_else(|| value.clone(), |mask| value & mask);
         self.ranges.iter().any(|range| range.contains(&value))
+    }
+
+    /// Why no value passes `comparison`, of which this is the test.
+    pub(crate) fn why_none_passes(&self, Comparison { field, operator, value, .. }: &Comparison) -> String {
+        let (least, most) = (self.values.start(), self.values.end());
+        let bits = (most - least).bits();
+        match (operator, &self.mask) {
+            (Operator::Equal, _) => {
+                format!("`{field}` cannot be {value}: the value does not fit the field's {bits} bits, or its mask")
+            }
+            (Operator::NotEqual, _) => format!("`{field}` is always {value}"),
+            (_, Some(mask)) => format!("under its mask, `{field}` holds only 0 to {mask:#x}"),
+            (_, None) => format!("`{field}` holds only {least} to {most}"),
+        }
     }
 }
 
@@ -87,7 +103,7 @@ impl IntegerType {
             return Err(QueryError::unknown(&format!("label of `{field}`"), text, known));
         };
         let all = mask.clone().map_or_else(|| self.values(), |mask| BigInt::ZERO..=mask);
-        Ok(IntegerTest { mask, ranges: related(named, *operator, all) })
+        Ok(IntegerTest { mask, ranges: related(named, *operator, all), values: self.values() })
     }
 
     /// Digits in base 2, 8 or 16 are a signed field's bits, as `decode` prints them: `0xFF` is -1 in eight.

@@ -2,10 +2,11 @@
 //!
 //! ```text
 //! condition  = step { "then" step }
-//! step       = any [ COUNT "times" ] [ "within" TIME ] | any "for" TIME | SPAN "stuck" "for" TIME
+//! step       = any [ COUNT "times" ] [ "within" TIME ] | any "for" TIME
 //! any        = all { "or" all }
 //! all        = term { "and" term }
-//! term       = "not" term | [ "rose" | "fell" ] "(" any ")" | NAME [ [ "&" MASK ] OPERATOR VALUE ]
+//! term       = "not" term | [ "rose" | "fell" ] "(" any ")" | SPAN "stuck" "for" TIME
+//!            | NAME [ [ "&" MASK ] OPERATOR VALUE ]
 //! ```
 //!
 //! No word is reserved: one is a keyword only where a name cannot stand.
@@ -116,13 +117,6 @@ impl<'a> Parser<'a> {
     }
 
     fn step(&mut self) -> Result<Step> {
-        if is_any_of(self.tokens.get(1), &["stuck"]) && !is_any_of(self.tokens.first(), &["not", "!", "("]) {
-            let span = self.text("a span")?;
-            if !(self.accept(&["stuck"]) && self.accept(&["for"])) {
-                return Err(self.expected("`for` and a time"));
-            }
-            return Ok(Step { expression: Expression::Stuck(span), form: Form::Lasts(self.time()?) });
-        }
         let starts_with_not = is_any_of(self.tokens.first(), &["not", "!"]);
         let expression = self.any(0)?;
         if self.accept(&["for"]) {
@@ -199,6 +193,13 @@ impl<'a> Parser<'a> {
         }
         if is_call && self.accept(&["fell"]) {
             return Ok(Expression::Rose(Box::new(Expression::Not(Box::new(self.term(depth + 1)?)))));
+        }
+        if is_any_of(self.tokens.get(1), &["stuck"]) {
+            let span = self.text("a span")?;
+            if !(self.accept(&["stuck"]) && self.accept(&["for"])) {
+                return Err(self.expected("`for` and a time"));
+            }
+            return Ok(Expression::Stuck(span, self.time()?));
         }
         self.comparison()
     }

@@ -47,10 +47,7 @@ impl Wait {
 impl<T> Bound<T> {
     /// Its stages, given the whole cycles in a time.
     pub fn stages(&self, cycles_in: impl Fn(Time) -> Result<u64, QueryError>) -> Result<Vec<Stage>, QueryError> {
-        let cycles = |time| match cycles_in(time)? {
-            0 => Err(QueryError::Mismatch(format!("`{time}` is less than one cycle"))),
-            cycles => Ok(cycles),
-        };
+        let cycles = |time| at_least_one(time, cycles_in(time)?);
         let mut stages = Vec::new();
         for (step, form) in self.forms.iter().enumerate() {
             let (is_negated, wait) = match *form {
@@ -72,8 +69,24 @@ impl<T> Bound<T> {
             stages.push(Stage { step, is_negated, wait: Wait::ONCE });
             stages.extend(rest.map(|wait| Stage { wait, ..stage }));
         }
+        let is_hurried =
+            |stage: &Stage| matches!(stage.wait, Wait::For { times, within: Some(cycles) } if cycles < times.into());
+        if stages.iter().any(is_hurried) {
+            return Err(QueryError::Mismatch(
+                "a step is met at most once in a cycle, so this count needs more time".into(),
+            ));
+        }
         Ok(stages)
     }
+
+    /// The cycles of each of its hangs, given the whole cycles in a time.
+    pub fn limits(&self, cycles_in: impl Fn(Time) -> Result<u64, QueryError>) -> Result<Vec<u64>, QueryError> {
+        self.hangs.iter().map(|hang| at_least_one(hang.time, cycles_in(hang.time)?)).collect()
+    }
+}
+
+fn at_least_one(time: Time, cycles: u64) -> Result<u64, QueryError> {
+    if cycles == 0 { Err(QueryError::Mismatch(format!("`{time}` is less than one cycle"))) } else { Ok(cycles) }
 }
 
 /// How far the present attempt at a sequence has come.

@@ -39,8 +39,8 @@ pub(crate) enum Expression {
     Compare(Comparison),
     /// `rose(X)`; `fell(X)` is the rise of `not X`.
     Rose(Box<Expression>),
-    /// `SPAN stuck`
-    Stuck(String),
+    /// `SPAN stuck for TIME`
+    Stuck(String, Time),
     Not(Box<Expression>),
     All(Vec<Expression>),
     Any(Vec<Expression>),
@@ -142,7 +142,7 @@ impl Condition {
                 Expression::Compare(comparison) => comparison.named_range = range_of(&comparison.value),
                 Expression::Rose(inner) | Expression::Not(inner) => open.push(inner),
                 Expression::All(terms) | Expression::Any(terms) => open.extend(terms),
-                Expression::Name(_) | Expression::Stuck(_) => {}
+                Expression::Name(_) | Expression::Stuck(..) => {}
             }
         }
         self

@@ -1,5 +1,7 @@
 //! The trace's environment: what tracefab's own tools need beyond CTF, then the schema's entries.
 
+use std::collections::BTreeMap;
+
 use tracefab_schema::control::RegisterMap;
 use tracefab_schema::layout::FORMAT;
 use tracefab_schema::model::{EnvValue, Firing, Show};
@@ -34,6 +36,11 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
         let spans = schema.spans.iter().filter(|span| span.nested == Some(nested));
         add_list(name, spans.map(|span| span.name.clone()).collect());
     }
+    let mut taps = BTreeMap::<_, Vec<_>>::new();
+    for event in schema.events.iter().filter(|_| schema.control) {
+        event.tap.iter().for_each(|tap| taps.entry(tap).or_default().push(event.name.clone()));
+    }
+    taps.into_iter().for_each(|(tap, events)| add_list(&format!("tap_{tap}"), events));
     if let Some(compression) = &layout.compression {
         entries.push(entry("compression_table", EnvValue::Integer(1 << compression.table_bits)));
     }

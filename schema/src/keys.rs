@@ -32,7 +32,7 @@ pub const LINK: &[&str] =
     &["kind", "width", "baud", "port", "console", "user", "phy", "ip", "mac", "host", "timeout", "control"];
 pub const CPU: &[&str] = &["bus", "control"];
 pub const RECORDER: &[&str] =
-    &["depth", "armed", "rearm", "after", "trigger", "pin", "nth", "timeout", "stages", "terms", "output"];
+    &["depth", "armed", "rearm", "after", "trigger", "pin", "nth", "timeout", "stages", "terms", "stuck", "output"];
 pub const CLOCK: &[&str] = &["frequency", "cycle_count", "context", "clock", "reset"];
 pub const EVENT: &[&str] =
     &["fields", "when", "signals", "on", "clock", "match", "compare", "id", "context", "log_level", "every"];

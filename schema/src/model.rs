@@ -64,7 +64,8 @@ impl Schema {
 
     /// Whether the core has the tables that let it watch for any condition.
     pub fn has_tables(&self) -> bool {
-        let asks = |recorder: &Recorder| recorder.stages.is_some() || recorder.terms.is_some();
+        let asks =
+            |recorder: &Recorder| recorder.stages.is_some() || recorder.terms.is_some() || !recorder.stuck.is_empty();
         self.recorder.as_ref().is_some_and(asks) || self.events.iter().any(|event| !event.compares.is_empty())
     }
 
@@ -144,6 +145,8 @@ pub struct Recorder {
     pub trigger: Vec<String>,
     /// What their fields must match.
     pub patterns: Vec<Pattern>,
+    /// The spans of which the core can tell that one has been open too long.
+    pub stuck: Vec<String>,
     /// The stages that a trigger sequence may have.
     pub stages: Option<u32>,
     /// The events and comparisons of one clock that conditions may look at together.
@@ -176,6 +179,8 @@ pub struct Event {
     /// Index into [`Schema::domains`].
     pub domain: usize,
     pub firing: Firing,
+    /// The tap that it is a channel of.
+    pub tap: Option<String>,
     pub context: Vec<Field>,
     pub fields: Vec<Field>,
     /// Names of the scalar or wide members of `fields` that have a run-time mask and value.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use tracefab_language::{Condition, QueryError, Time, matching_events};
-use tracefab_schema::control::conditions::{Conditions, Core, Refusal};
+use tracefab_schema::control::conditions::{Conditions, Core, Needs, Refusal};
 use tracefab_schema::control::{RegisterMap, Setting, Settings};
 
 use crate::description::Description;
@@ -52,12 +52,6 @@ pub enum RequestError {
     /// The timer cannot count this time.
     #[error("the core cannot wait for {0}: it counts from 1 to 4294967295 cycles")]
     BadTimeout(Time),
-    /// It needs the recorder.
-    #[error("the core has no flight recorder; set `recorder = true` in the schema")]
-    NoRecorder,
-    /// It needs this part of the recorder.
-    #[error("the core's recorder was generated without `{0}`; add it to `[recorder]` in the schema")]
-    NoRecorderOption(Setting),
 }
 
 impl Request {
@@ -72,19 +66,27 @@ impl Request {
         self.arm || self.rearm || self.trigger_at_end || tuned || !self.conditions.triggers.is_empty()
     }
 
-    pub(crate) fn settings(&self, description: &Description, map: &RegisterMap) -> Result<Settings, RequestError> {
+    /// What it comes to for a core that has this metadata and these settings.
+    pub fn settings(&self, description: &Description, map: &RegisterMap) -> Result<Settings, RequestError> {
         let core = description.core(map);
         let disabled = self.disabled(&core)?;
         let mut values: Vec<_> =
             disabled.iter().map(|at| (Setting::Enable(core.events[*at].name.clone()), 0)).collect();
+        let mut settings = Settings::new(map.clone());
+        let mut needs = match self.conditions.compile(&core, &mut settings) {
+            Err(Refusal::TooSmall(needs)) => needs,
+            outcome => outcome.map(|()| Needs::default())?,
+        };
         if self.arms() {
             values.extend(self.recorder_values(core.hz, map)?);
+            needs.add_recorder(map, values.iter().map(|(setting, _)| setting));
         }
-        let mut settings = Settings::new(map.clone());
+        if !needs.is_empty() {
+            return Err(Refusal::TooSmall(needs).into());
+        }
         for (setting, value) in values {
-            settings.set(&setting, &value.to_le_bytes()).map_err(|_| RequestError::NoRecorderOption(setting))?;
+            settings.set(&setting, &value.to_le_bytes()).map_err(|error| Refusal::Impossible(error.to_string()))?;
         }
-        self.conditions.compile(&core, &mut settings)?;
         for trigger in self.conditions.triggers.iter().filter(|trigger| trigger.is_one_step()) {
             let causes = trigger.bind(&core)?.subjects;
             if let Some(first) = causes.first().filter(|_| causes.is_subset(&disabled)) {
@@ -123,9 +125,6 @@ impl Request {
     }
 
     fn recorder_values(&self, hz: u64, map: &RegisterMap) -> Result<Vec<(Setting, u32)>, RequestError> {
-        if !map.has_recorder() {
-            return Err(RequestError::NoRecorder);
-        }
         let mut values = Vec::from_iter(self.after.map(|share| (Setting::After, Setting::after(share))));
         values.extend(self.rearm.then_some((Setting::Rearm, 1)));
         let cycles = |time: Time| {

@@ -67,8 +67,12 @@ fn each_form_selects_its_events() {
         ("put 2 times within 25 cycles", "put@61"),
         ("gate.open for 30 cycles", "gate@40"),
         ("gate.open for 31 cycles", ""),
-        ("job stuck for 1us", "done@61"),
+        ("job stuck for 1us", "put@61"),
         ("job stuck for 139 cycles", ""),
+        ("j* stuck for 20 cycles", "put@40 put@61"),
+        ("job stuck for 19 cycles or put_late", "put@10 put@40 put_late@40 put@61"),
+        ("gate.level == 2 and job stuck for 6 cycles", "put@40 put@61 gate@70"),
+        ("not gate.open and job stuck for 19 cycles", "put@10 put@61"),
     ] {
         assert_eq!(selected(&trace, &["--where", condition]), expected, "{condition}");
     }

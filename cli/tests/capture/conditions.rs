@@ -1,7 +1,12 @@
-//! Conditions that need a core's table, through `capture` and the core's own metadata.
+//! Conditions and counters, through `capture` and the core's own metadata.
+
+use std::fs;
+
+use tracefab_sim::reference::PacketInfo;
+use tracefab_tests::values::{FlatEvent, Leaf};
 
 use crate::cores::{Served, rows};
-use crate::{Running, tracefab};
+use crate::{Desk, Running, tracefab};
 
 const SCHEMA: &str = r#"
 name = "watching"
@@ -63,4 +68,35 @@ fn a_functions_name_stands_for_its_addresses() {
     capture.ends_with(0);
     let mark = rows(&served.desk.read()).into_iter().find(|row| row.1 == "trigger").expect("a mark");
     assert_eq!(mark.0, served.stimulus[0x102 - 1].0);
+}
+
+#[test]
+fn a_capture_that_ends_in_overload_has_the_last_totals() {
+    let desk = Desk::new(
+        "name = 'flood'\nclock = '12 MHz'\nflush = '200 us'\nburst = 8\nbuffer = '512 B'\nlink = { kind = 'uart', baud = 3_000_000 }
+         events = { beat = { every = 2, fields.a = 'u32' }, rare.every = 70 }\ncounters = { period = '1 s', count = '*' }",
+    );
+    desk.write("nothing.jsonl", "");
+    let mut sim = desk.tracefab("sim schema.toml --serve --stimulus nothing.jsonl");
+    let mut capture = desk.tracefab(&format!("capture --serial {} -o run", sim.address()));
+    capture.wait_for("Attached");
+    desk.wait_for_size("run/stream_0", 4_000);
+    capture.interrupt().ends_with(0);
+
+    let captured = desk.read();
+    let (totals, events): (Vec<_>, Vec<_>) = captured.events.iter().partition(|event| event.name == "tracefab:total");
+    let last_of = |counter: i128| {
+        let number =
+            |event: &FlatEvent, at: usize| if let Leaf::Integer(value, _) = event.values[at].1 { value } else { -1 };
+        totals.iter().rfind(|total| number(total, 0) == counter).map(|total| (total.cycles, number(total, 1))).unwrap()
+    };
+    let [beats, lost_beats, _, lost_rare] = [0, 1, 2, 3].map(last_of);
+    assert!(beats.0 > events.last().unwrap().cycles && (i128::from(beats.0 / 2) - beats.1).abs() <= 8, "{beats:?}");
+    // Each packet counts what was discarded since reset.
+    let trace = fs::read(desk.path("run/stream_0")).unwrap();
+    let mut packets = std::iter::successors(Some(&trace[..]), |rest| {
+        Some(&rest[PacketInfo::read(&desk.layout, rest)?.packet_bits as usize / 8..]).filter(|rest| !rest.is_empty())
+    });
+    let last = PacketInfo::read(&desk.layout, packets.by_ref().last().unwrap()).unwrap();
+    assert!(last.discarded > 1_000 && lost_beats.1 + lost_rare.1 == last.discarded.into());
 }

@@ -148,7 +148,7 @@ fn settings_that_the_core_cannot_take_are_refused_by_name() {
         ("--trigger fsm.state=trapp", 1, "did you mean `trap`?"),
         ("--filter irq.line=1 --trigger irq.line=2", 1, "[events.irq]\n    compare = [\"line\"]"),
         ("--except irq --trigger irq", 1, "not recorded"),
-        ("--trigger irq --nth 2", 1, "without `nth`"),
+        ("--trigger irq --nth 2", 1, "nth = 1"),
         ("--filter irq=3", 1, "no field named `irq`"),
         ("--after 120%", 2, "0% to 100%"),
         ("--missing-for 5e9", 1, "1 to 4294967295"),

@@ -54,7 +54,6 @@ impl<'c> CountRule<'c> {
         let plain = (!matcher.is_timed()).then(|| Selection::new(catalog, std::slice::from_ref(&expected.condition)));
         let condition = plain.transpose()?;
         let mut kinds = match &condition {
-            _ if !matcher.is_possible() => Vec::new(),
             Some(condition) => catalog.counted(condition.kinds().map(|(kind, _)| kind)),
             None => matcher.events().to_vec(),
         };

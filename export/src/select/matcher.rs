@@ -6,6 +6,7 @@ use tracefab_decoder::Event;
 use tracefab_language::{Atom, Bound, Condition, Formula, Progress, Stage, Wait, When};
 
 use super::cycle::Cycle;
+use super::hang::Hang;
 use super::test::{Names, Test, reported_by};
 use crate::{Catalog, QueryError};
 
@@ -33,7 +34,7 @@ pub struct Matcher<'c, T> {
     events: Vec<usize>,
     states: Vec<usize>,
 
-    cycle: Cycle<'c>,
+    cycle: Cycle<'c, T>,
     /// The first tick that has not been judged; `None` in a hole.
     now: Option<u64>,
     /// The events of that tick.
@@ -63,27 +64,26 @@ struct Candidate<T> {
 /// Whether each event can be judged alone.
 pub(super) fn needs_one_event(condition: &Condition, bound: &Bound<Test>) -> bool {
     condition.is_one_step()
+        && bound.hangs.is_empty()
         && formulas(&bound.steps[0]).iter().flat_map(Formula::atoms).all(|it| matches!(it, Atom::Own(_)))
 }
 
 fn formulas(when: &When) -> &[Formula] {
     match when {
-        When::Event(formulas) => formulas,
+        When::Event(formulas, _) => formulas,
         When::Level(formula) => std::slice::from_ref(formula),
     }
 }
 
 impl<'c, T: Clone> Matcher<'c, T> {
-    /// A name that the trace does not declare is an error, and so is a value that a field cannot hold.
+    /// A name that the trace does not declare is an error, and so is a condition that nothing can meet.
     pub fn new(catalog: &'c Catalog<'c>, condition: &Condition) -> Result<Self, QueryError> {
-        Self::of(catalog, condition, condition.bind(&Names { catalog, is_strict: true })?)
-    }
-
-    pub(super) fn of(catalog: &'c Catalog<'c>, condition: &Condition, bound: Bound<Test>) -> Result<Self, QueryError> {
+        let bound = condition.bind(&Names { catalog })?;
         let stages = bound.stages(|time| catalog.time.ticks_in(time))?;
         let atoms: BTreeSet<Atom> = bound.steps.iter().flat_map(|when| when.formula().atoms()).collect();
-        let spans = atoms.iter().filter_map(|atom| if let Atom::Stuck(span) = atom { Some(*span) } else { None });
-        let cycle = Cycle::new(catalog, bound.tests.len(), spans)?;
+        let hangs = bound.hangs.iter().zip(bound.limits(|time| catalog.time.ticks_in(time))?);
+        let hangs = hangs.map(|(hang, limit)| Hang::new(catalog, hang.span, limit)).collect::<Result<_, _>>()?;
+        let cycle = Cycle::new(catalog.kinds.len(), bound.tests.len(), hangs);
 
         let (mut events, mut states) = (BTreeSet::new(), BTreeSet::new());
         for atom in atoms {
@@ -91,17 +91,17 @@ impl<'c, T: Clone> Matcher<'c, T> {
             events.extend(if let Atom::Fired(kind) = atom { Some(kind) } else { tested });
             states.extend(tested.filter(|kind| catalog.kinds[*kind].is_state));
         }
-        events.extend(cycle.spans().flat_map(|it| it.begin.kinds().chain(it.end.kinds())).map(|(kind, _)| kind));
+        events.extend(cycle.hangs.iter().flat_map(Hang::kinds));
 
         let mut uses: Vec<_> = (0..catalog.kinds.len()).map(|subject| Use { subject, ..Use::default() }).collect();
         bound.tests.iter().enumerate().for_each(|(test, (kind, _))| uses[*kind].tests.push(test));
-        for (index, kind) in catalog.kinds.iter().enumerate() {
+        for index in 0..catalog.kinds.len() {
             if let Some(state) =
                 reported_by(catalog, index).filter(|it| states.contains(it) && !events.contains(&index))
             {
                 uses[index] = Use { is_read: true, ..uses[state].clone() };
             }
-            uses[index].is_read |= events.contains(&index) || cycle.spans().any(|spans| spans.is_reported_by(kind));
+            uses[index].is_read |= events.contains(&index) || cycle.hangs.iter().any(|hang| hang.reads(index));
         }
         Ok(Self {
             catalog,
@@ -130,21 +130,9 @@ impl<'c, T: Clone> Matcher<'c, T> {
         &self.states
     }
 
-    /// The spans of which it counts how many are open.
+    /// The spans whose begins and ends it pairs.
     pub(crate) fn spans(&self) -> impl Iterator<Item = usize> {
-        self.cycle.span_indices()
-    }
-
-    /// Whether values that the fields can hold might meet it.
-    pub fn is_possible(&self) -> bool {
-        let value = |atom| match atom {
-            Atom::Own(test) | Atom::Passed(test) | Atom::Holds(test) if self.bound.tests[test].1.never_passes() => {
-                Some(false)
-            }
-            _ => None,
-        };
-        let mut awaited = self.stages.iter().filter(|stage| matches!(stage.wait, Wait::For { .. }));
-        awaited.all(|stage| self.bound.steps[stage.step].formula().value(&value) != Some(stage.is_negated))
+        self.bound.hangs.iter().map(|hang| hang.span)
     }
 
     /// Whether it combines events or has steps. Otherwise each hit is one event, and is given at once.
@@ -201,26 +189,40 @@ impl<'c, T: Clone> Matcher<'c, T> {
         }
 
         let rest = |when: &When| match when {
-            When::Event(formulas) if may_hit => {
+            When::Event(formulas, _) if may_hit => {
                 formulas[*subject].map(&|atom| own(atom).map_or(Formula::Atom(atom), Formula::Constant))
             }
             _ => Formula::Constant(false),
         };
-        self.candidates.push(Candidate {
-            steps: self.bound.steps.iter().map(rest).collect(),
-            witness: witness(),
-            is_report,
-        });
+        let (steps, witness) = (self.bound.steps.iter().map(rest).collect(), witness());
         if !is_report {
-            self.cycle.count_spans(fields, event);
+            self.cycle.hangs.iter_mut().for_each(|hang| hang.take(event, kind, tick, &witness));
             self.cycle.fire(kind);
         }
+        self.candidates.push(Candidate { steps, witness, is_report });
     }
 
     /// Judges the tick whose events have been read, and the quiet ones after it up to `last`.
     fn judge_until(&mut self, last: u64, hit: &mut impl FnMut(Hit<T>)) {
-        let Some(now) = self.now.replace(last.saturating_add(1)) else { return };
-        if let ([_], When::Event(_), false) = (&self.stages[..], &self.bound.steps[0], self.stages[0].is_negated) {
+        let mut next = self.now.replace(last.saturating_add(1));
+        while let Some(now) = next {
+            // The first of the spans that become stuck stands for them as an event would.
+            if let Some(witness) = self.cycle.hangs.iter_mut().map(|hang| hang.judge(now)).fold(None, Option::or) {
+                let by_hang = |when: &When| match when {
+                    When::Event(_, by_hang) => by_hang.clone(),
+                    When::Level(_) => Formula::Constant(false),
+                };
+                let steps = self.bound.steps.iter().map(by_hang).collect();
+                self.candidates.push(Candidate { steps, witness, is_report: false });
+            }
+            next = self.cycle.hangs.iter().filter_map(Hang::due).filter(|due| *due > now && *due <= last).min();
+            self.judge(now, next.map_or(last, |next| next - 1), hit);
+        }
+    }
+
+    /// Judges `now`, and the ticks up to `last` in which nothing happens.
+    fn judge(&mut self, now: u64, last: u64, hit: &mut impl FnMut(Hit<T>)) {
+        if let ([_], When::Event(..), false) = (&self.stages[..], &self.bound.steps[0], self.stages[0].is_negated) {
             for Candidate { steps, witness, is_report } in self.candidates.drain(..) {
                 if steps[0].value(&|atom| self.cycle.value(atom)) == Some(true) {
                     hit(Hit { tick: now, witness: Some(witness), is_report });
@@ -250,7 +252,7 @@ impl<'c, T: Clone> Matcher<'c, T> {
             let Stage { step, is_negated, wait } = stages[index];
             let truth = match &bound.steps[step] {
                 When::Level(formula) => value(formula),
-                When::Event(_) => candidates.iter().map(|it| value(&it.steps[step])).fold(Some(false), either),
+                When::Event(..) => candidates.iter().map(|it| value(&it.steps[step])).fold(Some(false), either),
             };
             // What is unknown never helps an attempt.
             truth.map_or(matches!(wait, Wait::Without(_)), |truth| truth != is_negated)

@@ -1,6 +1,7 @@
 //! Finds the events that meet a condition: [`Selection`] for any event in any order, [`Matcher`] in time order.
 
 mod cycle;
+mod hang;
 mod matcher;
 mod picked;
 mod pursuit;
@@ -35,6 +36,7 @@ impl<'c> Selection<'c> {
     pub fn new(catalog: &'c Catalog<'c>, conditions: &[Condition]) -> Result<Self, QueryError> {
         let formulas = vec![Formula::Constant(true); catalog.kinds.len()];
         let mut selection = Self { catalog, formulas, tests: Vec::new(), picked: Vec::new(), everything: true };
+        Condition::check_together(conditions, &Names { catalog })?;
         for condition in conditions {
             selection.narrow(condition)?;
         }
@@ -44,8 +46,8 @@ impl<'c> Selection<'c> {
 
     fn narrow(&mut self, condition: &Condition) -> Result<(), QueryError> {
         let catalog = self.catalog;
-        let bound = condition.bind(&Names { catalog, is_strict: false })?;
-        let (When::Event(own), true) = (&bound.steps[0], matcher::needs_one_event(condition, &bound)) else {
+        let bound = condition.bind(&Names { catalog })?;
+        let (When::Event(own, _), true) = (&bound.steps[0], matcher::needs_one_event(condition, &bound)) else {
             let picked = Picked::read(catalog, condition)?;
             let unpicked = self.formulas.iter_mut().enumerate().filter(|(kind, _)| !picked.may_contain(*kind));
             unpicked.for_each(|(_, formula)| *formula = Formula::Constant(false));

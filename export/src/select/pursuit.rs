@@ -2,7 +2,6 @@
 
 use tracefab_language::Condition;
 
-use super::test::Names;
 use super::{Hit, Matcher};
 use crate::coverage::{Break, Breaks, Coverage, Effect, Merge};
 use crate::loss::Upset;
@@ -43,12 +42,9 @@ impl<'c, T: Clone> Pursuit<'c, T> {
     fn add_runs(&mut self) -> Result<(), QueryError> {
         let (catalog, coverage) = (self.catalog, &self.breaks.coverage);
         for run in &coverage.runs[self.runs.len()..] {
-            let bound = self.condition.bind(&Names { catalog, is_strict: self.is_strict })?;
             let begin = run.tracks.iter().filter_map(|&track| Some(coverage.tracks[track].time?.0)).min();
-            self.runs.push(InRun {
-                matcher: Matcher::of(catalog, &self.condition, bound)?,
-                covered_from: begin.unwrap_or(0),
-            });
+            self.runs
+                .push(InRun { matcher: Matcher::new(catalog, &self.condition)?, covered_from: begin.unwrap_or(0) });
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use num_bigint::BigInt;
 use tracefab_decoder::Event;
-use tracefab_language::{Comparison, Declared, IntegerTest, IntegerType, Operator, Role, Vocabulary};
+use tracefab_language::{Comparison, Declared, IntegerTest, IntegerType, Operator, Role, Tested, Vocabulary};
 use wildmatch::WildMatch;
 
 use crate::catalog::{Field, Integer, Kind, Shape};
@@ -14,15 +14,17 @@ use crate::{Catalog, QueryError};
 pub(super) struct Test {
     field: usize,
     demand: Demand,
+    words: Option<Words>,
+}
+
+/// An [`IntegerTest`] that needs no big numbers.
+struct Words {
+    mask: Option<u64>,
+    ranges: Vec<RangeInclusive<i128>>,
 }
 
 enum Demand {
-    /// An [`IntegerTest`] that needs no big numbers.
-    Word {
-        mask: Option<u64>,
-        ranges: Vec<RangeInclusive<i128>>,
-    },
-    Wide(IntegerTest),
+    Integer(IntegerTest),
     Float(Operator, f64),
     /// Whether the text must match, or must not.
     Text(bool, WildMatch),
@@ -31,8 +33,6 @@ enum Demand {
 /// The names of a trace. Its events are the catalog's kinds.
 pub(super) struct Names<'c> {
     pub catalog: &'c Catalog<'c>,
-    /// Whether it is a mistake to ask for a value that a field cannot hold.
-    pub is_strict: bool,
 }
 
 /// The kind whose value `kind` reports.
@@ -59,44 +59,37 @@ impl Vocabulary for Names<'_> {
     fn test(&self, event: usize, name: &str, comparison: &Comparison) -> Option<Result<Test, QueryError>> {
         let kind = &self.catalog.kinds[event];
         let field = kind.find(name)?;
-        Some(Demand::new(&kind.fields[field], comparison).and_then(|demand| match (Test { field, demand }) {
-            test if self.is_strict && comparison.operator == Operator::Equal && test.never_passes() => {
-                Err(QueryError::Mismatch(format!("`{name}` cannot hold the value {}", comparison.value)))
-            }
-            test => Ok(test),
-        }))
+        let tested = |demand| Test { field, words: Words::of(&demand, &kind.fields[field]), demand };
+        Some(Demand::new(&kind.fields[field], comparison).map(tested))
     }
 
-    fn span(&self, name: &str) -> Result<usize, QueryError> {
-        let names = || self.catalog.spans.iter().map(|span| &*span.name);
-        names().position(|known| known == name).ok_or_else(|| QueryError::unknown("span", name, names()))
+    fn spans(&self) -> Vec<&str> {
+        self.catalog.spans.iter().map(|span| &*span.name).collect()
+    }
+}
+
+impl Tested for Test {
+    fn integer(&self) -> Option<(usize, &IntegerTest)> {
+        if let Demand::Integer(test) = &self.demand { Some((self.field, test)) } else { None }
     }
 }
 
 impl Test {
-    pub fn never_passes(&self) -> bool {
-        match &self.demand {
-            Demand::Word { ranges, .. } => ranges.is_empty(),
-            Demand::Wide(test) => test.ranges.is_empty(),
-            Demand::Float(..) | Demand::Text(..) => false,
-        }
-    }
-
     /// `kind` is that of `event`: the one that the test was made for, or its report.
     #[inline]
     pub fn passes(&self, kind: &Kind, event: Event) -> bool {
         let field = &kind.fields[self.field];
         let cell = kind.cell(field, event);
+        if let Some(Words { mask, ranges }) = &self.words {
+            let value = match (&field.shape, mask) {
+                (Shape::Integer(_), Some(mask)) => (cell.word() & mask).into(),
+                (Shape::Integer(integer), None) => integer.value(cell.word()),
+                _ => (u64::from(cell.word() != 0) & mask.unwrap_or(1)).into(),
+            };
+            return ranges.iter().any(|range| range.contains(&value));
+        }
         match (&self.demand, &field.shape) {
-            (Demand::Word { mask, ranges }, shape) => {
-                let value = match (shape, mask) {
-                    (Shape::Integer(_), Some(mask)) => (cell.word() & mask).into(),
-                    (Shape::Integer(integer), None) => integer.value(cell.word()),
-                    _ => (u64::from(cell.word() != 0) & mask.unwrap_or(1)).into(),
-                };
-                ranges.iter().any(|range| range.contains(&value))
-            }
-            (Demand::Wide(test), Shape::Wide(integer)) => test.accepts(&integer.big_value(cell.words)),
+            (Demand::Integer(test), Shape::Wide(integer)) => test.accepts(&integer.big_value(cell.words)),
             (Demand::Float(operator, value), Shape::Float(bits)) => {
                 operator.accepts(bits.float(cell.word()).partial_cmp(value))
             }
@@ -111,9 +104,8 @@ impl Demand {
         let Comparison { mask, operator, value: text, .. } = comparison;
         let refuse = |why: &str| QueryError::Mismatch(format!("`{}` {why}", field.name));
         match &field.shape {
-            Shape::Integer(integer) => Ok(Self::word(type_of(integer).test(comparison)?)),
-            Shape::Bool => Ok(Self::word(IntegerType { bits: 1, ..IntegerType::default() }.test(comparison)?)),
-            Shape::Wide(integer) => Ok(Self::Wide(type_of(integer).test(comparison)?)),
+            Shape::Integer(integer) | Shape::Wide(integer) => Ok(Self::Integer(type_of(integer).test(comparison)?)),
+            Shape::Bool => Ok(Self::Integer(IntegerType { bits: 1, ..IntegerType::default() }.test(comparison)?)),
             _ if mask.is_some() => Err(refuse("is not an integer, so it takes no mask")),
             Shape::Float(bits) => {
                 let value: f64 = text.parse().map_err(|_| refuse(&format!("is a number, and `{text}` is not one")))?;
@@ -127,11 +119,14 @@ impl Demand {
             _ => Err(refuse("is neither a number nor text, so it cannot be compared")),
         }
     }
+}
 
-    fn word(IntegerTest { mask, ranges }: IntegerTest) -> Self {
+impl Words {
+    fn of(demand: &Demand, field: &Field) -> Option<Self> {
+        let (Demand::Integer(test), Shape::Integer(_) | Shape::Bool) = (demand, &field.shape) else { return None };
         let small = |number: &BigInt| i128::try_from(number).expect("it lies within the field");
-        let ranges = ranges.iter().map(|range| small(range.start())..=small(range.end()));
-        Self::Word { mask: mask.map(|mask| small(&mask) as u64), ranges: ranges.collect() }
+        let ranges = test.ranges.iter().map(|range| small(range.start())..=small(range.end()));
+        Some(Self { mask: test.mask.as_ref().map(|mask| small(mask) as u64), ranges: ranges.collect() })
     }
 }
 

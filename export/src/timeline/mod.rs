@@ -9,8 +9,7 @@ mod roles;
 pub use observer::{EndedSpan, Observer, Outcome, Place};
 pub use pairing::Counts;
 use pairing::{Pairing, Unseen};
-use roles::Action;
-pub use roles::{Mark, Roles, SpanEvents};
+pub use roles::{Action, Mark, Roles, SpanEvents};
 
 use crate::coverage::{Break, Breaks, Coverage, Effect, Known, Merge, Reason};
 use crate::loss::Upset;

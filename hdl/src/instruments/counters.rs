@@ -1,6 +1,7 @@
 //! A domain's counters: what each cycle adds to each, on the way to the totals.
 //!
-//! They count what happened, whatever the host filters or the link loses. Reset starts them from zero.
+//! They count what happened, whatever the host filters or the link loses. When tracing stops they are sent once
+//! more, so that a capture has its last totals even if it ends in a loss. Reset starts them from zero.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +23,9 @@ pub const ABOUT: &str = "Counts events, bytes, waits and spans before any filter
 
 /// The totals have `bits` bits.
 pub fn build(b: Block, schema: &Schema, domain: &Domain, bits: u32, observed: Observed) -> totals::Outputs {
-    let Observed { seen, bus, is_held, fired, running, report, has_room } = observed;
+    let Observed { seen, bus, is_held, fired, running, is_stopped, report, has_room } = observed;
+    let stops = !running & b.flag("was_running", running);
+    let has_stopped = Stages::flowing(b).delay_flag("has_stopped", stops, seen.stage + totals::MOST_AGE);
     let dropped = fired.into_iter().map(|(event, fired)| (event, fired & !has_room)).collect();
     let aligned = |name: &str, value| Stages::flowing(b).delay(&name.replace(' ', "_"), value, seen.stage);
     let bus = bus.iter().map(|(port, value)| (port.clone(), aligned(port, *value))).collect();
@@ -34,10 +37,11 @@ pub fn build(b: Block, schema: &Schema, domain: &Domain, bits: u32, observed: Ob
     let tallies: Vec<_> = counters.iter().map(tally).collect();
     let step = counters.iter().zip(&tallies).map(|(counter, tally)| steps.of(counter, &tally.name)).collect();
     let reset = b.clock.reset.expect("the data path has a reset");
-    let round = b.flag("round", report | every(b, "period", domain.instruments.period, reset));
+    let round =
+        b.flag("round", report | has_stopped | (running & every(b, "period", domain.instruments.period, reset)));
     hurry::on(Request::Totals, round, "@ <= 1'b1");
     let was_taken = b.forward("was_taken", 1);
-    let total = totals::build(b, &tallies, bits, totals::Inputs { step, round, is_open: running, was_taken });
+    let total = totals::build(b, &tallies, bits, totals::Inputs { step, round, is_open: !is_stopped, was_taken });
     let offer = total.offer & has_room;
     was_taken.drive(b.flag("offer_was_taken", offer));
     totals::Outputs { offer, ..total }

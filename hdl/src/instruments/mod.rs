@@ -9,6 +9,7 @@
 //! filter, and put their values into the row of the same cycle.
 
 mod counters;
+pub mod hang;
 mod latches;
 mod levels;
 mod monitor;

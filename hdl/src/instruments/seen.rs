@@ -27,6 +27,8 @@ ports! {
         pub fired: Signals,
         /// Tracing is on.
         pub running: Sig,
+        /// The recorder's window is complete, and no row may follow.
+        pub is_stopped: Sig,
         /// Every total is due now.
         pub report: Sig,
         /// The queue takes this cycle's row.

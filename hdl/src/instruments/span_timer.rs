@@ -12,7 +12,7 @@ use crate::parts::tree::Stages;
 use crate::rtl::{Block, Sig, constant, high, low, ports, zeros};
 
 /// Spans without a key take only memory, and no block RAM is shallower.
-const SLOTS_IN_ORDER: u32 = 256;
+pub const SLOTS_IN_ORDER: u32 = 256;
 /// An end reaches the subtraction three cycles later than a begin reaches memory, and that takes one off by itself.
 const BEGIN_TIME_LEAD: u64 = 2;
 

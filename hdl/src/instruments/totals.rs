@@ -14,6 +14,8 @@ use crate::rtl::{Block, Sig, any, concat, high, low, one_hot_mux, ports, select}
 
 /// A counter is not visited again before its total is back in memory, and the fate of its offer is known.
 const SHORTEST_SCAN: u32 = 16;
+/// An offer has all that was counted this many cycles before.
+pub const MOST_AGE: u32 = 16;
 /// From a memory's address to its registered word.
 const READ_STAGES: u32 = 2;
 

@@ -9,7 +9,7 @@ use tracefab_schema::layout::bits_for;
 
 use super::open_count::open_count;
 use crate::parts::counter::step_up_down;
-use crate::rtl::{Block, Sig, concat, constant, one_hot_mux, ports, zeros};
+use crate::rtl::{Block, Sig, concat, constant, high, low, one_hot_mux, ports, zeros};
 
 ports! {
     pub struct Inputs {
@@ -27,6 +27,8 @@ ports! {
     pub struct Outputs {
         /// The request takes a slot
         pub is_stored: Sig,
+        /// Some slot is free
+        pub has_room: Sig,
         pub free_slot: Sig,
         /// The same, one bit for each slot
         pub free: Sig,
@@ -72,7 +74,16 @@ pub fn by_key(b: Block, name: &str, slots: u32, inputs: Inputs) -> Outputs {
             key.when(is_free, begin_key);
             older.when(is_free, newest_slot);
         }
-        Outputs { is_stored, free_slot: number(free), free, is_found, found_slot, found, has_untracked }
+        Outputs {
+            is_stored,
+            has_room: !is_used.all(),
+            free_slot: number(free),
+            free,
+            is_found,
+            found_slot,
+            found,
+            has_untracked,
+        }
     })
 }
 
@@ -90,7 +101,54 @@ pub fn in_order(b: Block, name: &str, slots: u32, inputs: Inputs) -> Outputs {
             slot.when(step, slot.plus(1))
         };
         let (free_slot, found_slot) = (pointer("free_slot", is_stored), pointer("found_slot", is_leaving));
-        Outputs { is_stored, free_slot, free: zeros(0), is_found, found_slot, found: zeros(0), has_untracked }
+        Outputs {
+            is_stored,
+            has_room: !used.msb(),
+            free_slot,
+            free: zeros(0),
+            is_found,
+            found_slot,
+            found: zeros(0),
+            has_untracked,
+        }
+    })
+}
+
+/// For answers in any order of keys, where the oldest request of all matters: it is that which is *found*, as in
+/// [`in_order`]. With `nests`, an answer goes to the newest of its key.
+pub fn by_age(b: Block, name: &str, slots: u32, nests: bool, inputs: Inputs) -> Outputs {
+    let about = "Keeps the open requests in a row, from the oldest. When one is answered, those behind it move up, and \
+                 its slot goes to the back.";
+    b.module(name, about, inputs, |b, Inputs { begin, begin_key, end_key, end, .. }| {
+        let is_used = b.state("is_used", slots, 0).note("One bit for each place in the row");
+        let keys: Vec<_> = (0..slots).map(|place| b.reg(&format!("key_{place}"), begin_key.width())).collect();
+        let owned: Vec<_> =
+            (0..slots).map(|place| b.state(&format!("slot_{place}"), slot_bits(slots), place.into())).collect();
+        let slot_at = |places: Sig| one_hot_mux(slot_bits(slots), places.each_bit().zip(owned.iter().copied()));
+        let shifted_back = |places: Sig, first| concat([first, places.bits(0..slots - 1)]);
+
+        let answered = b.wire("answered", (is_used & concat(keys.iter().map(|key| key.equals(end_key)))).masked(end));
+        let is_leaving = b.wire("is_leaving", answered.any());
+        let moves = |place| match nests {
+            false => answered.bits(0..place + 1).any(),
+            true => is_leaving & !answered.above(place + 1).any(),
+        };
+        let moves = b.wire("moves", concat((0..slots).map(moves))).note("This place takes what is behind it");
+        let (is_stored, has_untracked) = admit(b, begin, is_used.msb(), end & !is_leaving);
+        let first_free = b.wire("first_free", !is_used & shifted_back(is_used, high()));
+        let filled = b.wire("filled", is_used | first_free.masked(is_stored));
+        is_used.otherwise(is_leaving.mux(filled.above(1).resize(slots), filled));
+
+        let key_at =
+            |place: usize| keys.get(place).map_or(begin_key, |key| is_used.bit(place as u32).mux(*key, begin_key));
+        let left_slot = b.wire("left_slot", slot_at(moves & !shifted_back(moves, low())));
+        for (place, moves) in moves.each_bit().enumerate() {
+            keys[place].otherwise(moves.mux(key_at(place + 1), key_at(place)));
+            owned[place].when(moves, owned.get(place + 1).copied().unwrap_or(left_slot));
+        }
+        let (has_room, is_found, none) = (!is_used.msb(), is_used.bit(0), zeros(0));
+        let (free_slot, found_slot) = (slot_at(first_free), owned[0]);
+        Outputs { is_stored, has_room, free_slot, free: none, is_found, found_slot, found: none, has_untracked }
     })
 }
 

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use tracefab_schema::control::Setting;
 
-use super::crossing;
 use super::lane::Lane;
 use super::probes::Probes;
 use super::sampler::{self, Sample};
 use super::shared::Shared;
+use super::{crossing, lag};
 use crate::control::Controls;
 use crate::instruments::Late;
 use crate::rtl::{Clock, Sig, high, low, zeros};
-use crate::trigger::{Source, Verdict};
+use crate::trigger::{self, Source, Verdict};
 
 #[derive(Debug)]
 pub struct Front {
@@ -44,6 +44,8 @@ pub struct Further {
     pub is_ready: Sig,
     /// What the domain's next edge will deliver.
     pub next: Sample,
+    /// The recorder's window is complete.
+    pub is_stopped: Sig,
     /// The recorder's window has just become complete.
     pub stops: Sig,
     /// Asks for a row with reports.
@@ -60,6 +62,7 @@ impl Front {
 /// `clock` has the core's reset.
 pub fn main(lane: &Lane, clock: Clock, probe: Probes, controls: &Controls, verdict: Option<Verdict>) -> Front {
     let (running, controls) = (controls.setting(&Setting::Running), controls.clone());
+    let (clock, probe) = lag::build(lane, clock, probe, trigger::lag(&lane.layout.schema));
     let (ports, strobe) = with_instruments(lane, clock, probe);
     let inputs = sampler::Inputs {
         probe: ports.clone(),
@@ -72,7 +75,8 @@ pub fn main(lane: &Lane, clock: Clock, probe: Probes, controls: &Controls, verdi
     };
     let sampler::Outputs { now, reset, reset_is_next, watched, .. } = sampler::build(lane, clock, inputs);
     let clock = clock.with_reset(reset);
-    let source = watched.map(|watched| Source { index: lane.index, clock, controls, watched, is_ready: high() });
+    let hit = Late { value: low(), stage: 0 };
+    let source = watched.map(|watched| Source { index: lane.index, clock, controls, watched, is_ready: high(), hit });
     Front { clock, reset_is_next, hit: now.hit, sample: now, ports, is_held: low(), running, further: None, source }
 }
 
@@ -102,11 +106,27 @@ pub fn further(lane: &Lane, local: Clock, probe: Probes, shared: &Shared, verdic
         },
     );
     let (clock, is_ready) = (local.with_reset(sampled.reset), crossed.is_ready);
-    let hit = crossing::hits(lane, main, clock, is_ready, sampled.now.hit);
+    // With tables, hits cross beside what those find.
+    let hit =
+        if sampled.watched.is_some() { low() } else { crossing::hits(lane, main, clock, is_ready, sampled.now.hit) };
+    let own_hit = Late { value: sampled.now.hit, stage: sampled.now.stage };
     let next = sampled.next.expect("a further domain shows its next sample");
-    let further = Further { main, is_ready, next, stops: crossed.stops, report: crossed.report_seen };
-    let source =
-        sampled.watched.map(|watched| Source { index: lane.index, clock, controls: crossed.seen, watched, is_ready });
+    let further = Further {
+        main,
+        is_ready,
+        next,
+        is_stopped: crossed.stopped_seen,
+        stops: crossed.stops,
+        report: crossed.report_seen,
+    };
+    let source = sampled.watched.map(|watched| Source {
+        index: lane.index,
+        clock,
+        controls: crossed.seen,
+        watched,
+        is_ready,
+        hit: own_hit,
+    });
     Front {
         source,
         clock,

@@ -8,6 +8,7 @@ use super::pieces::{self, Piece};
 use crate::instruments::Instruments;
 use crate::rtl::{Block, Clock, Design, Ports, Sig, constant};
 use crate::start::Start;
+use crate::trigger;
 
 /// No more pieces than this can be picked one after another in a cycle. A higher `rate` takes whole rows.
 const MOST_RANKED_PIECES: u32 = 4;
@@ -208,7 +209,8 @@ impl<'a> Lane<'a> {
 
     /// The rows that a further domain's ring never evicts: the window's, and those in which the trigger is on its way.
     pub fn kept_rows(&self) -> u32 {
-        self.layout.history.map_or(0, |history| history.rows + CYCLES_TO_COUNT * self.rows_in_a_main_cycle())
+        let overrun = CYCLES_TO_COUNT + trigger::lag(&self.layout.schema);
+        self.layout.history.map_or(0, |history| history.rows + overrun * self.rows_in_a_main_cycle())
     }
 
     /// The rows that it evicts at once, in one of four cycles at best; 1 without a recorder.

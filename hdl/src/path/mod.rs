@@ -22,6 +22,7 @@ pub(crate) mod front;
 mod instrumented;
 mod intake;
 mod job;
+mod lag;
 mod lane;
 pub(crate) mod loss;
 mod packer;

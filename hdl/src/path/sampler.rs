@@ -98,6 +98,8 @@ struct Sampler<'a> {
     sampled: Probes,
     /// The domain's own reset; low for the main one, whose reset acts further on.
     held: Sig,
+    /// The sample at stage 1 was taken in the domain's own reset.
+    was_reset: Sig,
     /// The sample at stage 1 is the first after the domain's own reset.
     is_first: Sig,
 }
@@ -115,7 +117,7 @@ pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Outputs {
         let sampled = first_stage(lane, b, &inputs.probe, was_reset);
         let is_first = b.flop("is_first", was_reset).note("Change events fire with their value after reset");
         let held = if lane.is_main() { low() } else { own_reset };
-        let sampler = Sampler { b, lane, inputs: &inputs, sampled, held, is_first };
+        let sampler = Sampler { b, lane, inputs: &inputs, sampled, held, was_reset, is_first };
         let (sample, stages, watched) = sampler.sample();
         if !lane.is_main() {
             return Outputs { watched, ..sampler.last_further_stage(sample, stages) };
@@ -201,16 +203,15 @@ impl Sampler<'_> {
 
     fn watched(&self, seen: &[Option<Seen>]) -> Watched {
         let events = || self.lane.events().zip(seen).filter_map(|(event, seen)| Some((event, seen.as_ref()?)));
-        let latest = events().map(|(_, seen)| seen.happened.stage + 1).max().unwrap_or(1);
-        let stage = Watched::facts_stage(self.lane.events()).max(latest);
-        let mut watched =
-            Watched { probe: BTreeMap::new(), mismatches: BTreeMap::new(), happened: BTreeMap::new(), stage };
+        let stages = events().map(|(event, seen)| (event.name.clone(), seen.happened.stage)).collect();
+        let stage = Watched::facts_stage(&self.lane.layout.schema, &stages);
+        let (probe, mismatches, happened) = Default::default();
+        let mut watched = Watched { probe, mismatches, happened, was_reset: self.was_reset, stage };
         for (event, seen) in events() {
             let numbers = event.fields.iter().filter(|it| matches!(it.ty, Type::Integer { .. } | Type::Bool));
             watched.probe.extend(numbers.map(|field| (field.port.clone(), self.sampled.port(&field.port))));
-            watched
-                .happened
-                .insert(event.name.clone(), self.at(&format!("{}_watched", event.name), seen.happened, stage));
+            let Timed { value, stage, .. } = seen.happened;
+            watched.happened.insert(event.name.clone(), Late { value, stage });
             let mut rest = Unpacker::new(seen.mismatches);
             let matched = event.fields.iter().filter(|field| event.matches.contains(&field.name));
             let mismatches = matched.map(|field| (field.name.clone(), rest.next(self.sampled.port(&field.port))));

@@ -1,18 +1,19 @@
 //! Works out the facts about a cycle that a table can choose from: which events fire, how their fields stand to their
 //! masks and bounds, and which spans are stuck.
 //!
-//! All come out at [`Watched::facts_stage`]. Reset closes every span.
+//! All come out at [`Watched::stage`]. Reset closes every span.
 
 use std::collections::BTreeMap;
 
 use tracefab_schema::Schema;
 use tracefab_schema::control::Setting;
 use tracefab_schema::control::conditions::{FieldBit, FieldTest, Input, Table};
-use tracefab_schema::model::{Event, Field, Span, Type};
+use tracefab_schema::model::{Event, Field, Type};
 
 use crate::control::Controls;
+use crate::instruments::{Late, Seen, hang};
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Clock, Design, Sig, all, concat, high, low, ports};
+use crate::rtl::{Block, Clock, Design, Sig, all, concat, low, ports};
 
 /// What the conditions need of a clock domain.
 #[derive(Clone, Debug)]
@@ -25,6 +26,8 @@ pub struct Source {
     pub watched: Watched,
     /// In the main domain: this one has left its reset.
     pub is_ready: Sig,
+    /// Its switches trigger; low for the main domain, whose sampler tells the recorder itself.
+    pub hit: Late,
 }
 
 const ABOUT: &str = "Works out the facts about each cycle that conditions can ask for.";
@@ -33,8 +36,6 @@ const CHAIN_BITS: u32 = 16;
 /// The bits that three levels of gates join, and that a register before them joins into one.
 const JOINED_BITS: u32 = 56;
 const JOINED_IN_A_STAGE: u32 = 16;
-/// The count of open spans stops at its greatest, and is then too low, so it never makes a span seem stuck.
-const OPEN_COUNT_BITS: u32 = 10;
 
 ports! {
     /// What a sampler knows, before any filter or enable.
@@ -44,35 +45,44 @@ ports! {
         /// By event and field, the bits that differ from its value under its mask, at stage 1.
         pub mismatches: BTreeMap<String, BTreeMap<String, Sig>>,
         /// The event fires.
-        pub happened: BTreeMap<String, Sig>,
-        /// The stage of `happened`, and of the facts.
+        pub happened: BTreeMap<String, Late>,
+        /// The sample at stage 1 was taken in reset.
+        pub was_reset: Sig,
+        /// The stage of the facts.
         pub stage: u32,
     }
 
     struct Inputs {
         watched: Watched,
         controls: Controls,
+        /// Rises when the sequencer begins to listen.
+        listens: Sig,
     }
 }
 
 impl Watched {
-    /// The first stage at which the tests of the fields of `events` can be ready.
-    pub fn facts_stage<'a>(events: impl Iterator<Item = &'a Event>) -> u32 {
+    /// The first stage at which the facts of a domain can be ready, whose events are known as `happened` says.
+    pub fn facts_stage(schema: &Schema, happened: &BTreeMap<String, u32>) -> u32 {
         let stage_of = |event: &Event, field: &Field| {
             let bits = field.ty.port_bits();
             let joins = [JOINED_BITS, JOINED_BITS * JOINED_IN_A_STAGE].into_iter().filter(|most| bits > *most).count();
             let matched = if event.matches.contains(&field.name) { joins as u32 } else { 0 };
             2 + matched.max(u32::from(event.bounds(field) > 0 && bits > CHAIN_BITS))
         };
-        events.flat_map(|event| event.fields.iter().map(move |field| stage_of(event, field))).max().unwrap_or(2)
+        let events = schema.events.iter().filter(|event| happened.contains_key(&event.name));
+        let tests = events.flat_map(|event| event.fields.iter().map(move |field| stage_of(event, field)));
+        let stuck = |name: &String| schema.recorder.as_ref().is_some_and(|recorder| recorder.stuck.contains(name));
+        let edges = schema.spans.iter().filter(|span| stuck(&span.name)).flat_map(|span| [&span.begin, &span.end]);
+        let hangs = edges.filter_map(|event| Some(happened.get(event)? + hang::STAGES));
+        tests.chain(hangs).chain(happened.values().map(|stage| stage + 1)).max().unwrap_or(2)
     }
 }
 
 /// One bit for each of the table's inputs, in a module of this `name`.
-pub fn build(design: &Design, name: &str, schema: &Schema, table: &Table, source: &Source) -> Sig {
-    let inputs = Inputs { watched: source.watched.clone(), controls: source.controls.clone() };
-    let outputs = design.module(name, source.clock, ABOUT, inputs, |b, Inputs { watched, controls }| {
-        let mut facts = Facts { b, schema, watched, controls, known: BTreeMap::new() };
+pub fn build(design: &Design, name: &str, schema: &Schema, table: &Table, source: &Source, listens: Sig) -> Sig {
+    let inputs = Inputs { watched: source.watched.clone(), controls: source.controls.clone(), listens };
+    let outputs = design.module(name, source.clock, ABOUT, inputs, |b, Inputs { watched, controls, listens }| {
+        let mut facts = Facts { b, schema, watched, controls, listens, known: BTreeMap::new() };
         ("facts", concat(table.inputs.iter().map(|input| facts.get(input))))
     });
     outputs.1
@@ -83,23 +93,28 @@ struct Facts<'a> {
     schema: &'a Schema,
     watched: Watched,
     controls: Controls,
-    known: BTreeMap<FieldBit, Sig>,
+    listens: Sig,
+    known: BTreeMap<Input, Sig>,
 }
 
 impl Facts<'_> {
     fn get(&mut self, input: &Input) -> Sig {
-        match input {
-            Input::Fired(event) => self.watched.happened[event],
-            Input::Is(bit) => {
-                let fact = self.test(bit);
-                self.known.insert(bit.clone(), fact);
-                fact
+        let fact = match input {
+            Input::Fired(event) => {
+                let Late { value, stage } = self.watched.happened[event];
+                self.aligned(&format!("{event}_fires"), value, stage)
             }
-            Input::Was(bit) => self.b.flop(&format!("{}_before", name_of(bit)), self.known[bit]),
-            Input::Stuck(name) => {
-                self.stuck(self.schema.spans.iter().find(|span| span.name == *name).expect("it is listed"))
+            Input::Is(bit) => self.test(bit),
+            Input::Was(bit) => self.b.flop(&format!("{}_before", name_of(bit)), self.known[&Input::Is(bit.clone())]),
+            Input::Stuck(span) => self.stuck(span),
+            Input::Sticks(span) => {
+                // A hang that is older than the trigger must still meet it.
+                let is_heard = self.known[&Input::Stuck(span.clone())] & self.listens;
+                is_heard & !self.b.flop(&format!("{span}_was_heard"), is_heard)
             }
-        }
+        };
+        self.known.insert(input.clone(), fact);
+        fact
     }
 
     fn field(&self, event: &str, field: &str) -> &Field {
@@ -143,20 +158,20 @@ impl Facts<'_> {
         self.aligned(&name, result, 1 + u32::from(is_split))
     }
 
-    fn stuck(&self, span: &Span) -> Sig {
-        let (b, name) = (self.b, |what: &str| format!("{}_{what}", span.name));
-        let port = span.end_flag.as_ref().map(|flag| &self.field(&span.end, flag).port);
-        let flag = port.map_or(high(), |port| self.watched.probe[port].any());
-        let begins = self.watched.happened[&span.begin];
-        let ends = b.wire(&name("ends"), self.watched.happened[&span.end] & self.aligned(&name("is_last"), flag, 1));
-        let count = b.state(&name("open"), OPEN_COUNT_BITS, 0).note("The spans that were open before this cycle");
-        let is_open = b.state(&name("is_open"), 1, 0);
-        // It shows a cycle late, so it stops short of the top.
-        let is_full = b.flag(&name("is_full"), count.above(2).all());
-        let (rises, falls) = (begins & !ends & !is_full, ends & !begins & is_open);
-        count.when(rises | falls, count + concat([high(), ends.repeat(OPEN_COUNT_BITS - 1)]));
-        is_open.when(rises, high()).when(falls, count.above(1).any());
-        b.wire(&name("stuck"), is_open & !ends)
+    /// Whether the span of this name is stuck.
+    fn stuck(&self, name: &str) -> Sig {
+        let span = self.schema.spans.iter().find(|span| span.name == name).expect("it is listed");
+        let (flow, stage) = (Stages::flowing(self.b), self.watched.stage - hang::STAGES);
+        let early = |what: &str, value, from: u32| flow.delay(&format!("{name}_{what}"), value, stage - from);
+        let happened = [&span.begin, &span.end].map(|event| {
+            let Late { value, stage } = self.watched.happened[event];
+            (event.clone(), early(event, value, stage))
+        });
+        let probes = self.watched.probe.iter().map(|(port, value)| (port.clone(), early(port, *value, 1)));
+        let edges = Seen { happened: happened.into(), probes: probes.collect(), stage }.span(self.schema, span);
+        let limit = self.controls.setting(&Setting::StuckAfter(name.to_owned()));
+        let clock = self.b.clock.with_reset(early("reset", self.watched.was_reset, 1));
+        hang::build(self.b.clocked(clock), span, hang::Inputs { edges, limit })
     }
 }
 

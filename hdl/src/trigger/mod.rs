@@ -1,4 +1,4 @@
-//! Conditions that the host sets at run time, for a schema with `compare` or `stages`.
+//! Conditions that the host sets at run time, for a schema with `compare`, `stages` or `stuck`.
 //!
 //! ```text
 //! sampler -> facts -> table -+-> keep ----------------------------> sampler
@@ -23,9 +23,10 @@ use tracefab_schema::Layout;
 use tracefab_schema::control::conditions::{Core, Table};
 use tracefab_schema::control::{RegisterMap, Store};
 
+pub use crossing::lag;
 pub use facts::{Source, Watched};
 
-use crate::rtl::{Design, Sig, ports};
+use crate::rtl::{Clock, Design, Sig, any, concat, ports};
 
 ports! {
     /// What the conditions make of a cycle.
@@ -34,9 +35,9 @@ ports! {
         pub keep: BTreeMap<String, Sig>,
         /// Low before the start condition and after the stop condition.
         pub recording: Sig,
-        /// Nearly the same, from a register, for the further domains.
+        /// The same a cycle later, for the further domains.
         pub was_recording: Sig,
-        /// The sequence is complete, and triggers.
+        /// The sequence is complete and triggers, or a further domain's switches do.
         pub hit: Sig,
     }
 }
@@ -62,14 +63,15 @@ impl Verdict {
     }
 }
 
-/// Drives `verdict`. `sources` begins with the main domain, and `armed` is high while the recorder can be triggered.
-pub fn build(design: &Design, layout: &Layout, sources: &[Source], armed: Sig, verdict: &Verdict) {
+/// Drives `verdict`. `sources` begins with the main domain, `clock` has the core's reset, and `armed` is high while the
+/// recorder can be triggered.
+pub fn build(design: &Design, layout: &Layout, clock: Clock, sources: &[Source], armed: Sig, verdict: &Verdict) {
     let (core, map, main) = (Core::of(&layout.schema), RegisterMap::new(layout), &sources[0]);
-    let mut rows = Vec::new();
+    let (mut rows, mut hits, listens) = (Vec::new(), Vec::new(), design.forward("sequencer_listens", 1));
     for table in Table::all(&core, &map) {
         let source = sources.iter().find(|source| source.index == table.domain).expect("a table's domain has events");
         let domain = &layout.schema.domains[table.domain];
-        let facts = facts::build(design, &domain.prefixed("facts"), &layout.schema, &table, source);
+        let facts = facts::build(design, &domain.prefixed("facts"), &layout.schema, &table, source, listens);
         let store = main.controls.store(Store::Table(table.domain));
         let inputs = table::Inputs {
             facts,
@@ -77,12 +79,21 @@ pub fn build(design: &Design, layout: &Layout, sources: &[Source], armed: Sig, v
             controls: source.controls.clone(),
             main: main.clock,
             store,
+            hit: source.hit,
         };
         let mut row = table::build(design, &domain.prefixed("table"), source.clock, &table, inputs);
         row.keep.iter().for_each(|(event, keep)| verdict.keep[event].drive(*keep));
         if table.domain > 0 {
-            let inputs = crossing::Inputs { local: source.clock, is_ready: source.is_ready, row: row.found };
-            row.found = crossing::build(design, &domain.prefixed("findings"), main.clock, inputs);
+            let inputs = crossing::Inputs {
+                local: source.clock,
+                is_ready: source.is_ready,
+                row: concat([row.found, row.hit]),
+                stage: source.watched.stage + table::STAGES,
+                main_stage: lag(&layout.schema) + main.watched.stage + table::STAGES,
+            };
+            let crossed = crossing::build(design, &domain.prefixed("findings"), clock, inputs);
+            row.found = crossed.bits(0..row.found.width());
+            hits.push(crossed.msb());
         }
         rows.push(row);
     }
@@ -90,8 +101,9 @@ pub fn build(design: &Design, layout: &Layout, sources: &[Source], armed: Sig, v
     let outputs = sequencer::build(
         design,
         main.clock,
-        sequencer::Inputs { controls: main.controls.clone(), armed, is_live, found },
+        sequencer::Inputs { controls: main.controls.clone(), armed, is_live, found, hit: any(hits) },
     );
+    listens.drive(outputs.listens);
     verdict.recording.drive(outputs.recording);
     verdict.was_recording.drive(outputs.was_recording);
     verdict.hit.drive(outputs.hit);

@@ -26,20 +26,24 @@ ports! {
         pub is_live: Sig,
         /// A bit for each stage that finds the cycle, and above them one that stops the recording.
         pub found: Sig,
+        /// A further domain's switches trigger in the cycle.
+        pub hit: Sig,
     }
 
     pub struct Outputs {
-        /// The sequence is complete, and triggers.
+        /// The sequence is complete and triggers, or those switches do.
         pub hit: Sig,
         /// Low before the start condition and after the stop condition.
         pub recording: Sig,
-        /// The same from a register, which leaves out the cycle of the start.
+        /// The same a cycle later.
         pub was_recording: Sig,
+        /// High while rows are live, but for a cycle after the recorder is armed.
+        pub listens: Sig,
     }
 }
 
 pub fn build(design: &Design, clock: Clock, inputs: Inputs) -> Outputs {
-    design.module("sequencer", clock, ABOUT, inputs, |b, Inputs { controls, armed, is_live, found }| {
+    design.module("sequencer", clock, ABOUT, inputs, |b, Inputs { controls, armed, is_live, found, hit }| {
         let (flow, stages) = (Stages::flowing(b), found.width() - 1);
         let [starts, first] = [Setting::Start, Setting::FirstStage].map(|setting| controls.setting(&setting));
         let in_use = b.flag("in_use", controls.setting(&Setting::Tables) & controls.settled);
@@ -56,10 +60,13 @@ pub fn build(design: &Design, clock: Clock, inputs: Inputs) -> Outputs {
         let completed = b.flag("completed", completes).note("The last stage has passed");
 
         let stops = flow.delay("stops", found.msb() & is_live, STAGES);
-        let was_recording = b.state("was_recording", 1, 1);
-        let recording = b.wire("recording", was_recording | (completed & starts));
-        was_recording.otherwise(in_use.and_or_mux(recording & !stops, !starts));
-        Outputs { hit: completed & !starts, recording, was_recording }
+        let goes_on = b.state("goes_on", 1, 1).note("Started in an earlier cycle, and not stopped");
+        let recording = b.wire("recording", goes_on | (completed & starts));
+        goes_on.otherwise(in_use.and_or_mux(recording & !stops, !starts));
+        let was_recording = b.state("was_recording", 1, 1).otherwise(recording);
+        let listens = b.flag("listens", is_live & !(armed & !b.flag("was_armed", armed)));
+        let hit = (completed & !starts) | flow.delay_flag("further_hit", hit, STAGES);
+        Outputs { hit, recording, was_recording, listens }
     })
 }
 

@@ -10,6 +10,7 @@ use tracefab_schema::control::Setting;
 use tracefab_schema::control::conditions::{Column, Table};
 
 use crate::control::{Controls, StoreWrite};
+use crate::instruments::Late;
 use crate::parts::tree::Stages;
 use crate::rtl::{Clock, Design, Sig, concat, high, low, ports};
 
@@ -27,11 +28,15 @@ ports! {
         /// The clock on which the table is filled.
         pub main: Clock,
         pub store: StoreWrite,
+        /// A further domain's switches trigger.
+        pub hit: Late,
     }
 
     pub struct Row {
         /// A bit for each stage that finds the cycle, and above them one that stops the recording.
         pub found: Sig,
+        /// The switches trigger in the cycle.
+        pub hit: Sig,
         /// The core runs, and the row comes from the present settings.
         pub is_live: Sig,
         /// Whether the event passes its filter.
@@ -40,7 +45,7 @@ ports! {
 }
 
 pub fn build(design: &Design, name: &str, clock: Clock, table: &Table, inputs: Inputs) -> Row {
-    design.module(name, clock, ABOUT, inputs, |b, Inputs { facts, stage, controls, main, store }| {
+    design.module(name, clock, ABOUT, inputs, |b, Inputs { facts, stage, controls, main, store, hit }| {
         let selected = (0..table.selectors).map(|selector| {
             let reach = facts.above(selector.min(facts.width())).resize(table.reach(selector).len() as u32);
             let choices =
@@ -64,7 +69,8 @@ pub fn build(design: &Design, name: &str, clock: Clock, table: &Table, inputs: I
         }
         let runs = in_use & controls.settled & controls.setting(&Setting::Running);
         let is_live = Stages::flowing(b).delay_flag("is_live", runs, stage + STAGES);
+        let hit = Stages::flowing(b).delay_flag("hit", hit.value, stage + STAGES - hit.stage);
         // The sequencer itself stands still while the main domain's rows are not live.
-        Row { found: if table.domain == 0 { concat(found) } else { concat(found).masked(is_live) }, is_live, keep }
+        Row { found: if table.domain == 0 { concat(found) } else { concat(found).masked(is_live) }, hit, is_live, keep }
     })
 }

@@ -39,6 +39,8 @@ pub enum Setting {
     /// A value that an event's field is compared with, by its number. It holds how far the value is below the greatest
     /// that the field can have, so that a sum overflows when the field is above it.
     Bound(String, String, u32),
+    /// The cycles for which a span of this name must have been open to be stuck.
+    StuckAfter(String),
     /// The tables are filled: they decide the main domain's filters, and the sequencer runs.
     Tables,
     /// The input that a selector of a domain's table chooses.
@@ -63,6 +65,7 @@ impl fmt::Display for Setting {
             Setting::Mask(event, field) => write!(f, "mask.{event}.{field}"),
             Setting::Value(event, field) => write!(f, "value.{event}.{field}"),
             Setting::Bound(event, field, at) => write!(f, "bound.{event}.{field}.{at}"),
+            Setting::StuckAfter(span) => write!(f, "stuck.{span}"),
             Setting::Tables => write!(f, "tables"),
             Setting::Select(domain, at) => write!(f, "select.{domain}.{at}"),
             Setting::FirstStage => write!(f, "first_stage"),
@@ -90,6 +93,7 @@ impl Setting {
             ["mask", event, field] => Setting::Mask(event.into(), field.into()),
             ["value", event, field] => Setting::Value(event.into(), field.into()),
             ["bound", event, field, at] => Setting::Bound(event.into(), field.into(), at.parse().ok()?),
+            ["stuck", span] => Setting::StuckAfter(span.into()),
             ["tables"] => Setting::Tables,
             ["select", domain, at] => Setting::Select(domain.parse().ok()?, at.parse().ok()?),
             ["first_stage"] => Setting::FirstStage,
@@ -113,7 +117,7 @@ pub struct Register {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RegisterMap {
     pub registers: Vec<Register>,
-    /// Empty unless the schema has `compare` or `stages`.
+    /// Empty unless the schema has `compare`, `stages`, `terms` or `stuck`.
     pub memories: Vec<Memory>,
 }
 

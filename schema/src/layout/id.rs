@@ -45,6 +45,7 @@ impl Layout {
         let sizes =
             schema.recorder.iter().flat_map(|recorder| [("stages", recorder.stages), ("terms", recorder.terms)]);
         lines.extend(sizes.filter_map(|(key, size)| Some(format!("{key} {}", size?))));
+        lines.extend(schema.recorder.iter().flat_map(|it| &it.stuck).map(|span| format!("stuck {}", name(span))));
         lines.into_iter().map(|line| line + "\n").collect()
     }
 }

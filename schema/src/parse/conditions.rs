@@ -1,17 +1,17 @@
-//! `compare`, and the conditions in the recorder's `trigger`.
+//! `compare`, the recorder's `stuck`, and the conditions in its `trigger`.
 
 use std::collections::BTreeMap;
 
 use tracefab_language::Condition;
 
-use super::Result;
 use super::item::{Item, Table};
 use super::link::Connections;
+use super::{Result, counters};
 use crate::control::RegisterMap;
 use crate::control::conditions::{Core, Refusal, after_reset};
 use crate::error::{Mistake, quoted, suggest};
-use crate::limits;
 use crate::model::{Event, Field, Schema, Type};
+use crate::{keys, limits};
 
 /// Refuses `key`, which is of no use unless a host can write settings.
 pub fn need_control(table: &Table, key: &str, connections: &Connections) -> Result<()> {
@@ -67,6 +67,23 @@ pub fn compare_in_tap(table: &Table, name: &str, events: &mut [Event], connectio
 
 fn is_comparable(ty: &Type) -> bool {
     matches!(ty, Type::Integer { .. } | Type::Bool) && ty.port_bits() <= limits::COMPARED_BITS
+}
+
+/// Sets the spans that the recorder watches.
+pub fn read_stuck(recorder: &Item, schema: &mut Schema) -> Result<()> {
+    let Some(table) = recorder.is_table().then(|| recorder.table(keys::RECORDER)).transpose()? else { return Ok(()) };
+    let core = Core::of(schema);
+    let spans = counters::chosen(&table, "stuck", "span", &core.spans, |span| span.name.clone())?;
+    if let Some(span) = spans.iter().find(|span| !core.can_watch(span)) {
+        let cause = format!("the span `{}` does not begin and end with two events of the main clock", span.name);
+        return Err(table
+            .require("stuck", "[]")?
+            .mistake(cause, "leave it out, and trigger on `BEGIN then not END within TIME`"));
+    }
+    if let Some(recorder) = &mut schema.recorder {
+        recorder.stuck = spans.iter().map(|span| span.name.clone()).collect();
+    }
+    Ok(())
 }
 
 /// Sets the recorder's triggers after reset. A field that they test comes under its event's `match`.

@@ -106,7 +106,7 @@ fn listed(table: &Table, events: &[Event], spans: &[Span]) -> Result<Vec<(usize,
 }
 
 /// Those of `options` whose `name` the list `key` has, with or without wildcards.
-fn chosen<'o, T>(
+pub(super) fn chosen<'o, T>(
     table: &Table,
     key: &str,
     what: &str,

@@ -82,6 +82,7 @@ pub fn bare(name: String, domain: usize, firing: Firing) -> Event {
         fields: Vec::new(),
         matches: Vec::new(),
         compares: BTreeMap::new(),
+        tap: None,
         log_level: None,
     }
 }

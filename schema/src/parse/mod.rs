@@ -172,6 +172,7 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
         design::console::connect(top, &schema.link, wiring)?;
     }
     if let Some(entry) = recorder_entry {
+        conditions::read_stuck(entry, &mut schema)?;
         conditions::read_triggers(entry, &mut schema)?;
     }
     conditions::check_addresses(top, &schema)?;

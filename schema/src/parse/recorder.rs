@@ -23,6 +23,7 @@ pub fn read(item: &Item, events: &[Event], domains: &[Domain], connections: &Con
         after: 0.5,
         trigger: Vec::new(),
         patterns: Vec::new(),
+        stuck: Vec::new(),
         stages: None,
         terms: None,
         pin: false,
@@ -32,7 +33,9 @@ pub fn read(item: &Item, events: &[Event], domains: &[Domain], connections: &Con
     };
     let table = item.is_table().then(|| item.table(keys::RECORDER)).transpose()?;
     if let Some(table) = &table {
-        ["stages", "terms"].into_iter().try_for_each(|key| conditions::need_control(table, key, connections))?;
+        ["stages", "terms", "stuck"]
+            .into_iter()
+            .try_for_each(|key| conditions::need_control(table, key, connections))?;
         read_settings(table, &mut recorder, events, domains)?;
     }
     let can_trigger = recorder.pin || table.as_ref().is_some_and(has_triggers);

@@ -108,6 +108,7 @@ fn the_recorder_adds_its_mark_last() {
     let trigger = vec!["tick".to_owned()];
     let expected = Recorder {
         patterns: Vec::new(),
+        stuck: Vec::new(),
         stages: None,
         terms: None,
         output: false,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tracefab_decoder::{Event, Item, Metadata, Trace};
 use tracefab_export::{Catalog, Hit, Matcher, Selection};
-use tracefab_language::Condition;
+use tracefab_language::{Condition, QueryError};
 use tracefab_schema::Layout;
 use tracefab_schema::control::conditions::{Conditions, Core, Refusal};
 use tracefab_schema::control::cpu::COMMAND_ADDRESS;
@@ -23,13 +23,16 @@ buffer = "8 KiB"
 flush = "20 us"
 link = { kind = "stream", width = 32 }
 cpu = { bus = "wishbone", control = true }
-recorder = { stages = 16, nth = 1, output = true }
-clocks.video = "250 MHz"
+recorder = { stages = 16, nth = 1, output = true, stuck = "*" }
+clocks = { video = "250 MHz", slow = "37 MHz" }
 enums.mode = ["idle", "busy", "trap"]
 spans.job = { begin = "put", end = "done" }
 spans.burst = { begin = "put", end = "done.last" }
-events.put = { fields = { addr = "u24", offset = "i5" }, match = ["addr"], compare = { addr = 3, offset = 4 } }
-events.done = { fields = { last = "bool" }, match = ["last"] }
+spans.tagged = { begin = "put", end = "done", key = "tag", outstanding = 8 }
+spans.call = { begin = "put", end = "done", key = "tag", outstanding = 8, nested = true }
+events.tick.clock = "slow"
+events.put = { fields = { addr = "u24", offset = "i5", tag = "u2" }, match = ["addr"], compare = { addr = 3, offset = 4 } }
+events.done = { fields = { last = "bool", tag = "u2" }, match = ["last"] }
 events.pixel = { clock = "video", fields = { x = "i6" }, compare = ["x"] }
 
 [events.gate]
@@ -58,7 +61,7 @@ pub struct Run {
     /// What the core sent.
     sent: Trace,
     /// The cycle in which the traffic began.
-    start: u64,
+    pub start: u64,
     end: u64,
 }
 
@@ -73,13 +76,14 @@ impl<'a> Board<'a> {
         }
     }
 
-    /// `None` if the core is too small for the conditions.
+    /// `None` if the core is too small for the conditions, or nothing can meet them.
     pub fn run(&mut self, conditions: &Conditions, nth: u32, traffic: &str) -> Option<Run> {
         let layout = self.rig.layout;
         let mut settings = Settings::new(RegisterMap::new(layout));
         settings.set(&Setting::Nth, &nth.to_le_bytes()).unwrap();
         match conditions.compile(&Core::of(&layout.schema), &mut settings) {
             Err(Refusal::TooSmall(_) | Refusal::Impossible(_)) => return None,
+            Err(Refusal::Query(QueryError::Mismatch(_))) => return None,
             result => result.unwrap(),
         }
         // The state's ports keep their values through a reset.
@@ -143,11 +147,11 @@ impl<'a> Board<'a> {
             own.iter_mut().filter(|event| event.time == 0).for_each(|event| event.record = report);
             encode_trace(layout, &own, &Probes::new(layout, 0)).concat()
         };
-        Trace::from_bytes(self.metadata.clone(), [0, 1].map(stream)).unwrap()
+        Trace::from_bytes(self.metadata.clone(), [0, 1, 2].map(stream)).unwrap()
     }
 
     fn sent(&mut self) -> Trace {
-        let (mut streams, mut rest) = ([Vec::new(), Vec::new()], &self.rig.host.received()[..]);
+        let (mut streams, mut rest) = ([const { Vec::new() }; 3], &self.rig.host.received()[..]);
         while !rest.is_empty() {
             let info = PacketInfo::read(self.rig.layout, rest).unwrap();
             let (packet, after) = rest.split_at(info.packet_bits as usize / 8);

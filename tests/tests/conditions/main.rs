@@ -1,18 +1,22 @@
 //! The core and the host agree on every condition.
 
 mod board;
+mod hangs;
 mod random;
+mod refusals;
 
 use std::fs;
 use std::process::Command;
 
 use tracefab_language::Condition;
-use tracefab_schema::control::conditions::{Conditions, Core, Refusal};
-use tracefab_schema::control::{RegisterMap, Settings};
+use tracefab_schema::control::conditions::Conditions;
 use tracefab_tests::{layout, run, seeded};
 
-use board::{Board, SCHEMA};
+use board::{Board, SCHEMA, Seen};
 use random::Dice;
+
+/// The main domain's lag in [`SCHEMA`], its stages, and the way back.
+const LATENESS: u64 = 45;
 
 fn parsed(text: &str) -> Condition {
     Condition::for_core(text).unwrap_or_else(|error| panic!("{text}: {error}"))
@@ -68,95 +72,28 @@ fn the_core_records_what_the_host_selects_between_start_and_stop() {
         let (all, passing) = (run.selected(&parsed("*")), run.selected(&filter));
         let kept = all.iter().filter(|event| is_recording(event.0) && (event.1 != "put" || passing.contains(event)));
         let kept: Vec<_> = kept.cloned().collect();
-        assert_eq!(run.recorded(), kept, "{conditions:?}");
+        // A further domain hears of a start or a stop late.
+        let is_settled = |(cycle, name): &Seen| {
+            !["pixel", "tick"].contains(&&**name)
+                || (cycle - LATENESS..*cycle).all(|earlier| is_recording(earlier) == is_recording(*cycle))
+        };
+        let settled = |events: &[Seen]| Vec::from_iter(events.iter().filter(|event| is_settled(event)).cloned());
+        assert_eq!(settled(&run.recorded()), settled(&kept), "{conditions:?}");
         !kept.is_empty() && kept.len() < all.len()
     });
     assert!(telling > 50, "{telling}");
 }
 
 #[test]
-fn a_sequence_takes_steps_in_two_clock_domains() {
+fn every_occurrence_in_a_faster_clock_counts_and_keeps_its_cycle() {
     let layout = layout(SCHEMA);
     let mut board = Board::new(&layout);
-    // The further clock is 2.5 times as fast, and its cycles are its own.
-    let pixels = [(0, 9), (125, 3), (250, 9), (253, 9), (256, -4), (600, 9)];
-    let pixels = pixels.map(|(cycle, x)| format!(r#"{{"cycle": {cycle}, "event": "pixel", "fields": {{"x": {x}}}}}"#));
-    let traffic = pixels.join("\n")
-        + r#"
-        {"cycle": 20, "event": "done", "fields": {"last": 1}}
-        {"cycle": 150, "event": "done", "fields": {"last": 1}}"#;
-    for (text, lateness) in [
-        ("done then pixel.x > 5 then pixel.x > 5 then pixel.x < 0 then done", 0..=0),
-        ("done then pixel 4 times within 100 cycles", 1..=8),
-        ("pixel.x < 0 then not (pixel or done) within 20 cycles", 1..=8),
-    ] {
-        let run = board.run(&trigger(text), 1, &traffic).unwrap();
-        let late = run.mark().unwrap().checked_sub(run.hits(&parsed(text))[0]);
-        assert!(late.is_some_and(|late| lateness.contains(&late)), "`{text}` is {late:?} late");
-    }
-    assert_eq!(board.run(&trigger("done then pixel 5 times within 100 cycles"), 1, &traffic).unwrap().mark(), None);
-}
-
-const SMALL: &str = r#"
-name = "modest"
-clock = "100 MHz"
-link = "uart"
-clocks.video = "50 MHz"
-spans.job = { begin = "put", end = "done" }
-"#;
-const TABLES: [(&str, &str); 5] = [
-    ("recorder", ""),
-    ("events.put", "fields = { addr = \"u16\", data = \"u8\", gain = \"f32\" }"),
-    ("events.done", "fields = { code = \"u2\" }\nmatch = [\"code\"]"),
-    ("events.gate", "on = \"change\"\nfields = { a = \"bool\", b = \"bool\", c = \"bool\", d = \"bool\" }"),
-    ("events.pixel", "clock = \"video\""),
-];
-
-/// Compiles a trigger for a core whose schema has the tables and lines of `more` too.
-fn compile_with(more: &str, text: &str) -> Result<(), Refusal> {
-    let table = |(name, lines): (&str, &str)| {
-        let added = more.split("\n\n").find_map(|table| table.trim().strip_prefix(&format!("[{name}]")));
-        format!("[{name}]\n{lines}{}\n", added.unwrap_or_default())
-    };
-    let layout = layout(&format!("{SMALL}{}", TABLES.map(table).concat()));
-    trigger(text).compile(&Core::of(&layout.schema), &mut Settings::new(RegisterMap::new(&layout)))
-}
-
-#[test]
-fn a_refusal_gives_the_lines_that_let_the_core_hold_the_condition() {
-    for (text, lines) in [
-        ("put.gain=1.5", "[events.put] match = [\"gain\"]"),
-        ("put.addr >= 0x1234 and put.addr < 0x2001", "[events.put] compare = [\"addr\"]"),
-        ("addr == 1 or addr == 5 or addr == 9", "[events.put] compare = { addr = 3 }"),
-        ("done.code != 1", "[recorder] stages = 1"),
-        ("put and gate.a", "[events.gate] match = [\"a\"] [recorder] stages = 1"),
-        ("put 3 times then pixel", "[recorder] stages = 3"),
-        ("job stuck for 1ms", "[recorder] stages = 2"),
-        (
-            "put and done and rose(a) and rose(b) and rose(c) and d",
-            "[events.gate] match = [\"a\", \"b\", \"c\", \"d\"] [recorder] stages = 1 terms = 9",
-        ),
-    ] {
-        let Err(Refusal::TooSmall(needs)) = compile_with("", text) else { panic!("`{text}` is not refused so") };
-        assert_eq!(Vec::from_iter(needs.to_string().split_whitespace()).join(" "), lines);
-        assert_eq!(compile_with(&needs.to_string(), text), Ok(()), "{text}");
-    }
-}
-
-#[test]
-fn what_no_core_can_hold_is_refused_with_its_cause() {
-    for (text, cause) in [
-        ("put and pixel", "on another clock"),
-        ("put.gain > 1", "only compare by == or !="),
-        ("put.addr == 0x1x1x or put.addr == 0x2x2x", "it has one mask"),
-        ("put then done within 3s", "at most 268435455 cycles"),
-        ("put then done 5000 times", "at most 4095 times"),
-        ("put then done within 5ns", "less than one cycle"),
-        ("rose(put.addr == 1)", "fields of states"),
-        (&["put"; 33].join(" then "), "at most 32 stages"),
-    ] {
-        let refusal = compile_with("", text).unwrap_err().to_string();
-        assert!(refusal.contains(cause), "{text}: {refusal}");
+    let traffic = String::from_iter(
+        [3, 9, 10, 11, 12, 40].map(|at| format!("{{cycle: {at}, event: 'pixel', fields: {{x: 0}}}}\n")),
+    );
+    for nth in [1, 2, 6] {
+        let run = board.run(&trigger("pixel"), nth, &traffic).unwrap();
+        assert_eq!(run.mark(), Some(run.selected(&parsed("pixel"))[nth as usize - 1].0));
     }
 }
 
@@ -172,6 +109,8 @@ fn cores_at_the_limits_pass_the_linter() {
          events.e = { clock = 'far', fields.a = 'u8', compare = 'a' }",
         "link = 'uart'\ncpu.bus = 'wishbone'\nrecorder = { stages = 5, terms = 1, depth = 256 }
          events.e = { on = 'software', fields.a = 'u17', compare = 'a' }\ntaps.m = { bus = 'axi4', compare = 'addr', monitor = true, counters = true }",
+        "link = 'uart'\nrecorder = { stuck = '*', pin = true, trigger = 'far' }\ntaps.m = { bus = 'axi4', id_width = 2, outstanding = 1 }
+         clocks = { slow = '5 MHz', watch = '32 kHz' }\nevents = { far.clock = 'slow', rare.clock = 'watch' }",
         "recorder = { trigger = 'e.a == 0x4x', output = true }\nevents.e.fields.a = 'u8'",
     ] {
         let core = tracefab_hdl::generate(&layout(&format!("name = 'dut'\nclock = '100 MHz'\n{schema}")));

@@ -78,9 +78,20 @@ impl Dice {
         self.pick(&[1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 9, 17])
     }
 
+    /// Some are of the further clocks, alone or beside those of the main one.
+    fn events(&mut self) -> String {
+        let further = self.pick(&["pixel", "pixel.x > 0", "pixel.x == -2", "tick", "(tick or pixel.x < 0)"]);
+        match self.rng.u8(..8) {
+            0 | 1 => further.into(),
+            2 => format!("({further} or {})", self.expression()),
+            _ => self.expression(),
+        }
+    }
+
     fn step(&mut self, is_first: bool) -> String {
-        let (term, cycles) = (self.expression(), self.number());
-        match self.rng.u8(..10) {
+        let (form, cycles) = (self.rng.u8(..10), self.number());
+        let term = if form == 7 { self.expression() } else { self.events() };
+        match form {
             0 | 1 => format!("{term} {} times", self.number()),
             2 => format!("{term} {} times within {} cycles", 2 + self.number() / 2, 3 * cycles),
             3 | 4 if !is_first => format!("{term} within {cycles} cycles"),
@@ -90,7 +101,10 @@ impl Dice {
                 format!("{} for {cycles} cycles", self.pick(&["put", "gate.mode == busy", "level > 0 and not done"]))
             }
             7 => format!("{}{term} for {cycles} cycles", self.pick(&["", "not "])),
-            8 => format!("{} stuck for {cycles} cycles", self.pick(&["job", "burst"])),
+            8 => {
+                let beside = self.pick(&["", "", "", "put and ", "gate.mode == busy and ", "tick or "]);
+                format!("{beside}{} stuck for {cycles} cycles", self.pick(&["job", "burst"]))
+            }
             _ => term,
         }
     }
@@ -105,8 +119,8 @@ impl Dice {
                 .collect(),
             length => (0..length).map(|at| self.step(at == 0)).collect(),
         };
-        // The host counts a hang once, and the core each time that its sequence completes.
-        let nth = if steps[0].contains(" for ") { 1 } else { self.rng.u32(1..4) };
+        // The host counts a level that lasts once, and the core each time that its sequence completes.
+        let nth = if steps[0].contains(" for ") && !steps[0].contains("stuck") { 1 } else { self.rng.u32(1..4) };
         (steps.join(" then "), nth)
     }
 
@@ -115,9 +129,10 @@ impl Dice {
         let [put, done, gate] = [(); 3].map(|()| self.pick(&[0.05, 0.2, 0.5, 0.95]));
         let mut lines = String::new();
         for cycle in 0..CYCLES {
-            let put_fields = format!(r#""addr": {}, "offset": {}"#, self.pick(&ADDRESSES), self.pick(&OFFSETS));
+            let put_fields =
+                format!(r#""addr": {}, "offset": {}, "tag": 0"#, self.pick(&ADDRESSES), self.pick(&OFFSETS));
             let gate_fields = format!(r#""mode": {}, "level": {}"#, self.rng.u8(..3), self.rng.u8(..4));
-            let done_fields = format!(r#""last": {}"#, self.rng.u8(..2));
+            let done_fields = format!(r#""last": {}, "tag": 0"#, self.rng.u8(..2));
             for (event, odds, fields) in
                 [("put", put, put_fields), ("done", done, done_fields), ("gate", gate / 2.0, gate_fields)]
             {
@@ -126,6 +141,13 @@ impl Dice {
                 }
             }
         }
+        let [pixel, tick] = [(); 2].map(|()| self.pick(&[0.02, 0.1, 0.9]));
+        for cycle in (0..CYCLES * 5 / 2).filter(|_| self.rng.f64() < pixel).collect::<Vec<_>>() {
+            lines += &format!("{{cycle: {cycle}, event: 'pixel', fields: {{x: {}}}}}\n", self.pick(&OFFSETS));
+        }
+        lines.extend(
+            (0..CYCLES / 3).filter(|_| self.rng.f64() < tick).map(|it| format!("{{cycle: {it}, event: 'tick'}}\n")),
+        );
         lines
     }
 }

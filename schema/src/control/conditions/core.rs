@@ -1,7 +1,7 @@
 //! What a condition can name in a core.
 
 use tracefab_language::{
-    Comparison, Declared, IntegerTest, IntegerType, Numeral, Operator, QueryError, Role, Vocabulary,
+    Comparison, Declared, IntegerTest, IntegerType, Numeral, QueryError, Role, Tested, Vocabulary,
 };
 
 use crate::Schema;
@@ -27,6 +27,8 @@ pub struct CoreEvent {
     pub domain: usize,
     /// Whether it has `on = "change"`.
     pub is_state: bool,
+    /// The tap that it is a channel of.
+    pub tap: Option<String>,
     /// Those of its payload.
     pub fields: Vec<CoreField>,
 }
@@ -74,6 +76,7 @@ impl Core {
             name: event.name.clone(),
             domain: event.domain,
             is_state: event.firing == Firing::Change,
+            tap: event.tap.clone(),
             fields: event.fields.iter().map(CoreField::of).collect(),
         });
         let spans = schema.spans.iter();
@@ -87,10 +90,10 @@ impl Core {
         Self { hz, events, spans }
     }
 
-    /// The domain of a span's two events, if they differ and have the same. Only such a span can be watched.
-    pub fn domain_of(&self, span: &CoreSpan) -> Option<usize> {
-        let domain = |name: &String| self.events.iter().find(|event| event.name == *name).map(|event| event.domain);
-        domain(&span.begin).filter(|first| span.begin != span.end && domain(&span.end) == Some(*first))
+    /// Whether a core can tell that this span is stuck: it begins and ends with two events of the main clock.
+    pub fn can_watch(&self, span: &CoreSpan) -> bool {
+        let is_main = |name: &String| self.events.iter().any(|event| event.name == *name && event.domain == 0);
+        span.begin != span.end && is_main(&span.begin) && is_main(&span.end)
     }
 }
 
@@ -122,12 +125,13 @@ impl Number {
             _ => value.parse().ok().map(f64::to_bits),
         };
         let value = float_bits.map_or_else(|| value.clone(), |bits| bits.to_string());
-        let test = self.integer.test(&Comparison { value, ..comparison.clone() })?;
-        if *operator == Operator::Equal && test.ranges.is_empty() {
-            let (value, bits) = (&comparison.value, self.integer.bits);
-            return refuse(&format!("cannot be {value}: the value does not fit the field's {bits} bits, or its mask"));
-        }
-        Ok(test)
+        self.integer.test(&Comparison { value, ..comparison.clone() })
+    }
+}
+
+impl Tested for Demand {
+    fn integer(&self) -> Option<(usize, &IntegerTest)> {
+        Some((self.field, &self.test))
     }
 }
 
@@ -155,15 +159,7 @@ impl Vocabulary for Core {
         })
     }
 
-    fn span(&self, name: &str) -> Result<usize, QueryError> {
-        let names = || self.spans.iter().map(|span| &*span.name);
-        let index =
-            names().position(|known| known == name).ok_or_else(|| QueryError::unknown("span", name, names()))?;
-        match self.domain_of(&self.spans[index]) {
-            Some(0) => Ok(index),
-            _ => Err(QueryError::Mismatch(format!(
-                "a core can watch the span `{name}` only if it begins and ends with two events of the main clock"
-            ))),
-        }
+    fn spans(&self) -> Vec<&str> {
+        self.spans.iter().map(|span| &*span.name).collect()
     }
 }

@@ -89,14 +89,15 @@ impl Program<'_> {
 
     /// The step is true when any domain says so.
     fn by_domain(&self, step: &Step) -> Result<Vec<(usize, Logic)>, Refusal> {
-        let events = match step {
+        let (events, by_hang) = match step {
             Step::Level(logic) => return self.check_domain(logic, 0).map(|()| vec![(0, logic.clone())]),
-            Step::Event(events) => events,
+            Step::Event(events, by_hang) => (events, by_hang),
         };
         let domains: BTreeSet<_> = self.core.events.iter().map(|event| event.domain).collect();
         let of_domain = |domain| {
             let own = events.iter().enumerate().filter(|(event, _)| self.core.events[*event].domain == domain);
-            let logic = Formula::any(own.map(|(event, logic)| Formula::all([self.fired(event), logic.clone()])));
+            let own = own.map(|(event, logic)| Formula::all([self.fired(event), logic.clone()]));
+            let logic = Formula::any(own.chain((domain == 0).then(|| by_hang.clone())));
             self.check_domain(&logic, domain).map(|()| (domain, logic))
         };
         domains.into_iter().map(of_domain).collect()
@@ -106,7 +107,9 @@ impl Program<'_> {
         let event = |input| match input {
             Input::Fired(event) => Some(event),
             Input::Is(bit) | Input::Was(bit) => Some(bit.event),
-            Input::Stuck(_) => None,
+            Input::Stuck(span) | Input::Sticks(span) => {
+                self.core.spans.iter().find(|it| it.name == span).map(|span| span.begin.clone())
+            }
         };
         let is_foreign = |name: &String| self.core.events.iter().any(|it| it.name == *name && it.domain != domain);
         logic.atoms().into_iter().filter_map(event).find(is_foreign).map_or(Ok(()), |event| {
@@ -118,11 +121,8 @@ impl Program<'_> {
     }
 
     fn add_needs(&mut self, columns: &Columns, tables: &[Table], stages: u32, has_stages: u32) -> Result<(), Refusal> {
-        let mut inputs = columns.iter().flat_map(|(.., logic)| logic.atoms());
-        // Spans are counted only for a sequencer that can time them.
-        let stages = stages.max(1 + u32::from(inputs.any(|input| matches!(input, Input::Stuck(_)))));
         if stages > has_stages || tables.is_empty() && !self.needs.brings_tables() {
-            self.needs.stages = Some(stages);
+            self.needs.add_key("stages", stages.max(1));
         }
         let terms = columns.iter().map(|(domain, ..)| inputs_of(columns, *domain).len() as u32).max().unwrap_or(0);
         if terms > limits::TERMS {
@@ -134,7 +134,9 @@ impl Program<'_> {
         // A table that has few inputs has as few selectors, and gets more with them.
         let most = tables.iter().filter(|it| it.inputs.len() as u32 > it.selectors).map(|it| it.selectors).max();
         let has_terms = most.unwrap_or(tables.iter().map(|it| it.selectors).fold(limits::USUAL_TERMS, u32::max));
-        self.needs.terms = (terms > has_terms).then_some(terms);
+        if terms > has_terms {
+            self.needs.add_key("terms", terms);
+        }
         Ok(())
     }
 }

@@ -44,7 +44,7 @@ pub enum Refusal {
     #[error(transparent)]
     Query(#[from] QueryError),
     /// A larger core could.
-    #[error("the core cannot hold this condition. It can if its schema has:\n\n{0}")]
+    #[error("the core cannot do this. It can if its schema also has these tables and keys:\n\n{0}")]
     TooSmall(Needs),
     /// No core could.
     #[error("{0}")]
@@ -54,7 +54,10 @@ pub enum Refusal {
 impl Conditions {
     /// Changes `settings`, which are those after reset, so that `core` watches for these conditions.
     pub fn compile(&self, core: &Core, settings: &mut Settings) -> Result<(), Refusal> {
-        let program = Program::new(self, core, settings.map())?;
+        let mut program = Program::new(self, core, settings.map())?;
+        if !self.triggers.is_empty() {
+            program.needs.add_recorder(settings.map(), [].into_iter());
+        }
         // The masks of the schema's triggers go with them, and would narrow a filter.
         let is_replaced = |event: &String| !self.triggers.is_empty() || program.tests(event);
         let masks = settings.map().registers.iter().filter_map(|register| match &register.setting {

@@ -18,8 +18,8 @@ pub type Logic = Formula<Input>;
 
 /// The cycles in which a step's expression is true.
 pub enum Step {
-    /// What each event must meet.
-    Event(Vec<Logic>),
+    /// What each event must meet, and what needs none.
+    Event(Vec<Logic>, Logic),
     Level(Logic),
 }
 
@@ -40,6 +40,8 @@ pub struct Program<'c> {
     pub needs: Needs,
     /// By event and field.
     shares: BTreeMap<(usize, usize), Share>,
+    /// By span, the cycles after which it is stuck.
+    limits: BTreeMap<usize, u32>,
 }
 
 impl<'c> Program<'c> {
@@ -56,10 +58,14 @@ impl<'c> Program<'c> {
         let [trigger, start, stop] = [bind(&trigger)?, bind(start)?, bind(stop)?];
         let bound_filters = filters.iter().map(|filter| filter.bind(core)).collect::<Result<Vec<_>, _>>()?;
 
-        let (shares, needs) = Default::default();
+        Condition::check_together(filters, core)?;
+
+        let (shares, limits, needs) = Default::default();
         let mut program =
-            Self { core, filters: BTreeMap::new(), trigger: None, start: None, stop: None, needs, shares };
-        program.share_fields(bound_filters.iter().chain(&trigger).chain(&start).chain(&stop), map)?;
+            Self { core, filters: BTreeMap::new(), trigger: None, start: None, stop: None, needs, shares, limits };
+        let all = || bound_filters.iter().chain(&trigger).chain(&start).chain(&stop);
+        program.share_fields(all(), map)?;
+        all().try_for_each(|bound| program.add_limits(bound, map))?;
         for (filter, bound) in filters.iter().zip(&bound_filters) {
             program.add_filter(filter, bound)?;
         }
@@ -105,18 +111,38 @@ impl<'c> Program<'c> {
                 ))
             })?;
             if share.pattern.is_some() && !has_match {
-                self.needs.add_match(map, &event, &field);
+                self.needs.add_match(self.core, map, &self.core.events[place.0], &field);
             }
             if !fits(&share) {
-                self.needs.add_compare(map, &event, &field, share.bounds.len() as u32);
+                self.needs.add_compare(self.core, map, &self.core.events[place.0], &field, share.bounds.len() as u32);
             }
             self.shares.insert(place, share);
         }
         Ok(())
     }
 
+    fn add_limits(&mut self, bound: &Bound<Demand>, map: &RegisterMap) -> Result<(), Refusal> {
+        for (hang, cycles) in bound.hangs.iter().zip(bound.limits(|time| Ok(time.cycles_at(self.core.hz)))?) {
+            let span = &self.core.spans[hang.span];
+            let refuse =
+                |why: &str| Refusal::Impossible(format!("a core can watch the span `{}` only {why}", span.name));
+            if !self.core.can_watch(span) {
+                return Err(refuse("if it begins and ends with two events of the main clock"));
+            }
+            let cycles = cycles.try_into().map_err(|_| refuse(&format!("for up to {} cycles", u32::MAX)))?;
+            if self.limits.insert(hang.span, cycles).is_some_and(|other| other != cycles) {
+                return Err(refuse("for one time at once"));
+            }
+        }
+        let spans = || self.limits.keys().map(|span| self.core.spans[*span].name.clone());
+        if spans().any(|span| map.get(&Setting::StuckAfter(span)).is_none()) {
+            self.needs.add_stuck(map, spans());
+        }
+        Ok(())
+    }
+
     fn add_filter(&mut self, filter: &Condition, bound: &Bound<Demand>) -> Result<(), Refusal> {
-        let When::Event(formulas) = &bound.steps[0] else { unreachable!("a filter has no time") };
+        let When::Event(formulas, _) = &bound.steps[0] else { unreachable!("a filter has no time") };
         if bound.subjects.iter().all(|event| formulas[*event] == Formula::Constant(true)) {
             let cause = format!("the filter `{filter}` needs a field and a value, as in EVENT.FIELD=VALUE");
             return Err(Refusal::Impossible(cause));
@@ -130,7 +156,10 @@ impl<'c> Program<'c> {
 
     fn sequence(&self, bound: &Bound<Demand>) -> Result<Sequence, Refusal> {
         let steps = bound.steps.iter().map(|when| match when {
-            When::Event(formulas) => Step::Event(formulas.iter().map(|formula| self.lower(bound, formula)).collect()),
+            When::Event(formulas, by_hang) => Step::Event(
+                formulas.iter().map(|formula| self.lower(bound, formula)).collect(),
+                self.lower(bound, by_hang),
+            ),
             When::Level(formula) => Step::Level(self.lower(bound, formula)),
         });
         Ok(Sequence { steps: steps.collect(), stages: bound.stages(|time| Ok(time.cycles_at(self.core.hz)))? })
@@ -144,12 +173,14 @@ impl<'c> Program<'c> {
             let input = |test| Formula::Atom(when(FieldBit { event: event.clone(), field: field.clone(), test }));
             self.shares[&place].formula(self.integer(place), &demand.test).map(&input)
         };
+        let span = |hang: usize| self.core.spans[bound.hangs[hang].span].name.clone();
         formula.map(&|atom| match atom {
             Atom::Fired(event) => self.fired(event),
             Atom::Own(test) | Atom::Holds(test) => of_field(test, Input::Is),
             Atom::Passed(test) => Formula::all([self.fired(bound.tests[test].0), of_field(test, Input::Is)]),
             Atom::Held(test) => of_field(test, Input::Was),
-            Atom::Stuck(span) => Formula::Atom(Input::Stuck(self.core.spans[span].name.clone())),
+            Atom::Stuck(hang) => Formula::Atom(Input::Stuck(span(hang))),
+            Atom::Sticks(hang) => Formula::Atom(Input::Sticks(span(hang))),
         })
     }
 
@@ -171,7 +202,7 @@ impl<'c> Program<'c> {
         self.shares.iter().filter_map(|(place, share)| Some((*place, share.pattern.as_ref()?))).map(named)
     }
 
-    /// The masks, values and bounds.
+    /// The masks, values and bounds, and the limits of spans.
     pub fn field_values(&self) -> Values {
         let bytes = |number: &BigInt| number.to_bytes_le().1;
         let mut values = Values::new();
@@ -184,6 +215,9 @@ impl<'c> Program<'c> {
             for (at, bound) in (0..).zip(&share.bounds) {
                 values.push((Setting::Bound(event.clone(), field.clone(), at), bytes(&(ty.values().end() - bound))));
             }
+        }
+        for (span, cycles) in &self.limits {
+            values.push((Setting::StuckAfter(self.core.spans[*span].name.clone()), cycles.to_le_bytes().to_vec()));
         }
         values
     }
@@ -208,7 +242,9 @@ impl<'c> Program<'c> {
     /// filtered triggers only when it passes its filter.
     pub fn trigger_switches(&self, has_tables: bool) -> Option<Values> {
         let Some(trigger) = &self.trigger else { return Some(Values::new()) };
-        let ([_], [Step::Event(events)]) = (&trigger.stages[..], &trigger.steps[..]) else { return None };
+        let ([_], [Step::Event(events, Formula::Constant(false))]) = (&trigger.stages[..], &trigger.steps[..]) else {
+            return None;
+        };
         let switch = |(event, logic): (usize, &Logic)| {
             let is_on = *logic != Formula::Constant(false);
             let is_close = *logic == Formula::Constant(true) && !has_tables && self.filters.contains_key(&event);
@@ -226,7 +262,8 @@ impl<'c> Program<'c> {
             (!is_on || self.is_all_matches(*event, logic)).then_some(switch)
         };
         let filters = self.filters.iter().map(filter).collect::<Option<Vec<_>>>()?.into_iter().flatten();
-        let values = filters.chain(self.trigger_switches(!map.memories.is_empty())?).chain(self.field_values());
+        let has_tables = !map.memories.is_empty() || self.needs.brings_tables();
+        let values = filters.chain(self.trigger_switches(has_tables)?).chain(self.field_values());
         (self.start.is_none() && self.stop.is_none()).then(|| values.collect())
     }
 }

@@ -5,7 +5,7 @@ use crate::control::{Memory, RegisterMap, Setting, Store};
 use crate::{Schema, limits};
 
 impl RegisterMap {
-    /// Adds them after all other settings, if `schema` has `compare` or `stages`.
+    /// Adds them after all other settings, if `schema` [has tables](Schema::has_tables).
     pub(in crate::control) fn add_tables(&mut self, schema: &Schema) {
         if !schema.has_tables() {
             return;
@@ -15,6 +15,9 @@ impl RegisterMap {
                 let bound = |at| Setting::Bound(event.name.clone(), field.name.clone(), at);
                 (0..event.bounds(field)).for_each(|at| self.push(bound(at), field.ty.port_bits(), 0));
             }
+        }
+        for span in schema.recorder.iter().flat_map(|recorder| &recorder.stuck) {
+            self.push(Setting::StuckAfter(span.clone()), u32::BITS, 0);
         }
         let core = Core::of(schema);
         let stages = schema.recorder.as_ref().and_then(|recorder| recorder.stages).unwrap_or(1);

@@ -30,8 +30,10 @@ pub enum Input {
     Is(FieldBit),
     /// A state's field did a cycle earlier.
     Was(FieldBit),
-    /// A span of this name was open before the cycle, and none ends in it.
+    /// A span of this name has been open for its [`Setting::StuckAfter`], and does not end in the cycle.
     Stuck(String),
+    /// That is so, and was not a cycle earlier, or the sequencer has only just begun to listen.
+    Sticks(String),
 }
 
 /// One test of one field.
@@ -86,8 +88,11 @@ impl Table {
             inputs.extend(bits.iter().cloned().map(Input::Is));
             inputs.extend(bits.into_iter().filter(|_| event.is_state).map(Input::Was));
         }
-        let is_watched = |span: &&_| stages > 1 && domain == 0 && core.domain_of(span) == Some(0);
-        inputs.extend(core.spans.iter().filter(is_watched).map(|span| Input::Stuck(span.name.clone())));
+        for register in map.registers.iter().filter(|_| domain == 0) {
+            if let Setting::StuckAfter(span) = &register.setting {
+                inputs.extend([Input::Stuck(span.clone()), Input::Sticks(span.clone())]);
+            }
+        }
 
         let keeps = events().filter(|_| domain == 0).map(|event| Column::Keep(event.name.clone()));
         let columns = (0..stages).map(Column::Stage).chain([Column::Stop]).chain(keeps).collect();

@@ -69,6 +69,7 @@ pub fn read(
         let strobes = channel.strobes.iter().map(|&(wire, level)| Ok(Strobe { port: wiring.port(wire, 1)?, level }));
         let mut event =
             events::bare(format!("{name}_{}", channel.name), domain, Firing::When(strobes.collect::<Result<_>>()?));
+        event.tap = Some(name.to_owned());
         for (signal, ty) in signals {
             let port = wiring.port(&channel.wire(signal), ty.port_bits())?;
             event.fields.push(Field { name: signal.field.to_owned(), port, ty: ty.clone(), show: Show::Value });
