@@ -28,23 +28,37 @@ fn the_tutorial_finds_the_planted_fault() {
     let mut board = desk.start(desk.path("build/board"), &[]);
     let port = board.address();
     let tutorial = fs::read_to_string(project_path("docs/tutorial.md")).unwrap();
-    for command in tutorial.lines().filter_map(|line| line.strip_prefix("$ tracefab ")) {
+    let commands = || tutorial.lines().filter_map(|line| line.strip_prefix("$ tracefab "));
+    let follow = |command: &str| {
         let mut running = desk.tracefab(&command.split(" | ").next().unwrap().replace("/dev/pts/5", &port));
         running.printed();
         running.ends_with(0);
-    }
+    };
+    commands().for_each(follow);
 
     let streamed = Captured::read_with_all(&desk.path("streamed"));
     assert!(streamed.discards.iter().map(|loss| loss.0).sum::<u64>() > 10 * streamed.events.len() as u64);
 
-    let (writes, fault) = history(&Captured::read_with_all(&desk.path("fault")));
-    assert!(writes.len() > 100 && writes.iter().all(|(_, _, values)| values[0] >> 12 == 4));
+    // The board runs freely, so one fault in a hundred comes too soon after arming to have a history.
+    let long_history = |folder: &str, least: usize| {
+        for _ in 0..5 {
+            let (writes, fault) = history(&Captured::read_with_all(&desk.path(folder)));
+            if writes.len() > least {
+                return (writes, fault);
+            }
+            fs::remove_dir_all(desk.path(folder)).unwrap();
+            follow(commands().find(|command| command.contains(&format!("-o {folder} "))).unwrap());
+        }
+        panic!("no window of {folder} had over {least} writes")
+    };
+
+    let (writes, fault) = long_history("fault", 100);
+    assert!(writes.iter().all(|(_, _, values)| values[0] >> 12 == 4), "{writes:?}");
     let [.., start, cleared] = &writes[..] else { unreachable!() };
     assert_eq!((&start.2[..], &cleared.2[..]), (&[0x4008, 1][..], &[0x4004, 0][..]), "the handler clears the length");
     assert!(fault - start.0 < 20);
 
-    let (writes, _) = history(&Captured::read_with_all(&desk.path("everything")));
-    assert!(writes.len() > 200, "{}", writes.len());
+    let (writes, _) = long_history("everything", 200);
     assert!(writes.windows(2).all(|pair| pair[1].0 == pair[0].0 + 1), "a write in every cycle");
     let counts: Vec<_> = writes.iter().filter(|row| row.2[0] < 0x4000).map(|row| row.2[1]).collect();
     assert!(counts.windows(2).all(|pair| pair[1] == pair[0] + 1));
