@@ -21,14 +21,19 @@ events.tick = {}
 events.line = { clock = "pix" }
 "#;
 
-static CORE: LazyLock<(Layout, String)> = LazyLock::new(|| {
-    let layout = tracefab_schema::parse(SCHEMA, "fuzzed.toml").expect("it is valid");
-    let metadata = tracefab_metadata_gen::tsdl(&layout);
-    (layout, metadata)
+/// A plain core and a compressing one.
+static CORES: LazyLock<[(Layout, String); 2]> = LazyLock::new(|| {
+    [false, true].map(|compresses| {
+        let schema = format!("compress = {compresses}{SCHEMA}");
+        let layout = tracefab_schema::parse(&schema, "fuzzed.toml").expect("it is valid");
+        let metadata = tracefab_metadata_gen::tsdl(&layout);
+        (layout, metadata)
+    })
 });
 
 #[derive(Arbitrary, Debug)]
 struct Link {
+    compresses: bool,
     datagrams: bool,
     keep_bytes: Option<u16>,
     arrivals: Vec<Arrival>,
@@ -82,7 +87,7 @@ fn packet(layout: &Layout, stream: bool, [begin, end, sequence, discarded]: [i8;
 }
 
 libfuzzer_sys::fuzz_target!(|link: Link| {
-    let (layout, metadata) = &*CORE;
+    let (layout, metadata) = &CORES[usize::from(link.compresses)];
     let folder = tempfile::tempdir().expect("a folder");
     let keep_bytes = link.keep_bytes.map(|bytes| u64::from(bytes) + 20_000);
     let options = RecordingOptions { datagrams: link.datagrams, keep_bytes, ..RecordingOptions::default() };

@@ -7,8 +7,8 @@ use tracefab_decoder::Metadata;
 
 const CORE: &str = include_str!("../../host-decoder/tests/data/core.tsdl");
 
-static METADATA: LazyLock<[Arc<Metadata>; 7]> = LazyLock::new(|| {
-    let texts: [&str; 7] = [
+static METADATA: LazyLock<[Arc<Metadata>; 8]> = LazyLock::new(|| {
+    let texts: [&str; 8] = [
         CORE,
         &format!("{CORE} env {{ tracefab_crc = \"crc32\"; tracefab_layout = 0; }};"),
         &CORE.replace("size = 48", "size = 9").replace("u32 magic;", ""),
@@ -16,6 +16,7 @@ static METADATA: LazyLock<[Arc<Metadata>; 7]> = LazyLock::new(|| {
         include_str!("../../host-decoder/tests/data/everything.tsdl"),
         include_str!("../../host-decoder/tests/data/everything.ctf2"),
         include_str!("../seeds/tsdl/compressed.tsdl"),
+        tracefab_fuzz::ANALYSED,
     ];
     texts.map(|text| Metadata::parse(text).expect("it is valid").into())
 });

@@ -1,9 +1,21 @@
-//! What the decoder's fuzz targets share.
+//! What the fuzz targets share.
 
 use std::sync::Arc;
 
-use tracefab_decoder::{Batch, Metadata, Trace, Window};
+use tracefab_decoder::{Batch, Metadata, Notice, Trace, Window};
+use tracefab_export::check::{Check, Count};
+use tracefab_export::stats::stats;
 use tracefab_export::text::{TextFormat, TextOptions};
+use tracefab_export::{Catalog, Format, Selection, Watcher, export};
+
+/// Metadata with states, spans, counters and provenance, of which nearly any bytes are a valid stream.
+pub const ANALYSED: &str = include_str!("../seeds/tsdl/analysed.tsdl");
+
+struct Deaf;
+
+impl Watcher for Deaf {
+    fn notice(&mut self, _: &Notice) {}
+}
 
 /// Reads `files` in every way, and checks that the ways agree.
 pub fn exercise(metadata: Arc<Metadata>, files: Vec<Vec<u8>>) {
@@ -25,6 +37,25 @@ pub fn exercise(metadata: Arc<Metadata>, files: Vec<Vec<u8>>) {
         trace.set_window(window);
         let format = TextFormat::new(&trace, &TextOptions::default());
         format.write_trace(&mut std::io::sink(), None, |_| ()).expect("the trace could be read before");
+        if let Ok(catalog) = Catalog::new(&trace) {
+            analyse(&trace, &Selection::new(&catalog, &[]).expect("no condition"), &[]);
+        }
+    }
+}
+
+/// Sums up, checks and exports a selection. Each may refuse it, but none may panic or hang.
+pub fn analyse(trace: &Trace, selection: &Selection, counts: &[Count]) {
+    if let Ok(report) = stats(selection, &mut Deaf) {
+        assert!(!report.to_string().contains('\x1b') && report.to_json().starts_with('{'));
+    }
+    let limit = "*=20cycles".parse().expect("it is valid");
+    if let Ok(check) = Check::new(selection, counts, &[limit]).or_else(|_| Check::new(selection, counts, &[]))
+        && let Ok(verdict) = check.run(&TextFormat::new(trace, &TextOptions::default()), &mut Deaf)
+    {
+        assert!(!verdict.to_string().contains('\x1b'));
+    }
+    for format in [Format::Jsonl, Format::Csv, Format::Vcd, Format::Perfetto] {
+        let _ = export(selection, format, &mut std::io::sink(), &mut Deaf);
     }
 }
 
