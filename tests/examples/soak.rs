@@ -15,7 +15,17 @@ use tracefab_tests::rig::Rig;
 use tracefab_tests::{example, traffic};
 
 /// Each core with its share of the cycles. What is left goes to the runs that start below the counters' carries.
-const CORES: [(&str, f64); 4] = [("soc", 0.25), ("soc_uart", 0.45), ("soc_wide", 0.1), ("two_clocks", 0.11)];
+const CORES: [(&str, f64); 9] = [
+    ("soc", 0.15),
+    ("soc_uart", 0.25),
+    ("soc_full", 0.15),
+    ("analyser", 0.1),
+    ("soc_ethernet", 0.05),
+    ("soc_wide", 0.05),
+    ("two_clocks", 0.06),
+    ("cpu", 0.05),
+    ("cpu_bus", 0.05),
+];
 const CARRY_SHARE: f64 = 0.015;
 /// A stretch of one load ends after about this many events, or this many cycles.
 const STRETCH: (f64, u64) = (20_000.0, 3_000_000);
@@ -62,6 +72,8 @@ fn soak(layout: &Layout, label: &str, start: Start, cycles: u64, rng: &mut Rng) 
     let mut recording = Recording::create(folder.path(), description, RecordingOptions::default()).expect("a trace");
     let mut rig = Rig::starting_at(layout, start, rng.u64(..));
     let (mut audited, mut done, mut resets, mut held, mut cut_bytes) = (Digest::default(), 0, 0, 0, 0);
+    // Reports of states, which the core adds by itself.
+    let mut added = 0;
     while done < cycles {
         done += run_stretch(&mut rig, rng);
         if done >= cycles {
@@ -70,9 +82,10 @@ fn soak(layout: &Layout, label: &str, start: Start, cycles: u64, rng: &mut Rng) 
         let sent = rig.take_sent();
         recording.push(&sent.link).expect("room for the trace");
         for outcome in &sent.outcomes {
-            let name = &layout.event(&layout.streams[outcome.event.domain].records[outcome.event.record]).name;
+            let event = layout.event(&layout.streams[outcome.event.domain].records[outcome.event.record]);
+            added += u64::from(event.firing.is_the_cores_own());
             match outcome.timestamp {
-                Some(time) => audited.record(name, time),
+                Some(time) => audited.record(&event.name, time),
                 None => audited.discarded += 1,
             }
         }
@@ -85,12 +98,12 @@ fn soak(layout: &Layout, label: &str, start: Start, cycles: u64, rng: &mut Rng) 
         }
     }
 
-    let fired = rig.bench.fired_count();
-    assert_eq!(fired, audited.recorded + audited.discarded + held);
+    let (fired, recorded, discarded) = (rig.bench.fired_count(), audited.recorded - added, audited.discarded);
+    assert_eq!(fired, recorded + discarded + held);
     assert_eq!(recording.finish().expect("a whole trace").skipped_bytes, cut_bytes, "only packets cut by a reset");
     let expected = Digest { discarded: start.discarded + audited.discarded, ..audited };
     assert_eq!(digest(&Trace::open(folder.path()).expect("a trace")), expected);
-    let (core, Digest { recorded, discarded, .. }) = (&layout.schema.name, audited);
+    let core = &layout.schema.name;
     println!("| `{core}` | {label} | {done} | {resets} | {fired} | {recorded} | {discarded} | {held} |");
 }
 
