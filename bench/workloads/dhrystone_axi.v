@@ -18,11 +18,7 @@ module testbench;
   wire reads = !rst && arvalid && !rvalid;
 
   picorv32_axi #(
-    .BARREL_SHIFTER(1),
-    .ENABLE_FAST_MUL(1),
-    .ENABLE_DIV(1),
-    .REGS_INIT_ZERO(1),
-    .PROGADDR_RESET('h10000)
+    `include "cpu_parameters.vh"  // Those of examples/picorv32
   ) cpu (
     .clk(clk), .resetn(!rst), .trap(trap),
     .mem_axi_awvalid(awvalid), .mem_axi_awready(writes), .mem_axi_awaddr(awaddr),

@@ -4,6 +4,7 @@ mod buffer;
 mod escape;
 mod float;
 mod labels;
+mod lines;
 mod program;
 mod time;
 
@@ -13,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use buffer::TextBuffer;
 use labels::LabelCache;
+use lines::Lines;
 use program::{Compiler, Program, Style};
 pub use time::{ClockStyle, TimeBound, TimeError};
 use time::{Stamper, describe};
@@ -50,7 +52,7 @@ pub struct TextFormat<'t> {
 /// A line after its time.
 struct Line {
     /// Up to the packet context, if one is shown.
-    before_context: Option<Program>,
+    before_context: Option<TextBuffer>,
     rest: Program,
 }
 
@@ -82,15 +84,16 @@ impl<'t> TextFormat<'t> {
     ) -> Result<(), Error> {
         let mut previous = None;
         self.trace.map_ordered(
-            || (TextBuffer::default(), TextBuffer::default(), None),
-            |(_, rest, seam), batch| {
+            || (Lines::default(), TextBuffer::default(), TextBuffer::default(), None),
+            |(lines, _, rest, seam), batch| {
+                match filter {
+                    None => self.draft(batch, |_| true, lines),
+                    Some(filter) => self.draft(batch, filter, lines),
+                }
                 rest.clear();
-                *seam = match filter {
-                    None => self.write_after_first(batch.events(), batch, rest),
-                    Some(filter) => self.write_after_first(batch.events().filter(|&event| filter(event)), batch, rest),
-                };
+                *seam = self.write_after_first(batch, lines, rest);
             },
-            |(first, rest, seam), batch| {
+            |(_, first, rest, seam), batch| {
                 on_batch(batch);
                 let Some(Seam { at, time, last }) = *seam else { return Ok(out.write_all(rest.as_bytes())?) };
                 // Only now is the time of the previous line known, whatever the filter left out.
@@ -107,13 +110,9 @@ impl<'t> TextFormat<'t> {
     /// Appends a line for each event of `batch` for which `filter` is true. Deltas go on from the buffer's last line.
     pub fn write(&self, batch: &Batch, filter: impl Fn(Event) -> bool, out: &mut TextBuffer) {
         let mut stamper = Stamper::new(&self.options, out.previous);
-        let mut contexts = Contexts::new(batch);
-        for event in batch.events().filter(|&event| filter(event)) {
-            if let Some(time) = event.timestamp() {
-                stamper.stamp(time, out);
-            }
-            self.after_time(event, &mut contexts, out);
-        }
+        let mut lines = Lines::default();
+        self.draft(batch, filter, &mut lines);
+        lines.write(batch, out, |time, out| stamper.stamp(time, out));
         out.previous = stamper.previous;
     }
 
@@ -123,7 +122,7 @@ impl<'t> TextFormat<'t> {
         if let Some(time) = event.timestamp() {
             Stamper::new(&TextOptions { no_delta: true, ..self.options }, None).stamp(time, &mut out);
         }
-        self.after_time(event, &mut Contexts::default(), &mut out);
+        self.after_time(self.line(event), event, &mut Contexts::default(), &mut out);
         String::from_utf8_lossy(out.as_bytes().trim_ascii_end()).into_owned()
     }
 
@@ -145,42 +144,52 @@ impl<'t> TextFormat<'t> {
         printable(&format!("{notice}{when}"))
     }
 
-    /// Writes all but the first time stamp, for which it leaves room.
-    fn write_after_first<'a>(
-        &self,
-        events: impl Iterator<Item = Event<'a>>,
-        batch: &Batch,
-        out: &mut TextBuffer,
-    ) -> Option<Seam> {
-        let mut stamper = Stamper::new(&self.options, None);
-        let mut contexts = Contexts::new(batch);
-        let mut first = None;
-        for event in events {
-            match event.timestamp() {
-                Some(time) if first.is_some() => stamper.stamp(time, out),
-                Some(time) => {
-                    first = Some((out.len(), time));
-                    stamper.previous = Some(time);
-                    out.put(&[0; time::MAX_STAMP]);
-                }
-                None => {}
+    /// Writes the lines without their times. Doing so class by class lets the processor predict what comes next.
+    fn draft(&self, batch: &Batch, filter: impl Fn(Event) -> bool, lines: &mut Lines) {
+        let mut contexts = Contexts::default();
+        lines.restart(batch);
+        for group in batch.groups() {
+            let mut line = None;
+            for (position, event) in group.positions().zip(group.events()).filter(|&(_, event)| filter(event)) {
+                let line = *line.get_or_insert_with(|| self.line(event));
+                lines.add(position, |out| self.after_time(line, event, &mut contexts, out));
             }
-            self.after_time(event, &mut contexts, out);
         }
+    }
+
+    /// Writes all but the first time stamp, for which it leaves room.
+    fn write_after_first(&self, batch: &Batch, lines: &mut Lines, out: &mut TextBuffer) -> Option<Seam> {
+        let (mut stamper, mut first) = (Stamper::new(&self.options, None), None);
+        lines.write(
+            batch,
+            out,
+            #[inline(always)]
+            |time, out| {
+                if first.is_some() {
+                    return stamper.stamp(time, out);
+                }
+                (first, stamper.previous) = (Some((out.len(), time)), Some(time));
+                out.put(&[0; time::MAX_STAMP]);
+            },
+        );
         first.zip(stamper.previous).map(|((at, time), last)| Seam { at, time, last })
     }
 
+    fn line(&self, event: Event) -> &Line {
+        self.classes[event.class_index()].get_or_init(|| self.compile_line(event))
+    }
+
     #[inline(always)]
-    fn after_time(&self, event: Event, contexts: &mut Contexts, out: &mut TextBuffer) {
+    fn after_time(&self, line: &Line, event: Event, contexts: &mut Contexts, out: &mut TextBuffer) {
         let packet = event.packet();
-        let line = self.classes[event.class_index()].get_or_init(|| self.compile_line(event));
         if let Some(start) = &line.before_context {
-            start.run(&[], packet, out);
-            out.put(contexts.text(packet, |text| {
+            out.put_short(start.onward(0), start.len());
+            let span = contexts.span(packet, |text| {
                 if let Some(context) = self.context(packet) {
                     context.run(packet.context_words(), packet, text);
                 }
-            }));
+            });
+            out.put_short(contexts.text.onward(span.start), span.len());
         }
         line.rest.run(event.words(), packet, out);
     }
@@ -207,7 +216,11 @@ impl<'t> TextFormat<'t> {
         let style = if class.event().name.is_some() { Style::EventName } else { Style::Unknown };
         compiler.styled(style, |compiler| compiler.text(&printable(class.name())));
         compiler.text(": ");
-        let before_context = self.context(event.packet()).is_some().then(|| compiler.finish());
+        let before_context = self.context(event.packet()).is_some().then(|| {
+            let mut text = TextBuffer::default();
+            text.put(&compiler.take_text());
+            text
+        });
         for (index, (place, scope)) in class.scopes().enumerate() {
             if index > 0 || before_context.is_some() {
                 compiler.text(", ");
@@ -243,12 +256,8 @@ struct Contexts {
 }
 
 impl Contexts {
-    fn new(batch: &Batch) -> Self {
-        Self { text: TextBuffer::default(), spans: Vec::with_capacity(batch.packets().len()) }
-    }
-
-    #[inline]
-    fn text(&mut self, packet: Packet, write: impl FnOnce(&mut TextBuffer)) -> &[u8] {
+    #[inline(always)]
+    fn span(&mut self, packet: Packet, write: impl FnOnce(&mut TextBuffer)) -> Range<usize> {
         if self.spans.len() <= packet.index() {
             self.spans.resize(packet.index() + 1, 0..0);
         }
@@ -258,7 +267,7 @@ impl Contexts {
             write(&mut self.text);
             span.end = self.text.len();
         }
-        &self.text.as_bytes()[span.clone()]
+        span.clone()
     }
 }
 

@@ -28,16 +28,26 @@ pub struct Batch<'t> {
 
 /// The events of one class.
 ///
-/// Fields of a fixed layout are read only when the batch is complete, class by class and field by field. Reading them
+/// Most fields are read only when the batch is complete, class by class. Reading them
 /// in the order of the events would cost a mispredicted branch for most events.
 #[derive(Clone, Default)]
 pub(crate) struct Bucket {
-    /// The bit of its file at which a fixed body starts, and the index of the event's record.
-    events: Vec<(u64, u32)>,
-    /// If their layout is fixed, where the words of all the events start and end. Otherwise `0..0`.
-    rows: Range<usize>,
+    events: Vec<Entry>,
+    /// Where the words of all the events start and end, unless they were read one by one. Then it is `0..0`.
+    words: Range<usize>,
+    /// Whether each of the events has its fields at the same offsets.
+    is_uniform: bool,
     /// The words of events that came compressed, until the batch is complete.
     expanded: Words,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// The bit of its file at which the body starts, unless that has been read.
+    body: u64,
+    /// Indices in the batch.
+    record: u32,
+    packet: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -45,7 +55,7 @@ pub(crate) struct Record {
     cycles: u64,
     class: u32,
     packet: u32,
-    /// From the start of its bucket's rows.
+    /// From the start of its bucket's words.
     first_word: u32,
     words: u32,
 }
@@ -112,7 +122,8 @@ impl<'t> Batch<'t> {
         // With many classes, room kept in every bucket would add up.
         let room = Self::KEPT_BUCKET_ROOM / self.buckets.len().max(1);
         for class in self.present.drain(..) {
-            let Bucket { events, expanded, .. } = &mut self.buckets[class as usize];
+            let Bucket { events, expanded, words, .. } = &mut self.buckets[class as usize];
+            *words = 0..0;
             events.clear();
             events.shrink_to(room.max(64));
             expanded.clear();
@@ -131,15 +142,17 @@ impl<'t> Batch<'t> {
 
     /// Adds an event whose `words` fields start at bit `body` of its file, and returns its weight.
     #[inline(always)]
-    pub(crate) fn push_fixed(&mut self, record: Record, body: u64, words: usize) -> usize {
-        let row = self.buckets[record.class as usize].events.len();
-        self.push(record, body, row * words, words)
+    pub(crate) fn push_unread(&mut self, record: Record, body: u64, words: usize) -> usize {
+        self.push(record, body, words, |all| {
+            all.end += words;
+            all.end - words
+        })
     }
 
     /// Adds an event whose words are those from `first_word` on, and returns its weight.
     #[inline(always)]
     pub(crate) fn push_decoded(&mut self, record: Record, first_word: usize) -> usize {
-        self.push(record, 0, first_word, self.words.len() - first_word)
+        self.push(record, 0, self.words.len() - first_word, |_| first_word)
     }
 
     /// Adds events of one class at `times`. The caller must append `words` for each to the list that is returned.
@@ -150,7 +163,11 @@ impl<'t> Batch<'t> {
             self.present.push(class as u32);
         }
         let (first_record, first_word, words) = (self.records.len() as u32, expanded.len() as u32, words as u32);
-        events.extend((first_record..first_record + times.len() as u32).map(|record| (0, record)));
+        events.extend((first_record..first_record + times.len() as u32).map(|record| Entry {
+            body: 0,
+            record,
+            packet,
+        }));
         self.records.extend(times.iter().enumerate().map(|(row, &cycles)| Record {
             first_word: first_word + row as u32 * words,
             words,
@@ -161,37 +178,48 @@ impl<'t> Batch<'t> {
     }
 
     #[inline(always)]
-    fn push(&mut self, record: Record, body: u64, first_word: usize, words: usize) -> usize {
-        let events = &mut self.buckets[record.class as usize].events;
-        if events.is_empty() {
+    fn push(
+        &mut self,
+        record: Record,
+        body: u64,
+        words: usize,
+        place: impl FnOnce(&mut Range<usize>) -> usize,
+    ) -> usize {
+        let bucket = &mut self.buckets[record.class as usize];
+        if bucket.events.is_empty() {
             self.present.push(record.class);
         }
-        events.push((body, self.records.len() as u32));
-        self.records.push(Record { first_word: first_word as u32, words: words as u32, ..record });
+        bucket.events.push(Entry { body, record: self.records.len() as u32, packet: record.packet });
+        self.records.push(Record { first_word: place(&mut bucket.words) as u32, words: words as u32, ..record });
         Self::EVENT_WEIGHT + words
     }
 
-    /// Reads the fields of the events that have a fixed layout. No event may be added afterwards.
+    /// Reads the fields that have been left unread. No event may be added afterwards.
     pub(crate) fn complete(&mut self) {
-        let is_one_file = self.packets.windows(2).all(|pair| Arc::ptr_eq(&pair[0].source, &pair[1].source));
-        for &class in &self.present {
-            let (bucket, class) = (&mut self.buckets[class as usize], &self.trace.classes[class as usize]);
-            let (plan, first) = (&class.metadata.plan.streams[class.stream], self.words.len());
-            if plan.compressed.is_some() {
-                self.words.extend_from_slice(&bucket.expanded);
-                bucket.rows = first..self.words.len();
-                continue;
-            }
-            let Body::Fixed(run) = &plan.bodies[class.event] else { continue };
-            if is_one_file {
-                run.read_rows(&self.packets[0].source, bucket.events.iter().map(|&(body, _)| body), &mut self.words);
-            } else {
-                for &(body, record) in &bucket.events {
-                    let packet = &self.packets[self.records[record as usize].packet as usize];
-                    run.read(&packet.source, body, &mut self.words);
+        let Self { trace, words, packets, buckets, present, .. } = self;
+        let is_one_file = packets.windows(2).all(|pair| Arc::ptr_eq(&pair[0].source, &pair[1].source));
+        let places: Vec<_> = packets.iter().map(|it| (&it.source[it.offset..], 8 * it.offset as u64)).collect();
+        for &class in &*present {
+            let (bucket, class) = (&mut buckets[class as usize], &trace.classes[class as usize]);
+            let (plan, first) = (&class.metadata.plan.streams[class.stream], words.len());
+            let in_packets = bucket.events.iter().map(|event| {
+                let (data, base) = places[event.packet as usize];
+                (data, event.body - base)
+            });
+            bucket.is_uniform = true;
+            match &plan.bodies[class.event] {
+                _ if plan.compressed.is_some() => words.extend_from_slice(&bucket.expanded),
+                Body::Fixed(run) if is_one_file => {
+                    run.read_rows(&packets[0].source, bucket.events.iter().map(|event| event.body), words);
                 }
+                Body::Fixed(run) => in_packets.for_each(|(data, body)| run.read(data, body, words)),
+                Body::Outlined(_, recipe) => {
+                    recipe.read(in_packets, bucket.words.len(), words);
+                    bucket.is_uniform = recipe.is_uniform();
+                }
+                Body::General(_) => continue,
             }
-            bucket.rows = first..self.words.len();
+            bucket.words = first..words.len();
         }
     }
 
@@ -264,19 +292,34 @@ impl<'a> Group<'a> {
         self.class
     }
 
+    /// Their positions among [`Batch::events`].
+    #[inline]
+    pub fn positions(self) -> impl ExactSizeIterator<Item = usize> {
+        self.batch.buckets[self.class].events.iter().map(|event| event.record as usize)
+    }
+
     /// The events, in order; at least one.
     #[inline]
     pub fn events(self) -> impl ExactSizeIterator<Item = Event<'a>> + DoubleEndedIterator + Clone {
         let (batch, events) = (self.batch, &self.batch.buckets[self.class].events);
-        events.iter().map(move |&(_, record)| Event { batch, record: &batch.records[record as usize] })
+        events.iter().map(move |event| batch.event(event.record as usize))
+    }
+
+    /// For each event, its [`words`](Event::words) and whatever follows them in the batch. Reading a fixed number of
+    /// words and ignoring the excess spares a short array the branch on its length.
+    #[inline]
+    pub fn words_onward(self) -> impl ExactSizeIterator<Item = &'a [u64]> {
+        let Bucket { events, words, .. } = &self.batch.buckets[self.class];
+        let (records, words) = (&self.batch.records[..], &self.batch.words[words.start..]);
+        events.iter().map(move |event| &words[records[event.record as usize].first_word as usize..])
     }
 
     /// The [`words`](Event::words) of all the events in turn, if the class has fields, and at the same offsets in
     /// every event.
     #[inline]
     pub fn rows(self) -> Option<&'a [u64]> {
-        let rows = &self.batch.buckets[self.class].rows;
-        (!rows.is_empty()).then(|| &self.batch.words[rows.clone()])
+        let Bucket { words, is_uniform, .. } = &self.batch.buckets[self.class];
+        (*is_uniform && !words.is_empty()).then(|| &self.batch.words[words.clone()])
     }
 }
 
@@ -321,7 +364,7 @@ impl<'a> Event<'a> {
     /// [`Kind`](crate::metadata::Kind) says which words each type of field takes.
     #[inline]
     pub fn words(self) -> &'a [u64] {
-        let first = self.batch.buckets[self.class_index()].rows.start + self.record.first_word as usize;
+        let first = self.batch.buckets[self.class_index()].words.start + self.record.first_word as usize;
         &self.batch.words[first..][..self.record.words as usize]
     }
 
@@ -414,5 +457,13 @@ impl<'a> Packet<'a> {
     #[inline]
     pub fn bytes(self, word: u64) -> &'a [u8] {
         &self.data()[unpack_span(word)]
+    }
+
+    /// The same and whatever follows in the file, with the number of bytes that count. Reading a fixed number of
+    /// bytes and ignoring the excess spares a short string the branch on its length.
+    #[inline]
+    pub fn bytes_onward(self, word: u64) -> (&'a [u8], usize) {
+        let span = unpack_span(word);
+        (&self.data()[span.start..], span.len())
     }
 }

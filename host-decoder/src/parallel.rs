@@ -12,7 +12,7 @@ use crate::{Batch, Error, Metadata, Notice, Trace};
 /// The weight of a batch of an ordered read: enough that taking turns costs little, small enough to stay in cache.
 const ORDERED_BATCH: usize = 1 << 15;
 /// The weight of a batch of a fold, which has no turns to take between batches.
-const FOLD_BATCH: usize = 1 << 13;
+const FOLD_BATCH: usize = 1 << 14;
 /// Bytes of packets that a thread of a fold takes at a time.
 const JOB_BYTES: u64 = 256 << 10;
 /// Packets and notices that it takes at a time, at most.

@@ -10,6 +10,9 @@ use crate::catalog::{Field, Kind, Origin, Shape};
 use crate::read::Reading;
 
 const SIGN: u64 = 1 << 63;
+/// The numbers of a short sequence, and those that are gathered from many.
+const FEW: usize = 8;
+const GATHERED: usize = 512;
 
 pub(super) struct Tally<'c> {
     selection: &'c Selection<'c>,
@@ -28,8 +31,8 @@ pub struct KindTally<'c> {
 
 /// The least and greatest value of a field so far.
 enum Extremes {
-    /// Each is XORed with `flip`, so that they order as unsigned numbers.
-    Integers { flip: u64, min: u64, max: u64 },
+    /// Each is XORed with `flip`, so that they order as unsigned numbers. They can be `widest` apart.
+    Integers { flip: u64, min: u64, max: u64, widest: u64 },
     /// Values and their words; NaN until there is a number.
     Floats([(f64, u64); 2]),
     /// The top word is XORed with `flip` to compare it.
@@ -48,8 +51,13 @@ impl Extremes {
         Some(match shape.number().unwrap_or(shape) {
             Shape::Wide(integer) => Self::Wide { flip: flip(integer.signed), ends: None },
             Shape::Float(_) => Self::Floats([(f64::NAN, 0); 2]),
-            Shape::Integer(integer) => Self::Integers { flip: flip(integer.signed), min: u64::MAX, max: 0 },
-            Shape::Bool => Self::Integers { flip: 0, min: u64::MAX, max: 0 },
+            Shape::Integer(integer) => Self::Integers {
+                flip: flip(integer.signed),
+                min: u64::MAX,
+                max: 0,
+                widest: u64::MAX >> (64 - integer.bits),
+            },
+            Shape::Bool => Self::Integers { flip: 0, min: u64::MAX, max: 0, widest: u64::MAX },
             _ => return None,
         })
     }
@@ -58,14 +66,24 @@ impl Extremes {
     #[inline]
     fn add<'w>(&mut self, number: &Shape, words: impl Iterator<Item = &'w u64>) {
         match (self, number) {
-            (Self::Integers { flip, min, max }, _) => {
-                let (flip, mut ends) = (*flip, (*min, *max));
-                for key in words.map(|word| word ^ flip) {
-                    if key < ends.0 || key > ends.1 {
-                        ends = widen(ends, key);
+            (Self::Integers { flip, min, max, widest }, _) => {
+                // One comparison tells whether a word is between the two: how far it is above the least.
+                let (flip, mut words) = (*flip, words);
+                if *min > *max
+                    && let Some(word) = words.next()
+                {
+                    (*min, *max) = (word ^ flip, word ^ flip);
+                }
+                let (mut least, mut range) = (*min ^ flip, max.wrapping_sub(*min));
+                if range == *widest {
+                    return;
+                }
+                for word in words {
+                    if word.wrapping_sub(least) > range {
+                        (*min, *max) = widen((*min, *max), word ^ flip);
+                        (least, range) = (*min ^ flip, *max - *min);
                     }
                 }
-                (*min, *max) = ends;
             }
             (Self::Floats([min, max]), Shape::Float(bits)) => words.for_each(|&word| {
                 let value = bits.float(word);
@@ -98,9 +116,27 @@ impl Extremes {
         }
     }
 
+    /// Takes the sequence of numbers at `offset` in each of `events`, which are left with the words after it.
+    /// Short ones are gathered first, as a loop over each would mispredict its end.
+    fn add_sequences(&mut self, number: &Shape, events: &mut [&[u64]], offset: usize) {
+        let (mut gathered, mut count) = ([0; GATHERED], 0);
+        for words in events {
+            let (length, onward) = (words[offset] as usize, &words[offset + 1..]);
+            match onward.first_chunk::<FEW>().filter(|_| length <= FEW) {
+                Some(few) => {
+                    gathered[count..][..FEW].copy_from_slice(few);
+                    count += length;
+                }
+                None => self.add(number, onward[..length].iter()),
+            }
+            *words = &onward[length..];
+        }
+        self.add(number, gathered[..count].iter());
+    }
+
     fn words(&self) -> Option<[Vec<u64>; 2]> {
         match self {
-            Self::Integers { flip, min, max } => (min <= max).then(|| [min, max].map(|key| vec![key ^ flip])),
+            Self::Integers { flip, min, max, .. } => (min <= max).then(|| [min, max].map(|key| vec![key ^ flip])),
             Self::Floats(ends) => (!ends[0].0.is_nan()).then(|| ends.map(|(_, word)| vec![word])),
             Self::Wide { ends, .. } => ends.clone(),
         }
@@ -118,10 +154,13 @@ impl<'c> KindTally<'c> {
     /// Takes the words of `count` events of a fixed layout.
     fn add_rows(&mut self, rows: &[u64], count: usize) {
         self.count += count as u64;
-        let rows = rows.chunks_exact(rows.len() / count);
+        let width = rows.len() / count;
         for (Field { shape, offset, .. }, extremes) in &mut self.fields {
-            let offset = *offset;
-            extremes.iter_mut().for_each(|ends| ends.add_values(shape, rows.clone().map(|row| &row[offset..])));
+            match extremes {
+                Some(ends) if shape.is_word() => ends.add(shape, rows[*offset..].chunks(width).map(|row| &row[0])),
+                Some(ends) => ends.add_values(shape, rows.chunks_exact(width).map(|row| &row[*offset..])),
+                None => {}
+            }
         }
     }
 
@@ -129,11 +168,16 @@ impl<'c> KindTally<'c> {
     fn add(&mut self, events: &mut [&[u64]]) {
         self.count += events.len() as u64;
         for (Field { shape, offset, .. }, extremes) in &mut self.fields {
-            if let Some(extremes) = extremes {
-                extremes.add_values(shape, events.iter().map(|words| &words[*offset..]));
+            let offset = *offset;
+            if let (Some(extremes), Shape::Array(number, None)) = (&mut *extremes, shape) {
+                for events in events.chunks_mut(GATHERED / FEW) {
+                    extremes.add_sequences(number, events, offset);
+                }
+                continue;
             }
+            extremes.iter_mut().for_each(|ends| ends.add_values(shape, events.iter().map(|words| &words[offset..])));
             if shape.fixed_size().is_none() {
-                events.iter_mut().for_each(|words| *words = shape.skip(&words[*offset..]));
+                events.iter_mut().for_each(|words| *words = shape.skip(&words[offset..]));
             }
         }
     }
@@ -184,7 +228,7 @@ impl<'c> Tally<'c> {
                 _ => {
                     selected.clear();
                     match all_count {
-                        true => selected.extend(events.map(Event::words)),
+                        true => selected.extend(group.words_onward()),
                         false => selected.extend(events.filter(counts).map(Event::words)),
                     }
                     tally.add(&mut selected);

@@ -19,6 +19,17 @@ static TRIPLES: [[u8; 4]; 1024] = {
     table
 };
 
+/// For each value below 10,000: its four digits, each in a byte.
+static QUADS: [[u8; 4]; 10_000] = {
+    let mut table = [[0; 4]; 10_000];
+    let mut value = 0;
+    while value < table.len() {
+        table[value] = [(value / 1000) as u8, (value / 100 % 10) as u8, (value / 10 % 10) as u8, (value % 10) as u8];
+        value += 1;
+    }
+    table
+};
+
 /// Lines of text.
 #[derive(Default)]
 pub struct TextBuffer {
@@ -29,9 +40,18 @@ pub struct TextBuffer {
 }
 
 impl TextBuffer {
+    pub(super) const SHORT: usize = 48;
+
     /// The text so far. It is UTF-8 unless the trace's strings are not.
+    #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.storage[..self.len]
+    }
+
+    /// The same, and the room after it.
+    #[inline]
+    pub(super) fn onward(&self, first: usize) -> &[u8] {
+        &self.storage[first..]
     }
 
     /// Empties it.
@@ -39,6 +59,7 @@ impl TextBuffer {
         self.len = 0;
     }
 
+    #[inline]
     pub(super) fn len(&self) -> usize {
         self.len
     }
@@ -50,6 +71,23 @@ impl TextBuffer {
         }
         self.storage[self.len..][..bytes.len()].copy_from_slice(bytes);
         self.len += bytes.len();
+    }
+
+    /// Stores all of `bytes`, and keeps the first `count`.
+    #[inline(always)]
+    pub(super) fn put_first(&mut self, bytes: &[u8], count: usize) {
+        let end = self.len + count;
+        self.put(bytes);
+        self.len = end;
+    }
+
+    /// Appends the first `count` of `onward`, with no branch on how many if they are few.
+    #[inline(always)]
+    pub(super) fn put_short(&mut self, onward: &[u8], count: usize) {
+        match onward.first_chunk::<{ Self::SHORT }>().filter(|_| count <= Self::SHORT) {
+            Some(first) => self.put_first(first, count),
+            None => self.put(&onward[..count]),
+        }
     }
 
     /// Lets `write` append up to [`Pen::LIMIT`] bytes.
@@ -225,15 +263,10 @@ impl Pen<'_> {
 }
 
 /// The eight decimal digits of a value below 10^8, the first in the lowest byte.
-/// Each step halves the lanes, dividing all of them at once by multiplying with a reciprocal.
 #[inline(always)]
 pub(super) fn decimal_digits(value: u64) -> u64 {
-    let value = value as u32;
-    let fours = u64::from(value / 10_000) | u64::from(value % 10_000) << 32;
-    let hundreds = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
-    let twos = hundreds | (fours - hundreds * 100) << 16;
-    let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
-    tens | (twos - tens * 10) << 8
+    let quad = |value: u32| u64::from(u32::from_le_bytes(QUADS[value as usize]));
+    quad(value as u32 / 10_000) | quad(value as u32 % 10_000) << 32
 }
 
 /// The eight hexadecimal digits of `value`, the first in the lowest byte.

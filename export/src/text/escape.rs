@@ -1,34 +1,45 @@
 //! Keeps text from a trace from being taken for anything but text.
 
+use wide::{CmpLt, i8x16, u8x16};
+
 use super::buffer::TextBuffer;
 
 /// The first byte in UTF-8 of U+0080 to U+009F, the control characters that are not ASCII.
 const C1_LEAD: u8 = 0xc2;
 
-const fn may_be_control(byte: u8) -> bool {
+/// What has a backslash before it between quotes.
+const QUOTED: [u8; 4] = *br#"\'"?"#;
+
+fn may_be_control(byte: u8) -> bool {
     byte < b' ' || byte == 0x7f || byte == C1_LEAD
 }
 
-/// By byte: whether it may need an escape between quotes.
-static IS_SPECIAL: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < table.len() {
-        table[byte] = may_be_control(byte as u8) || matches!(byte as u8, b'\\' | b'\'' | b'"' | b'?');
-        byte += 1;
-    }
-    table
-};
+fn is_special(byte: u8) -> bool {
+    may_be_control(byte) || QUOTED.contains(&byte)
+}
 
 /// The inside of a quoted string, with C's escapes.
-#[inline]
 pub(super) fn string(bytes: &[u8], out: &mut TextBuffer) {
-    let is_special = |byte: u8| IS_SPECIAL[usize::from(byte)];
-    if bytes.iter().fold(false, |any, &byte| any | is_special(byte)) {
-        escape(bytes, is_special, out);
-    } else {
-        out.put(bytes);
+    escape(bytes, is_special, out);
+}
+
+/// The same for the first `length` of `onward`. Short ASCII text takes no branch on its length.
+#[inline(always)]
+pub(super) fn first_of(onward: &[u8], length: usize, out: &mut TextBuffer) {
+    let suspects = |bytes: &[u8; 16]| {
+        // As signed numbers, the bytes that are not ASCII are below a space too.
+        let signed = i8x16::new(bytes.map(u8::cast_signed));
+        let equal = |found, byte| found | u8x16::new(*bytes).cmp_eq(u8x16::splat(byte));
+        let named = QUOTED.into_iter().chain([0x7f]).fold(u8x16::ZERO, equal);
+        u64::from((signed.cmp_lt(i8x16::splat(b' '.cast_signed())).move_mask() | named.move_mask()) as u16)
+    };
+    if let Some(first) = onward.first_chunk::<32>() {
+        let suspects = first.as_chunks().0.iter().rfold(1, |all, bytes| all << 16 | suspects(bytes));
+        if length <= suspects.trailing_zeros() as usize {
+            return out.put_first(first, length);
+        }
     }
+    string(&onward[..length], out);
 }
 
 /// A name, with only its control characters escaped.

@@ -120,10 +120,10 @@ impl Program {
                 },
                 Action::String(encoding) => {
                     out.with_pen(|pen| pen.piece(text));
-                    let bytes = packet.bytes(take(&mut words));
+                    let (onward, length) = packet.bytes_onward(take(&mut words));
                     match encoding {
-                        Encoding::Utf8 => escape::string(bytes, out),
-                        _ => escape::string(encoding.decode(bytes).as_bytes(), out),
+                        Encoding::Utf8 => escape::first_of(onward, length, out),
+                        _ => escape::string(encoding.decode(&onward[..length]).as_bytes(), out),
                     }
                 }
                 Action::Array { length, element } => {
@@ -143,7 +143,11 @@ impl Program {
     fn run_elements<'w>(&self, length: u64, mut words: &'w [u64], packet: Packet, out: &mut TextBuffer) -> &'w [u64] {
         match self.0.as_slice() {
             [Step { text, then: Action::Small }] => return numbers(length, words, text, out, |pen, n| pen.small(n)),
-            [Step { text, then: Action::Short | Action::Unsigned }] => {
+            [Step { text, then: Action::Short }] => return numbers(length, words, text, out, |pen, n| pen.short(n)),
+            [Step { text, then: Action::Hexadecimal { mask } }] => {
+                return numbers(length, words, text, out, |pen, number| pen.hexadecimal(number & mask));
+            }
+            [Step { text, then: Action::Unsigned }] => {
                 return numbers(length, words, text, out, |pen, number| pen.decimal(number));
             }
             [Step { text, then: Action::Signed }] => {
@@ -196,11 +200,11 @@ fn after(text: &Piece, out: &mut TextBuffer, write: impl FnOnce(&mut Pen)) {
 /// `, [1] = `, with no comma before the first.
 #[inline(always)]
 fn element_name(index: u64, pen: &mut Pen) {
-    pen.put_first(*b",", usize::from(index > 0));
     if index < 10 {
-        pen.put([b' ', b'[', b'0' + index as u8, b']', b' ', b'=', b' ']);
+        let (name, first) = (u64::from_le_bytes(*b", [0] = ") + (index << 24), usize::from(index == 0));
+        pen.put_first((name >> (8 * first)).to_le_bytes(), 8 - first);
     } else {
-        pen.put(*b" [");
+        pen.put(*b", [");
         pen.decimal(index);
         pen.put(*b"] = ");
     }
@@ -265,6 +269,11 @@ impl<'a> Compiler<'a> {
         }
         self.steps.shrink_to_fit();
         Program(std::mem::take(&mut self.steps))
+    }
+
+    /// The text so far, if there has been no field.
+    pub fn take_text(&mut self) -> Vec<u8> {
+        std::mem::take(&mut self.pending)
     }
 
     pub fn text(&mut self, text: &str) {

@@ -1,7 +1,7 @@
 //! Turns field types into steps.
 
 use super::links::Links;
-use super::{Body, Count, Op, Register, Run, Step};
+use super::{Count, Op, Register, Run, Step, only_run};
 use crate::metadata::{Bits, ByteOrder, Dialect, FieldType, Kind, Length, Member, TraceClass};
 
 /// A static array of fixed fields joins the run around it if it has no more words than this.
@@ -182,9 +182,9 @@ impl<'a> Builder<'a> {
             }
             Kind::Array { element, length } => {
                 let count = self.count(ty, length);
-                self.push(match Body::new(compiler.alone(element)) {
-                    Body::Fixed(element) => Op::Repeat { count, element },
-                    Body::General(element) => Op::Array { count, element },
+                self.push(match only_run(compiler.alone(element)) {
+                    Ok(element) => Op::Repeat { count, element },
+                    Err(element) => Op::Array { count, element },
                 });
             }
             Kind::Optional { content, .. } => {

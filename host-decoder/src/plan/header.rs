@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 use super::Body;
 use super::compile::Compiler;
 use super::links::Links;
-use super::run::{Field, LOAD_BYTES};
+use super::run::Field;
 use crate::metadata::{ByteOrder, FieldType, Kind, Role, StreamClass};
 
 /// Entries in all tables of one trace.
@@ -32,19 +32,15 @@ pub(crate) struct Header {
     pub end: u64,
 }
 
-/// An event whose body is one run, of which only the header has been read.
-pub(crate) struct WholeEvent {
+/// An event that has been passed over, with its fields left to be read.
+pub(crate) struct Skimmed {
     pub class: usize,
     pub time: u64,
     pub time_mask: u64,
     pub body: Range<u64>,
     pub words: usize,
-}
-
-/// Every field of a table can be loaded from a header that starts below this bit of `data`.
-#[inline(always)]
-fn loadable_bits(data: &[u8]) -> u64 {
-    (data.len().saturating_sub(LOAD_BYTES) as u64 * 8).saturating_sub(MAX_HEADER_BITS)
+    /// No less than its strings would take.
+    pub text_words: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -62,6 +58,8 @@ enum Entry {
         class: u32,
         body: u32,
         end: u32,
+        /// Where the next header starts.
+        next: u32,
         words: u16,
     },
     Header {
@@ -120,24 +118,36 @@ impl HeaderTable {
         table
     }
 
+    /// The alignment of a header, in bits.
+    pub(super) fn align(&self) -> u64 {
+        self.align_mask + 1
+    }
+
+    /// The first key, and for each value that decides the header by itself, its timestamp, class and size.
+    pub(super) fn by_first_key(&self) -> (Field, impl Iterator<Item = Option<(Field, usize, usize)>>) {
+        let Lookup { key, first, count } = self.root;
+        let decided = |entry: &Entry| match *entry {
+            Entry::Whole { time, class, body: end, .. } | Entry::Header { time, class, end } => {
+                Some((time, class as usize, end as usize))
+            }
+            Entry::Further(_) | Entry::Unknown => None,
+        };
+        (key, self.entries[first as usize..][..count as usize].iter().map(decided))
+    }
+
     /// The header after bit `position`, unless the general decoder is needed. It may end past the packet's content.
     #[inline(always)]
     pub fn decode<const BIG: bool>(&self, data: &[u8], position: u64) -> Option<Header> {
         let start = (position + self.align_mask) & !self.align_mask;
-        if start >= loadable_bits(data) {
-            return None;
-        }
         let mut lookup = &self.root;
         loop {
-            // SAFETY: `start` is below `loadable_bits`.
-            let key = unsafe { lookup.key.load::<BIG, false>(data, start) };
+            let key = lookup.key.load::<BIG, false>(data, start);
             if key >= u64::from(lookup.count) {
                 return None;
             }
-            // SAFETY: as for the key.
             let header = |time: &Field, class: u32, end: u32| Header {
                 class: class as usize,
-                time: unsafe { time.load::<BIG, true>(data, start) },
+                time: time.load::<BIG, true>(data, start),
                 time_mask: time.mask,
                 end: start + u64::from(end),
             };
@@ -152,30 +162,31 @@ impl HeaderTable {
         }
     }
 
-    /// The events within `bits`, for as long as one lookup tells all about each.
+    /// Offers `take` the events within `bits`, until it refuses one, or one lookup does not tell all about one.
     #[inline(always)]
-    pub fn whole_events<const BIG: bool>(&self, data: &[u8], bits: Range<u64>) -> impl Iterator<Item = WholeEvent> {
+    pub fn skim<const BIG: bool>(
+        &self,
+        data: &[u8],
+        bits: Range<u64>,
+        mut take: impl FnMut(Skimmed) -> Option<()>,
+    ) -> Option<()> {
         let Lookup { key, first, count } = self.root;
-        let (entries, align_mask) = (&self.entries[first as usize..][..count as usize], self.align_mask);
-        let (loadable, mut position) = (loadable_bits(data), bits.start);
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                let start = Some((position + align_mask) & !align_mask).filter(|&start| start < loadable)?;
-                // SAFETY: `start` is below `loadable_bits`.
-                let entry = entries.get(unsafe { key.load::<BIG, false>(data, start) } as usize)?;
-                let Entry::Whole { ref time, class, body, end, words } = *entry else { return None };
-                position = start + u64::from(end);
-                (position <= bits.end).then(|| WholeEvent {
-                    class: class as usize,
-                    // SAFETY: as for the key.
-                    time: unsafe { time.load::<BIG, false>(data, start) },
-                    time_mask: time.mask,
-                    body: start + u64::from(body)..position,
-                    words: words.into(),
-                })
-            },
-        )
+        let entries = &self.entries[first as usize..][..count as usize];
+        let mut start = (bits.start + self.align_mask) & !self.align_mask;
+        loop {
+            let entry = entries.get(key.load::<BIG, false>(data, start) as usize)?;
+            let Entry::Whole { ref time, class, body, end, next, words } = *entry else { return None };
+            let end = Some(start + u64::from(end)).filter(|&end| end <= bits.end)?;
+            take(Skimmed {
+                class: class as usize,
+                time: time.load::<BIG, false>(data, start),
+                time_mask: time.mask,
+                body: start + u64::from(body)..end,
+                words: words.into(),
+                text_words: 0,
+            })?;
+            start += u64::from(next);
+        }
     }
 }
 
@@ -275,6 +286,7 @@ impl Builder<'_> {
                     class,
                     body: body as u32,
                     end: (body + run.bits()) as u32,
+                    next: (body + run.bits()).next_multiple_of(self.header.align) as u32,
                     words: run.count() as u16,
                 }
             }

@@ -1,5 +1,6 @@
 //! Executes steps on a packet's bytes.
 
+use super::strings::string_length;
 use super::{Count, Op, Plan, Register, Run, Step, Words, pack_span, unpack_span};
 use crate::metadata::{ByteOrder, Role};
 use crate::{Fault, limits};
@@ -276,32 +277,4 @@ impl Machine {
         self.variable_size = size.min(64);
         Some((start + last + 1) as u64 * 8)
     }
-}
-
-/// The bytes before the first code unit that is zero, or `room` if there is none within that many.
-#[inline(always)]
-fn string_length(bytes: &[u8], room: usize, unit: usize) -> usize {
-    // Most strings are short, and this finds their end with no call and no branch on their length.
-    #[cfg(target_arch = "x86_64")]
-    if let ([low, high, ..], 1) = (bytes.as_chunks::<16>().0, unit) {
-        use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_setzero_si128};
-        // SAFETY: every x86-64 processor has SSE2, and each load is of 16 bytes that need no alignment.
-        let nulls = |half: &[u8; 16]| unsafe {
-            _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_loadu_si128(half.as_ptr().cast()), _mm_setzero_si128())) as u32
-        };
-        let nulls = nulls(low) | nulls(high) << 16;
-        if nulls != 0 || room <= 32 {
-            return room.min(nulls.trailing_zeros() as usize);
-        }
-    }
-    long_string_length(&bytes[..room], unit)
-}
-
-#[inline(never)]
-fn long_string_length(bytes: &[u8], unit: usize) -> usize {
-    let null = match unit {
-        1 => memchr::memchr(0, bytes),
-        _ => bytes.chunks_exact(unit).position(|unit| unit.iter().all(|&byte| byte == 0)).map(|index| index * unit),
-    };
-    null.unwrap_or(bytes.len())
 }

@@ -4,14 +4,19 @@ mod compile;
 mod header;
 mod links;
 mod machine;
+mod outline;
+mod recipe;
 mod run;
+mod strings;
 
 use std::ops::Range;
 
 use compile::Compiler;
-pub(crate) use header::{Header, HeaderTable};
+pub(crate) use header::{Header, HeaderTable, Skimmed};
 use links::{Choices, Links};
 pub(crate) use machine::{Machine, advance_clock};
+use outline::Outlines;
+use recipe::Recipe;
 pub(crate) use run::Run;
 
 use crate::compressed::Format;
@@ -41,6 +46,7 @@ pub(crate) struct StreamPlan {
     pub packet_context: Vec<Step>,
     pub event_header: Vec<Step>,
     pub table: HeaderTable,
+    pub outlines: Option<Outlines>,
     /// As [`StreamClass::events`].
     pub bodies: Vec<Body>,
     /// Whether a packet's times depend on the events of the packet before.
@@ -52,7 +58,10 @@ pub(crate) struct StreamPlan {
 /// Everything of an event after its header.
 #[derive(Debug)]
 pub(crate) enum Body {
+    /// Its size is known from its header.
     Fixed(Run),
+    /// Its size is known from an outline, or failing that from its steps.
+    Outlined(Vec<Step>, Recipe),
     General(Vec<Step>),
 }
 
@@ -187,14 +196,16 @@ impl Plan {
 
 impl StreamPlan {
     fn compile(stream: &StreamClass, compiler: &Compiler, table_room: &mut usize) -> Self {
-        let bodies: Vec<_> = (stream.events.iter())
+        let mut bodies: Vec<_> = (stream.events.iter())
             .map(|event| compiler.scopes([&stream.common_context, &event.specific_context, &event.payload]))
-            .map(Body::new)
+            .map(|steps| only_run(steps).map_or_else(Body::General, Body::Fixed))
             .collect();
+        let table = HeaderTable::build(stream, &bodies, compiler, table_room);
         Self {
             packet_context: compiler.packet_scope(&stream.packet_context),
             event_header: compiler.scopes([&stream.event_header]),
-            table: HeaderTable::build(stream, &bodies, compiler, table_room),
+            outlines: Outlines::build(&table, &mut bodies),
+            table,
             bodies,
             chained: stream.clock.is_some() && role_size(&stream.packet_context, Role::Timestamp) < WIDE_TIMESTAMP,
             compressed: None,
@@ -202,13 +213,12 @@ impl StreamPlan {
     }
 }
 
-impl Body {
-    fn new(mut steps: Vec<Step>) -> Self {
-        match &mut steps[..] {
-            [] => Self::Fixed(Run::default()),
-            [Step { run, saves, then: Op::Nothing }] if saves.is_empty() => Self::Fixed(std::mem::take(run)),
-            _ => Self::General(steps),
-        }
+/// The run that `steps` come to, if they do.
+fn only_run(mut steps: Vec<Step>) -> Result<Run, Vec<Step>> {
+    match &mut steps[..] {
+        [] => Ok(Run::default()),
+        [Step { run, saves, then: Op::Nothing }] if saves.is_empty() => Ok(std::mem::take(run)),
+        _ => Err(steps),
     }
 }
 

@@ -1,15 +1,26 @@
 //! Fixed-length fields at constant offsets: where nearly all decoding time goes.
 
 use super::Words;
+use super::recipe::Pick;
 use crate::metadata::ByteOrder;
 
 /// Fewer events of a class than this are read one by one: a loop per field would mispredict more than it saves.
 const COLUMN_ROWS: usize = 6;
 
-const SPARE_ELEMENTS: usize = 8;
+const SPARE_ELEMENTS: u64 = 8;
 
-/// Bytes that a load may touch, from the byte in which its field starts.
-pub(super) const LOAD_BYTES: usize = 9;
+/// The bytes from `first` on, with zeros for those past the end.
+#[inline(always)]
+fn eight_bytes(data: &[u8], first: usize) -> [u8; 8] {
+    #[cold]
+    fn padded(data: &[u8], first: usize) -> [u8; 8] {
+        std::array::from_fn(|index| data.get(first + index).copied().unwrap_or(0))
+    }
+    match data.get(first..first + 8).and_then(<[u8]>::first_chunk) {
+        Some(bytes) => *bytes,
+        None => padded(data, first),
+    }
+}
 
 /// Where a field is, and how to make a word of it. The default reads as 0 when masked.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,18 +39,20 @@ impl Field {
         Self { mask: u64::MAX >> spare, sign: u64::from(signed) << (size - 1), offset: offset as u32, spare }
     }
 
+    /// The same in a run that starts on a byte, unless it is too far into that, or spans nine bytes.
+    pub(super) fn pick(&self, is_big_endian: bool) -> Option<Pick> {
+        let (first, after) = (self.offset % 8, self.spare.checked_sub(self.offset % 8)?);
+        let shift = if is_big_endian { after } else { first } as u8;
+        Some(Pick { byte: (self.offset / 8).try_into().ok()?, shift, mask: self.mask, sign: self.sign })
+    }
+
     /// The field's bits, for a run that starts at bit `start` of `data`.
     /// `WIDE` is needed for a field that may span nine bytes.
-    ///
-    /// # Safety
-    /// `data` must hold [`LOAD_BYTES`] bytes from the one in which the field starts.
     #[inline(always)]
-    pub unsafe fn load<const BIG: bool, const WIDE: bool>(&self, data: &[u8], start: u64) -> u64 {
+    pub fn load<const BIG: bool, const WIDE: bool>(&self, data: &[u8], start: u64) -> u64 {
         let position = start + u64::from(self.offset);
         let (byte, bit) = ((position / 8) as usize, position % 8);
-        debug_assert!(byte + LOAD_BYTES <= data.len());
-        // SAFETY: the caller guarantees bytes `byte..byte + 9`, and `[u8; 8]` needs no alignment.
-        let eight = |skip: usize| unsafe { data.as_ptr().add(byte + skip).cast::<[u8; 8]>().read() };
+        let eight = |skip: usize| eight_bytes(data, byte + skip);
         // The two loads of a wide field overlap, and agree where they do.
         if BIG {
             let low = if WIDE { u64::from_be_bytes(eight(1)) >> (8 - bit) } else { 0 };
@@ -51,44 +64,26 @@ impl Field {
     }
 
     #[inline(always)]
-    fn extend(&self, bits: u64) -> u64 {
-        (bits ^ self.sign).wrapping_sub(self.sign)
+    fn word<const BIG: bool, const WIDE: bool>(&self, data: &[u8], start: u64) -> u64 {
+        (self.load::<BIG, WIDE>(data, start) ^ self.sign).wrapping_sub(self.sign)
     }
+}
 
-    /// Puts the field's word for each start first in each chunk.
-    ///
-    /// # Safety
-    /// As for [`load`](Self::load), at each start.
-    #[inline(always)]
-    unsafe fn read_column<const BIG: bool, const WIDE: bool>(
-        self,
-        data: &[u8],
-        starts: impl Iterator<Item = u64>,
-        column: std::slice::ChunksMut<u64>,
-    ) {
-        // SAFETY: the caller's guarantee is passed on.
-        starts
-            .zip(column)
-            .for_each(|(start, row)| row[0] = self.extend(unsafe { self.load::<BIG, WIDE>(data, start) }));
-    }
-
-    /// The field's word, with no need for bytes after the field.
-    fn read_carefully(&self, data: &[u8], start: u64, big: bool) -> u64 {
-        let position = start + u64::from(self.offset);
-        let rest = &data[(position / 8) as usize..];
-        let mut padded = [0; LOAD_BYTES];
-        let count = rest.len().min(LOAD_BYTES);
-        padded[..count].copy_from_slice(&rest[..count]);
-        let field = Self { offset: 0, ..*self };
-        // SAFETY: the field starts in the first byte of `padded`.
-        self.extend(unsafe {
-            if big {
-                field.load::<true, true>(&padded, position % 8)
-            } else {
-                field.load::<false, true>(&padded, position % 8)
-            }
-        })
-    }
+/// Evaluates `$then` with the constants `BIG` and `WIDE` that [`Field::load`] takes.
+macro_rules! with_load {
+    ($is_big:expr, $is_wide:expr, $then:expr) => {
+        match ($is_big, $is_wide) {
+            (false, false) => with_load!(@ false, false, $then),
+            (false, true) => with_load!(@ false, true, $then),
+            (true, false) => with_load!(@ true, false, $then),
+            (true, true) => with_load!(@ true, true, $then),
+        }
+    };
+    (@ $is_big:literal, $is_wide:literal, $then:expr) => {{
+        const BIG: bool = $is_big;
+        const WIDE: bool = $is_wide;
+        $then
+    }};
 }
 
 /// An alignment, then fields of one byte order.
@@ -100,8 +95,8 @@ pub(crate) struct Run {
     bits: u64,
     fields: Vec<Field>,
     pub(super) order: Option<ByteOrder>,
-    /// Whether any field is big-endian or may span nine bytes.
-    is_awkward: bool,
+    /// Whether any field may span nine bytes.
+    is_wide: bool,
 }
 
 impl Run {
@@ -138,7 +133,7 @@ impl Run {
     pub(super) fn push(&mut self, size: u32, signed: bool, order: ByteOrder) {
         self.fields.push(Field::new(self.bits, size, signed));
         let first_bit = if self.align_mask >= 7 { self.bits % 8 } else { 7 };
-        self.is_awkward |= order == ByteOrder::Big || first_bit + u64::from(size) > 64;
+        self.is_wide |= first_bit + u64::from(size) > 64;
         self.order = Some(order);
         self.bits += u64::from(size);
     }
@@ -149,37 +144,20 @@ impl Run {
         (position + self.align_mask) & !self.align_mask
     }
 
-    /// Whether every field can be loaded if the run starts at `start` or before.
-    #[inline(always)]
-    fn has_room(&self, data: &[u8], start: u64) -> bool {
-        (start + self.bits) / 8 + LOAD_BYTES as u64 <= data.len() as u64
+    pub(super) fn fields(&self) -> &[Field] {
+        &self.fields
     }
 
-    /// Appends the fields' words. The run must lie within `data`.
+    #[inline(always)]
+    fn is_big(&self) -> bool {
+        self.order == Some(ByteOrder::Big)
+    }
+
+    /// Appends the fields' words.
     #[inline(always)]
     pub fn read(&self, data: &[u8], start: u64, words: &mut Words) {
-        if !self.is_awkward && self.has_room(data, start) {
-            // SAFETY: there is room, as was just checked.
-            words.extend(
-                self.fields.iter().map(|field| field.extend(unsafe { field.load::<false, false>(data, start) })),
-            );
-        } else {
-            self.read_any(data, start, words);
-        }
-    }
-
-    #[inline(never)]
-    fn read_any(&self, data: &[u8], start: u64, words: &mut Words) {
-        let (is_big, has_room) = (self.order == Some(ByteOrder::Big), self.has_room(data, start));
-        words.extend(self.fields.iter().map(|field| {
-            match (has_room, is_big) {
-                (false, _) => field.read_carefully(data, start, is_big),
-                // SAFETY: there is room.
-                (true, false) => field.extend(unsafe { field.load::<false, true>(data, start) }),
-                // SAFETY: there is room.
-                (true, true) => field.extend(unsafe { field.load::<true, true>(data, start) }),
-            }
-        }));
+        let fields = self.fields.iter();
+        with_load!(self.is_big(), self.is_wide, words.extend(fields.map(|it| it.word::<BIG, WIDE>(data, start))));
     }
 
     /// The distance between repetitions of the run.
@@ -188,23 +166,24 @@ impl Run {
         self.start(self.bits)
     }
 
-    /// Appends the words of `times` repetitions, which must lie within `data`.
+    /// Appends the words of `times` repetitions.
     #[inline(always)]
     pub(super) fn read_repeated(&self, data: &[u8], start: u64, times: usize, words: &mut Words) {
         let stride = self.stride();
         match self.fields[..] {
-            [field] if !self.is_awkward && self.has_room(data, start + (times + SPARE_ELEMENTS) as u64 * stride) => {
+            [field] if !self.is_wide => {
                 // Reading a few too many spares short arrays a branch on their length.
-                let (end, mut position) = (words.len() + times, start);
+                let (end, mut first) = (words.len() + times, start);
                 loop {
-                    words.extend_from_slice(&std::array::from_fn::<_, SPARE_ELEMENTS, _>(|_| {
-                        position += stride;
-                        // SAFETY: there is room for the last repetition and the spare ones, as was just checked.
-                        field.extend(unsafe { field.load::<false, false>(data, position - stride) })
-                    }));
+                    let starts = (0..SPARE_ELEMENTS).map(|index| first + index * stride);
+                    match self.is_big() {
+                        false => words.extend(starts.map(|start| field.word::<false, false>(data, start))),
+                        true => words.extend(starts.map(|start| field.word::<true, false>(data, start))),
+                    }
                     if words.len() >= end {
                         return words.truncate(end);
                     }
+                    first += SPARE_ELEMENTS * stride;
                 }
             }
             [] => {}
@@ -212,27 +191,22 @@ impl Run {
         }
     }
 
-    /// Appends the words of the run at each of `starts`, all within `data`.
+    /// Appends the words of the run at each of `starts`.
     #[inline(never)]
     pub fn read_rows(&self, data: &[u8], starts: impl ExactSizeIterator<Item = u64> + Clone, words: &mut Words) {
-        if starts.len() < COLUMN_ROWS || !self.has_room(data, starts.clone().fold(0, u64::max)) {
+        if starts.len() < COLUMN_ROWS {
             return starts.for_each(|start| self.read(data, start, words));
         }
-        let width = self.fields.len();
-        let first = words.len();
+        let (width, first) = (self.fields.len(), words.len());
         words.resize(first + starts.len() * width, 0);
-        let rows = &mut words[first..];
-        for (index, field) in self.fields.iter().enumerate() {
-            let (column, starts) = (rows[index..].chunks_mut(width), starts.clone());
-            // SAFETY: there is room at the greatest start, as was just checked.
-            unsafe {
-                match (self.order == Some(ByteOrder::Big), field.spare < 7) {
-                    (false, false) => field.read_column::<false, false>(data, starts, column),
-                    (false, true) => field.read_column::<false, true>(data, starts, column),
-                    (true, false) => field.read_column::<true, false>(data, starts, column),
-                    (true, true) => field.read_column::<true, true>(data, starts, column),
+        for (index, &field) in self.fields.iter().enumerate() {
+            let column = words[first..].chunks_exact_mut(width).zip(starts.clone());
+            with_load!(self.is_big(), self.is_wide && field.spare < 7, {
+                match field.sign {
+                    0 => column.for_each(|(row, start)| row[index] = field.load::<BIG, WIDE>(data, start)),
+                    _ => column.for_each(|(row, start)| row[index] = field.word::<BIG, WIDE>(data, start)),
                 }
-            }
+            });
         }
     }
 }

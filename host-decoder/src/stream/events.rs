@@ -6,11 +6,12 @@ use std::ops::Range;
 use super::file::RawPacket;
 use super::packets::{PacketStream, Step};
 use super::sequence::mask;
+use super::skim::{Ahead, Place, Skim};
 use super::source::Wake;
 use crate::batch::{PacketEntry, Record};
 use crate::compressed::{self, Pause, Wanted};
 use crate::metadata::{Clock, Role};
-use crate::plan::{Body, Header, HeaderTable, Machine, Register, StreamPlan, Words, advance_clock};
+use crate::plan::{Body, Header, Machine, Register, StreamPlan, Words, advance_clock};
 use crate::{Batch, Error, Fault, NoticeKind, PacketInfo, Stream, Timestamp, Trace, Window};
 
 /// The packet being decoded.
@@ -28,8 +29,12 @@ struct Current {
 enum Stop {
     Full,
     Later,
+    /// Events have been passed over, and must be taken first.
+    Ahead,
     End,
-    SteppedBack { to: u64 },
+    SteppedBack {
+        to: u64,
+    },
     Fault(Fault),
 }
 
@@ -51,6 +56,8 @@ pub(crate) struct EventCursor<'t> {
     /// The clock's value; apart from the machine's so that a header can be read ahead.
     cycles: u64,
     last_event: u64,
+    /// Events of the current packet that have been passed over, and wait for their turn.
+    ahead: Ahead,
     /// After a call of `fill` that stopped at its time limit, the time of what comes next; else `i64::MIN`.
     pub next_time: i64,
 }
@@ -78,6 +85,7 @@ impl<'t> EventCursor<'t> {
             expansion: None,
             cycles: 0,
             last_event: 0,
+            ahead: Ahead::default(),
             next_time: i64::MIN,
         }
     }
@@ -93,8 +101,22 @@ impl<'t> EventCursor<'t> {
 
     /// Appends to `batch` until it is full for `weight`, or what comes next is later than `until`.
     /// Returns false at the end of the stream.
+    #[inline]
     pub fn fill(&mut self, batch: &mut Batch, weight: usize, until: Option<i64>) -> Result<bool, Error> {
+        if self.take_ahead(batch, weight, until) { Ok(true) } else { self.read(batch, weight, until) }
+    }
+
+    /// The same for the events that have been passed over. Returns whether any are left.
+    #[inline(always)]
+    fn take_ahead(&mut self, batch: &mut Batch, weight: usize, until: Option<i64>) -> bool {
         self.next_time = i64::MIN;
+        let Some(current) = self.current.as_mut().filter(|_| !self.ahead.is_empty()) else { return false };
+        let packet = Self::entry(current, &self.context, self.stream_index, batch);
+        self.next_time = self.ahead.take(batch, packet, weight, self.window, until.unwrap_or(i64::MAX));
+        !self.ahead.is_empty()
+    }
+
+    fn read(&mut self, batch: &mut Batch, weight: usize, until: Option<i64>) -> Result<bool, Error> {
         loop {
             if self.current.is_some() {
                 let is_timed = self.clock.is_some() && (until.is_some() || self.window != Window::default());
@@ -108,6 +130,8 @@ impl<'t> EventCursor<'t> {
                 };
                 match stop {
                     Stop::Full | Stop::Later => return Ok(true),
+                    Stop::Ahead if self.take_ahead(batch, weight, until) => return Ok(true),
+                    Stop::Ahead => {}
                     Stop::End => self.end_packet(None, batch),
                     Stop::Fault(_) if self.skip_text(batch) => {}
                     Stop::Fault(fault) => self.end_packet(Some(fault), batch),
@@ -220,11 +244,15 @@ impl<'t> EventCursor<'t> {
     }
 
     /// The index of the current packet in `batch`, to which it is added if need be.
-    #[inline]
+    #[inline(always)]
     fn entry(current: &mut Current, context: &Words, stream: usize, batch: &mut Batch) -> u32 {
-        if let Some((_, index)) = current.entry.filter(|&(serial, _)| serial == batch.serial) {
-            return index;
+        match current.entry {
+            Some((serial, index)) if serial == batch.serial => index,
+            _ => Self::new_entry(current, context, stream, batch),
         }
+    }
+
+    fn new_entry(current: &mut Current, context: &Words, stream: usize, batch: &mut Batch) -> u32 {
         let RawPacket { source, offset, info, .. } = &current.packet;
         current.wake.advance(source, offset + (current.position / 8) as usize);
         let first = batch.words.len();
@@ -306,14 +334,21 @@ impl<'t> EventCursor<'t> {
             match body {
                 _ if !is_wanted => batch.words.truncate(first_word),
                 Body::General(_) => weight += batch.push_decoded(record, first_word) + machine.weight(),
-                Body::Fixed(run) => {
-                    weight += batch.push_fixed(record, base + bits.start, run.count());
-                    if !TIMED {
-                        let events = FixedEvents { data, base, end, first_class, packet, full };
-                        Place { position, cycles, weight } =
-                            events.pass::<BIG>(&plan.table, Place { position, cycles, weight }, batch);
-                        last_event = cycles;
-                    }
+                Body::Fixed(run) => weight += batch.push_unread(record, base + bits.start, run.count()),
+                Body::Outlined(..) => {
+                    let words = batch.words.drain(first_word..).len();
+                    weight += batch.push_unread(record, base + bits.start, words) + machine.weight();
+                }
+            }
+            if !matches!(body, Body::General(_)) {
+                let (skim, place) = (Skim { plan, data, base, end, first_class }, Place { position, cycles });
+                Place { position, cycles } = match self.clock.filter(|_| TIMED) {
+                    None => skim.into_batch::<BIG>(place, batch, packet, &mut weight, full),
+                    Some(clock) => skim.ahead::<BIG>(place, clock, &mut self.ahead),
+                };
+                last_event = cycles;
+                if !self.ahead.is_empty() {
+                    break Stop::Ahead;
                 }
             }
             if position >= end {
@@ -324,44 +359,6 @@ impl<'t> EventCursor<'t> {
         };
         (current.position, self.cycles, self.last_event, batch.weight) = (position, cycles, last_event, weight);
         stop
-    }
-}
-
-/// Where a run of events has got to.
-struct Place {
-    position: u64,
-    cycles: u64,
-    /// That of the batch.
-    weight: usize,
-}
-
-/// The events of a packet, for as long as one lookup tells all about each.
-struct FixedEvents<'a> {
-    data: &'a [u8],
-    /// The bit of the file at which `data` starts.
-    base: u64,
-    end: u64,
-    first_class: usize,
-    packet: u32,
-    /// The weight at which the batch is full.
-    full: usize,
-}
-
-impl FixedEvents<'_> {
-    /// Adds events to `batch` until one needs more care. This is a loop of its own so that its state fits in registers.
-    #[inline(never)]
-    fn pass<const BIG: bool>(self, table: &HeaderTable, place: Place, batch: &mut Batch) -> Place {
-        let Place { mut position, mut cycles, mut weight } = place;
-        for event in table.whole_events::<BIG>(self.data, position..self.end) {
-            let now = advance_clock(cycles, event.time, event.time_mask);
-            if now < cycles || weight >= self.full {
-                break;
-            }
-            (position, cycles) = (event.body.end, now);
-            let record = Record::new(now, self.first_class + event.class, self.packet);
-            weight += batch.push_fixed(record, self.base + event.body.start, event.words);
-        }
-        Place { position, cycles, weight }
     }
 }
 
@@ -380,7 +377,7 @@ fn pass_body(
             machine.fault = Fault::PastContent;
             Some(start..start + run.bits()).filter(|taken| taken.end <= bits.end)
         }
-        Body::General(steps) => {
+        Body::General(steps) | Body::Outlined(steps, _) => {
             machine.start_event();
             Some(bits.start..machine.run_inline(steps, data, bits.start, bits.end, words)?)
         }

@@ -168,6 +168,20 @@ impl<'t> FileWalk<'t> {
         self.search(if trusted { self.offset + 1 } else { at + content as usize }).map(|(at, _)| at)
     }
 
+    /// The good packet that ends where the file does, unless that takes long to find.
+    pub(super) fn last_packet(&mut self) -> Option<PacketInfo> {
+        const TRIES: usize = 4;
+        const LONGEST: usize = 4 << 20;
+        let (magic, source) = (self.metadata.plan.magic?, self.source.clone());
+        let first = source.len().saturating_sub(LONGEST);
+        // Searching backwards is quick only for one byte.
+        let offsets = memchr::memrchr_iter(magic[0], &source[first..]).map(|offset| first + offset);
+        offsets.filter(|&offset| source[offset..].starts_with(&magic)).take(TRIES).find_map(|offset| {
+            let (info, length) = self.check(offset).ok()?;
+            (info.size_bits.is_some() && offset + length == source.len()).then_some(info)
+        })
+    }
+
     /// The first good packet that starts at or after `from`.
     pub(super) fn search(&mut self, from: usize) -> Option<(usize, Option<PacketInfo>)> {
         let (magic, source) = (self.metadata.plan.magic?, self.source.clone());

@@ -8,4 +8,5 @@ pub(crate) mod info;
 pub(crate) mod packets;
 mod seek;
 pub(crate) mod sequence;
+mod skim;
 pub(crate) mod source;

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::file::{FileWalk, RawPacket};
 use super::sequence::Sequence;
+use super::source::StreamFile;
 use crate::{Error, Notice, Stream, Trace, Window};
 
 /// Below this size every packet header is read, so a window is right even if the clock steps back.
@@ -47,11 +48,25 @@ impl<'t> PacketStream<'t> {
     /// When the stream's last packet ends.
     pub fn last_cycle(trace: &'t Trace, index: usize) -> Result<Option<u64>, Error> {
         let mut packets = Self::new(trace, index, Window { begin: Some(i64::MAX), end: None });
+        if let Some((begin, end)) = packets.last_span().filter(|_| !packets.is_chained()) {
+            return Ok(Some(end.unwrap_or(begin)));
+        }
         let mut steps = VecDeque::new();
         while packets.advance(&mut steps)? {
             steps.clear();
         }
         Ok(packets.sequence.reached())
+    }
+
+    /// The times of the last packet, if every file ends with one that gives them in full.
+    fn last_span(&self) -> Option<(u64, Option<u64>)> {
+        let Stream { metadata, files, .. } = self.stream;
+        let last = |file: &StreamFile| {
+            let info = FileWalk::over(metadata, file, file.open().ok()?).last_packet()?;
+            let has_not_wrapped = info.widths.begin == 64 || metadata.plan.crc && info.begin >= file.begin;
+            info.span(0).filter(|_| has_not_wrapped && info.widths.end >= info.widths.begin)
+        };
+        files.iter().map(last).collect::<Option<Vec<_>>>()?.into_iter().max()
     }
 
     /// Whether a packet's times depend on the events of the packet before.

@@ -1,5 +1,6 @@
 //! The decoder through its public interface.
 
+mod byte_packed;
 mod damage;
 mod fields;
 mod folders;

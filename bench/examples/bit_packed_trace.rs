@@ -6,58 +6,23 @@ use std::fmt::Write as _;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 
+use fastrand::Rng;
+use tracefab_bench::Bits;
+
 const PACKET_BITS: usize = 4096 * 8;
 const HEADER_BITS: usize = 38 * 8;
 const CLASSES: u64 = 8;
 const LAYOUT: u64 = 0x1234_5678;
 const LONGEST_EVENT_BITS: usize = 512;
 
-struct Random(u64);
-
-impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    fn below(&mut self, limit: u64) -> u64 {
-        self.next() % limit
-    }
-}
-
-#[derive(Default)]
-struct Bits {
-    bytes: Vec<u8>,
-    len: usize,
-    big: bool,
-}
-
-impl Bits {
-    fn put(&mut self, value: u64, size: usize) {
-        let (byte, bit) = (self.len / 8, self.len % 8);
-        let top = u128::from(value) << (128 - size);
-        let placed = if self.big { (top >> bit).to_be_bytes() } else { (top >> (128 - size) << bit).to_le_bytes() };
-        self.bytes.resize(byte + placed.len(), 0);
-        self.bytes[byte..].iter_mut().zip(placed).for_each(|(byte, bits)| *byte |= bits);
-        self.len += size;
-    }
-
-    fn into_bytes(mut self) -> Vec<u8> {
-        self.bytes.truncate(self.len.div_ceil(8));
-        self.bytes
-    }
-}
-
 fn integer(size: usize, more: &str) -> String {
     format!("integer {{ size = {size}; align = 1; {more} }}")
 }
 
 /// The size and the type of a field.
-fn field(random: &mut Random) -> (usize, String) {
-    let size = 1 + random.below(32) as usize;
-    match random.below(20) {
+fn field(random: &mut Rng) -> (usize, String) {
+    let size = random.usize(1..=32);
+    match random.u64(..20) {
         0..=6 => (size, integer(size, "")),
         7..=10 => (32, integer(32, "base = 16;")),
         11..=12 => (size, integer(size, "signed = true;")),
@@ -101,11 +66,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         return Err("usage: bit_packed_trace FOLDER EVENTS le|be type1|dense SEED".into());
     };
     let (mut left, big, dense) = (events.parse::<u64>()?, order == "be", header == "dense");
-    let mut random = Random(seed.parse()?);
+    let mut random = Rng::with_seed(seed.parse()?);
 
     let (mut classes, mut declarations) = (Vec::new(), String::new());
     for id in 0..CLASSES {
-        let fields: Vec<_> = (0..1 + random.below(6)).map(|_| field(&mut random)).collect();
+        let fields: Vec<_> = (0..random.usize(1..=6)).map(|_| field(&mut random)).collect();
         write!(declarations, "event {{ name = event_{id}; id = {id}; fields := struct {{")?;
         fields.iter().enumerate().try_for_each(|(index, (_, ty))| write!(declarations, " {ty} field_{index};"))?;
         writeln!(declarations, " }}; }};")?;
@@ -117,24 +82,24 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut file = BufWriter::new(File::create(format!("{folder}/stream"))?);
     let (mut now, mut sequence) = (0, 0);
     while left > 0 {
-        let (begin, mut body) = (now, Bits { big, ..Bits::default() });
-        while left > 0 && body.len + 2 * LONGEST_EVENT_BITS < PACKET_BITS {
-            let (id, gap) = (random.below(CLASSES), random.below(264));
+        let (begin, mut body) = (now, Bits::new(big));
+        while left > 0 && body.position() + 2 * LONGEST_EVENT_BITS < PACKET_BITS {
+            let (id, gap) = (random.u64(..CLASSES), random.u64(..264));
             now += gap;
             match (dense, gap) {
                 (true, ..256) => [(id, 4), (now, 8)].into_iter().for_each(|(value, size)| body.put(value, size)),
                 (true, _) => [(CLASSES, 4), (id, 3), (now, 24)].into_iter().for_each(|(v, size)| body.put(v, size)),
                 (false, _) => {
-                    body.len = body.len.next_multiple_of(8);
+                    body.align(8);
                     [(id, 5), (now, 27)].into_iter().for_each(|(value, size)| body.put(value, size));
                 }
             }
-            classes[id as usize].iter().for_each(|&size| body.put(random.next(), size));
+            classes[id as usize].iter().for_each(|&size| body.put(random.u64(..), size));
             left -= 1;
         }
-        let content = (HEADER_BITS + body.len) as u64;
+        let content = (HEADER_BITS + body.position()) as u64;
         let total = content.next_multiple_of(8) + 32;
-        let mut header = Bits { big, ..Bits::default() };
+        let mut header = Bits::new(big);
         let fields = [0xc1fc_1fc1, LAYOUT, begin, now, content, total, sequence, 0];
         fields.into_iter().zip([32, 32, 56, 56, 16, 16, 48, 48]).for_each(|(value, size)| header.put(value, size));
         let packet = [header.into_bytes(), body.into_bytes()].concat();
