@@ -195,6 +195,10 @@ impl Sampler<'_> {
     fn delayed(&self, probes: Probes, from: u32, to: u32) -> Probes {
         let word = concat(probes.word().each_bit().filter(|bit| !bit.is_constant()));
         if self.inputs.verdict.is_some() && to - from >= delay::LEAST_CYCLES && word.width() >= delay::LEAST_BITS {
+            // The memory registers them itself, which spares the first stage of those that nothing else reads.
+            let is_plain = |(port, value): (&String, &Sig)| port != CYCLE_PORT && value.is_same(self.sampled.port(port));
+            let ports = || concat(probes.0.keys().map(|port| self.inputs.probe.port(port)).filter(|it| !it.is_constant()));
+            let (word, from) = if from == 1 && probes.0.iter().all(is_plain) { (ports(), 0) } else { (word, from) };
             return probes.unpacked(self.b, delay::in_memory(self.b, "probes_delayed", word, to - from));
         }
         (from + 1..=to)

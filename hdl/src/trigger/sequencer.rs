@@ -93,15 +93,14 @@ fn later_stages(b: Block, store: StoreWrite, first: Sig, begins: Sig, found: Sig
     let next = b.wire("next", fails.mux(begins.mux(first, idle), word.resize(StageWord::FIRST_BITS)));
     avoids.when(moves, next.bit(StageWord::NEXT_AVOIDS));
 
-    let count = |bits, tick, flag| Count { setting: word.bits(bits), tick, moves, next_is_one: next.bit(flag) };
-    countdown::drive(b, "cycles", Countdown::CYCLES, count(StageWord::CYCLES, high(), StageWord::NEXT_IS_DUE), is_due);
-    countdown::drive(
-        b,
-        "times",
-        Countdown::TIMES,
-        count(StageWord::TIMES, is_found, StageWord::NEXT_NEEDS_ONE),
-        needs_one,
-    );
+    let count = |bits, tick, flags: [u32; 2]| {
+        let [next_is_one, next_is_two] = flags.map(|flag| next.bit(flag));
+        Count { setting: word.bits(bits), tick, moves, next_is_one, next_is_two }
+    };
+    let cycles = count(StageWord::CYCLES, high(), [StageWord::NEXT_IS_DUE, StageWord::NEXT_HAS_TWO]);
+    let times = count(StageWord::TIMES, is_found, [StageWord::NEXT_NEEDS_ONE, StageWord::NEXT_NEEDS_TWO]);
+    countdown::drive(b, "cycles", Countdown::CYCLES, cycles, is_due);
+    countdown::drive(b, "times", Countdown::TIMES, times, needs_one);
     passes & word.bit(StageWord::IS_LAST)
 }
 

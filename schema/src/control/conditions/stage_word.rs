@@ -27,12 +27,12 @@ impl Countdown {
         (1 << self.bits) - 1
     }
 
-    /// From the lowest bit: the seed, whether `number` is 2, and whether it is 3. `None` never runs out.
+    /// From the lowest bit: the seed, and whether `number` is 3. `None` never runs out.
     fn setting(self, number: Option<u64>) -> u64 {
         let ticks = number.and_then(|number| number.checked_sub(Self::LEAST_SEEDED));
         // It repeats after `most` ticks, so this goes backwards.
         let seed = ticks.map_or(0, |ticks| self.after(self.most(), self.most() - ticks));
-        seed | u64::from(number == Some(2)) << self.bits | u64::from(number == Some(3)) << (self.bits + 1)
+        seed | u64::from(number == Some(3)) << self.bits
     }
 
     fn next(self, state: u64) -> u64 {
@@ -69,14 +69,18 @@ impl StageWord {
     pub const NEXT_IS_DUE: u32 = 2;
     /// The next stage waits for one occurrence.
     pub const NEXT_NEEDS_ONE: u32 = 3;
+    /// The next stage has two cycles.
+    pub const NEXT_HAS_TWO: u32 = 4;
+    /// The next stage waits for two occurrences.
+    pub const NEXT_NEEDS_TWO: u32 = 5;
     /// Only in the first stage's word: it looks for the cycles that its column does not give.
-    pub const IS_NEGATED: u32 = 4;
+    pub const IS_NEGATED: u32 = 6;
     /// The width of the first stage's word.
-    pub const FIRST_BITS: u32 = 5;
+    pub const FIRST_BITS: u32 = 7;
     /// The setting of [`Countdown::CYCLES`].
-    pub const CYCLES: Range<u32> = 4..6 + Countdown::CYCLES.bits;
+    pub const CYCLES: Range<u32> = 6..7 + Countdown::CYCLES.bits;
     /// The setting of [`Countdown::TIMES`].
-    pub const TIMES: Range<u32> = Self::CYCLES.end..Self::CYCLES.end + 2 + Countdown::TIMES.bits;
+    pub const TIMES: Range<u32> = Self::CYCLES.end..Self::CYCLES.end + 1 + Countdown::TIMES.bits;
     /// The width of a later stage's word: three of the smallest block RAMs.
     pub const BITS: u32 = Self::TIMES.end;
 
@@ -89,6 +93,8 @@ impl StageWord {
             (Self::NEXT_AVOIDS, matches!(next, Some(Wait::Without(_)))),
             (Self::NEXT_IS_DUE, next.is_none_or(|next| next.limit() == Some(1))),
             (Self::NEXT_NEEDS_ONE, next.and_then(times) == Some(1)),
+            (Self::NEXT_HAS_TWO, next.and_then(Wait::limit) == Some(2)),
+            (Self::NEXT_NEEDS_TWO, next.and_then(times) == Some(2)),
             (Self::IS_NEGATED, index == 0 && stage.is_negated),
         ];
         flags.into_iter().map(|(bit, is_set)| u64::from(is_set) << bit).sum::<u64>()
