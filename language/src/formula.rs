@@ -96,6 +96,15 @@ impl<A: Clone + PartialEq> Formula<A> {
         }
     }
 
+    /// The terms that must all be true for it to be.
+    pub fn terms(&self) -> Vec<&Self> {
+        match self {
+            Self::Constant(true) => Vec::new(),
+            Self::Either(false, terms) => terms.iter().flat_map(Self::terms).collect(),
+            _ => vec![self],
+        }
+    }
+
     /// Its atoms, repeats included.
     pub fn atoms(&self) -> Vec<A> {
         match self {

@@ -17,10 +17,13 @@ pub struct Numeral {
 }
 
 impl Numeral {
-    /// Reads `42`, `-0x2A`, `0o52`, `0b10_1010` or `8'h2A`.
+    /// Reads `42`, `-0x2A`, `0o52`, `0b10_1010`, `8'h2A` or `-8'sd42`.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().to_ascii_lowercase().replace('_', "");
         let unsigned = text.strip_prefix(['-', '+']).unwrap_or(&text);
+        if let Some((size, body)) = unsigned.split_once("'s") {
+            return Self::signed(size, body, text.starts_with('-'));
+        }
         let (size, body, prefixes) = match unsigned.split_once('\'') {
             Some((size, body)) => (size, body, [("h", 16), ("o", 8), ("b", 2), ("d", 10)]),
             None => ("", unsigned, [("0x", 16), ("0o", 8), ("0b", 2), ("", 10)]),
@@ -32,6 +35,20 @@ impl Numeral {
         let numeral = Self { is_negative: text.starts_with('-'), radix, digits: digits.to_owned() };
         // Verilog would cut a value short, or wrap a negative one, to fit its size.
         (size.is_empty() || !numeral.is_negative && numeral.bits()? <= size.parse().ok()?).then_some(numeral)
+    }
+
+    /// Verilog's signed literal, whose top bit is its sign.
+    fn signed(size: &str, body: &str, is_negated: bool) -> Option<Self> {
+        let bits =
+            Some(body).filter(|body| !body.contains('\'') && !body.starts_with('s') && !size.starts_with(['-', '+']));
+        let bits = Self::parse(&format!("{size}'{}", bits?))?;
+        if !size.is_empty() && bits.bits() == size.parse().ok() {
+            // The least value is its own negative.
+            let magnitude = (BigInt::from(1) << bits.bits()?) - bits.to_big()?;
+            let is_negative = !is_negated || Some(&magnitude) == bits.to_big().as_ref();
+            return Some(Self { is_negative, radix: 10, digits: magnitude.to_string() });
+        }
+        Some(Self { is_negative: is_negated, ..bits })
     }
 
     /// `None` if no field could hold it.

@@ -119,10 +119,10 @@ impl Condition {
         Self::of(&names.join(" or "), Expression::Any(names.into_iter().map(Expression::Name).collect()))
     }
 
-    /// Holds when any of `conditions` does. `None` if there are several and one has steps, a count or a time.
+    /// Holds when any of `conditions` does. `None` if there is none, or if one has steps, a count or a time.
     pub fn any(conditions: &[Self]) -> Option<Self> {
-        if let [only] = conditions {
-            return Some(only.clone());
+        if conditions.len() < 2 {
+            return conditions.first().filter(|only| only.is_one_step()).cloned();
         }
         let terms = conditions.iter().map(|it| it.is_one_step().then(|| it.steps[0].expression.clone()));
         let text = Vec::from_iter(conditions.iter().map(|it| &*it.text)).join(" or ");

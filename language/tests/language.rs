@@ -16,7 +16,7 @@ fn passing(bits: u32, signed: bool, operator: Operator, value: &str) -> Result<V
 
 #[test]
 fn every_spelling_of_a_value_passes_what_it_says() {
-    let cases: [(u32, bool, &str, &[i64]); 21] = [
+    let cases: [(u32, bool, &str, &[i64]); 26] = [
         (8, false, "1_2", &[12]),
         (8, false, "1e2", &[100]),
         (8, false, "8'h2A", &[42]),
@@ -34,6 +34,11 @@ fn every_spelling_of_a_value_passes_what_it_says() {
         (8, true, "0xFF", &[-1]),
         (8, true, "0x80", &[-128]),
         (8, true, "255", &[]),
+        (8, true, "8'sd127", &[127]),
+        (8, true, "-8'sd3", &[-3]),
+        (8, true, "-8'sd128", &[-128]),
+        (10, true, "8'shFE", &[-2]),
+        (10, true, "-8'shFE", &[2]),
         (8, true, "-2..1", &[-2, -1, 0, 1]),
         (8, true, "0b1111_111x", &[-2, -1]),
         (10, true, "0x3FE", &[-2]),

@@ -164,6 +164,21 @@ pub struct Monitor {
     pub stall_limit: Option<u32>,
     /// For AXI4 and AXI4-Lite.
     pub transactions: Option<Transactions>,
+    /// For AHB-Lite.
+    pub phases: Option<Phases>,
+}
+
+/// What the rules of AHB-Lite's overlapping phases need, beside the ports that every such tap has.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Phases {
+    /// The ports that must not change while an address waits.
+    pub steady: Vec<String>,
+    /// The port that must not change while a write does, unless the tap omits it.
+    pub write_data: Option<String>,
+    /// The bytes of the data bus.
+    pub bytes: u32,
+    /// Whether the tap has `hsel`, and so sees only one subordinate's responses.
+    pub is_selected: bool,
 }
 
 /// One channel's offer, and the answer to it.
@@ -174,6 +189,8 @@ pub struct Handshake {
     pub offer: Vec<Strobe>,
     /// The level with which it is taken.
     pub ready: Strobe,
+    /// On APB, the port that is low in an offer's first cycle and high in the rest.
+    pub enable: Option<String>,
     /// The ports that must not change until then; `None` if the protocol lets an offer be withdrawn.
     pub steady: Option<Vec<String>>,
 }
@@ -209,6 +226,20 @@ pub enum Fault {
     Crosses4K,
     /// More bursts are open than the monitor can follow.
     TooManyOpen,
+    /// An APB transfer begins with its access phase.
+    NoSetup,
+    /// Its setup phase lasts for more than a cycle, or comes back.
+    NoAccess,
+    /// An address is no multiple of its transfer's size.
+    Unaligned,
+    /// That size is more than the data bus has.
+    TooWide,
+    /// A burst goes on that never began.
+    NoBurst,
+    /// A burst crosses a 1 KiB boundary.
+    Crosses1K,
+    /// An error does not take its two cycles.
+    BadError,
 }
 
 impl Fault {
@@ -223,6 +254,13 @@ impl Fault {
             Fault::NoRequest => "no_request",
             Fault::Crosses4K => "crosses_4k",
             Fault::TooManyOpen => "too_many_open",
+            Fault::NoSetup => "no_setup",
+            Fault::NoAccess => "no_access",
+            Fault::Unaligned => "unaligned",
+            Fault::TooWide => "too_wide",
+            Fault::NoBurst => "no_burst",
+            Fault::Crosses1K => "crosses_1k",
+            Fault::BadError => "bad_error",
         }
     }
 }
@@ -231,13 +269,23 @@ impl Monitor {
     /// Each channel and the way in which it can fail.
     pub fn rules(&self) -> Vec<(&str, Fault)> {
         let mut rules = Vec::new();
-        for Handshake { channel, steady, .. } in &self.handshakes {
+        for Handshake { channel, steady, enable, .. } in &self.handshakes {
             let applies = [
                 (Fault::ValidDropped, steady.is_some()),
                 (Fault::PayloadChanged, steady.as_ref().is_some_and(|ports| !ports.is_empty())),
+                (Fault::NoSetup, enable.is_some()),
+                (Fault::NoAccess, enable.is_some()),
                 (Fault::Stalled, self.stall_limit.is_some()),
             ];
             rules.extend(applies.into_iter().filter(|(_, applies)| *applies).map(|(fault, _)| (&**channel, fault)));
+        }
+        if let Some(Phases { write_data, is_selected, .. }) = &self.phases {
+            use Fault::*;
+            rules.extend(
+                [ValidDropped, PayloadChanged, Unaligned, TooWide, NoBurst, Crosses1K].map(|it| ("address", it)),
+            );
+            rules.extend(write_data.iter().map(|_| ("write", PayloadChanged)));
+            rules.extend([("response", BadError)].into_iter().chain((!is_selected).then_some(("response", NoRequest))));
         }
         let Some(Transactions { has_writes, has_reads, has_bursts, .. }) = self.transactions else { return rules };
         for (is_there, [address, data, response]) in [(has_writes, ["aw", "w", "b"]), (has_reads, ["ar", "r", "r"])] {

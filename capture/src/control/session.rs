@@ -301,10 +301,11 @@ fn phase(status: Status) -> Phase {
 /// What `settings`, which `request` came to, leave out of the trace.
 fn in_force(settings: &Settings, request: &Request) -> InForce {
     let mut in_force = InForce { words: request.to_string(), ..InForce::default() };
+    let is_gated = request.conditions.start.is_some() || request.conditions.stop.is_some();
     for register in &settings.map().registers {
         match (&register.setting, settings.is_set(register)) {
             (Setting::Enable(event), false) => in_force.disabled.push(event.clone()),
-            (Setting::Filter(event), true) => in_force.filtered.push(event.clone()),
+            (Setting::Filter(event), is_on) if is_on || is_gated => in_force.filtered.push(event.clone()),
             _ => {}
         }
     }

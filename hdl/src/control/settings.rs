@@ -9,7 +9,7 @@ use tracefab_schema::control::{COUNT_BITS, Command, Memory, Pulse, RegisterMap, 
 
 use super::controls::net_name;
 use super::{Controls, StoreWrite, Write};
-use crate::rtl::{Block, Clock, Design, Sig, any, concat, constant, high, low, ports};
+use crate::rtl::{Block, Clock, Design, Sig, any, concat, constant, high, ports};
 
 const ABOUT: &str = "The settings that a host or a CPU can change. Reset restores the schema's values.";
 /// Address bits that are decoded in the cycle of the write itself; the rest are decoded a cycle ahead.
@@ -108,7 +108,7 @@ fn is_settled(b: Block, map: &RegisterMap, source: &Decoder) -> Sig {
     let unsettles =
         any((FIRST_ADDRESS + 1..map.setting_addresses().min(1 << LATE_BITS)).map(|address| source.writes(address)));
     let settled = b.state("now_settled", 1, 1);
-    settled.when(source.writes(FIRST_ADDRESS), high()).when(unsettles | source.groups.above(1).any(), low())
+    settled.otherwise(source.writes(FIRST_ADDRESS) | (settled & !unsettles & !source.groups.above(1).any()))
 }
 
 fn by_name(b: Block, map: &RegisterMap, bits: Sig, settled: Sig) -> BTreeMap<String, Sig> {

@@ -20,6 +20,7 @@ use crate::parts::counter::counter;
 use crate::parts::delay;
 use crate::parts::tree::Stages;
 use crate::rtl::{Block, Clock, Sig, all, any, concat, high, low, ports, zeros};
+use crate::trigger::bounds::Compared;
 use crate::trigger::{Verdict, Watched};
 
 const ABOUT: &str = "Registers the probes and decides which events fired. Each probe passes through at most one gate.";
@@ -196,8 +197,10 @@ impl Sampler<'_> {
         let word = concat(probes.word().each_bit().filter(|bit| !bit.is_constant()));
         if self.inputs.verdict.is_some() && to - from >= delay::LEAST_CYCLES && word.width() >= delay::LEAST_BITS {
             // The memory registers them itself, which spares the first stage of those that nothing else reads.
-            let is_plain = |(port, value): (&String, &Sig)| port != CYCLE_PORT && value.is_same(self.sampled.port(port));
-            let ports = || concat(probes.0.keys().map(|port| self.inputs.probe.port(port)).filter(|it| !it.is_constant()));
+            let is_plain =
+                |(port, value): (&String, &Sig)| port != CYCLE_PORT && value.is_same(self.sampled.port(port));
+            let ports =
+                || concat(probes.0.keys().map(|port| self.inputs.probe.port(port)).filter(|it| !it.is_constant()));
             let (word, from) = if from == 1 && probes.0.iter().all(is_plain) { (ports(), 0) } else { (word, from) };
             return probes.unpacked(self.b, delay::in_memory(self.b, "probes_delayed", word, to - from));
         }
@@ -339,7 +342,10 @@ impl Sampler<'_> {
         let lag = if event.matches.is_empty() { 0 } else { stage };
         let switch = |what, value| Stages::flowing(self.b).delay(&name(what), value, lag);
         let table_filters = if self.lane.is_main() { self.inputs.controls.get(&Setting::Tables) } else { low() };
-        let filtered = switch("filter", setting(Setting::Filter) & !table_filters) & mismatch;
+        let bounded = event.fields.iter().filter(|field| !self.lane.is_main() && event.bounds(field) > 0);
+        let compared = bounded.map(|field| Compared { event, field, value: self.sampled.port(&field.port) });
+        let is_rejected = any(compared.map(|it| it.is_rejected(self.b, &self.inputs.controls)));
+        let filtered = switch("filter", setting(Setting::Filter) & !table_filters) & (mismatch | is_rejected);
         let switches = self.inputs.running & setting(Setting::Enable);
         let fired = Timed { value: happened & switches & !filtered, stage, terms };
         let fired = if switches.is_constant() { fired } else { self.registered(&name("fired"), fired) };

@@ -8,12 +8,13 @@ use std::collections::BTreeMap;
 use tracefab_schema::Schema;
 use tracefab_schema::control::Setting;
 use tracefab_schema::control::conditions::{FieldBit, FieldTest, Input, Table};
-use tracefab_schema::model::{Event, Field, Type};
+use tracefab_schema::model::{Event, Field};
 
+use super::bounds::{CHAIN_BITS, Compared};
 use crate::control::Controls;
 use crate::instruments::{Late, Seen, hang};
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Clock, Design, Sig, all, concat, low, ports};
+use crate::rtl::{Block, Clock, Design, Sig, concat, ports};
 
 /// What the conditions need of a clock domain.
 #[derive(Clone, Debug)]
@@ -31,8 +32,6 @@ pub struct Source {
 }
 
 const ABOUT: &str = "Works out the facts about each cycle that conditions can ask for.";
-/// The bits that one carry chain compares in a cycle.
-const CHAIN_BITS: u32 = 16;
 /// The bits that three levels of gates join, and that a register before them joins into one.
 const JOINED_BITS: u32 = 56;
 const JOINED_IN_A_STAGE: u32 = 16;
@@ -117,11 +116,6 @@ impl Facts<'_> {
         fact
     }
 
-    fn field(&self, event: &str, field: &str) -> &Field {
-        let fields = self.schema.events.iter().filter(|it| it.name == event).flat_map(|event| &event.fields);
-        fields.into_iter().find(|it| it.name == field).expect("it is the schema's own")
-    }
-
     /// `value`, which is at `stage`, at the stage of the facts.
     fn aligned(&self, name: &str, value: Sig, stage: u32) -> Sig {
         Stages::flowing(self.b).delay(name, value, self.watched.stage - stage)
@@ -134,28 +128,12 @@ impl Facts<'_> {
             let (differs, stages) = Stages::flowing(b).any(&format!("{name}_not"), mismatches, JOINED_BITS);
             return self.aligned(&name, !differs, 1 + stages);
         };
-        let field = self.field(&bit.event, &bit.field);
+        let event = self.schema.events.iter().find(|event| event.name == bit.event).expect("it is the schema's own");
+        let field = event.fields.iter().find(|field| field.name == bit.field).expect("it is the event's own");
         let value = self.watched.probe[&field.port];
-        // With its sign inverted, a signed value counts up from its least.
-        let value = match field.ty {
-            Type::Integer { signed: true, bits, .. } => concat([value.bits(0..bits - 1), !value.msb()]),
-            _ => value,
-        };
-        let headroom = self.controls.setting(&Setting::Bound(bit.event.clone(), bit.field.clone(), at));
-        let parts = || value.chunks(CHAIN_BITS).into_iter().zip(headroom.chunks(CHAIN_BITS)).enumerate();
         let is_split = value.width() > CHAIN_BITS;
-        let staged =
-            |what: &str, part, value| if is_split { b.flop(&format!("{name}_{what}_{part}"), value) } else { value };
-        let equals = parts().map(|(part, (value, headroom))| staged("part_equals", part, (value ^ headroom).all()));
-        let above = parts().map(|(part, (value, headroom))| {
-            let sum = value.resize(value.width() + 1) + headroom.resize(value.width() + 1);
-            staged("part_above", part, b.wire(&format!("{name}_sum_{part}"), sum).msb())
-        });
-        let result = match bit.test {
-            FieldTest::Above(_) => above.zip(equals).fold(low(), |lower, (above, equals)| above | (equals & lower)),
-            _ => all(equals),
-        };
-        self.aligned(&name, result, 1 + u32::from(is_split))
+        let [above, equals] = Compared { event, field, value }.with_bound(b, &name, &self.controls, at, is_split);
+        self.aligned(&name, if bit.test == FieldTest::Above(at) { above } else { equals }, 1 + u32::from(is_split))
     }
 
     /// Whether the span of this name is stuck.

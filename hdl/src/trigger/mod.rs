@@ -10,6 +10,7 @@
 //! sampler delays its rows until the [`Verdict`] on their cycle is in. What the settings mean is in
 //! [`tracefab_schema::control::conditions`].
 
+pub mod bounds;
 mod countdown;
 mod crossing;
 mod facts;
@@ -37,7 +38,7 @@ ports! {
         pub recording: Sig,
         /// The same a cycle later, for the further domains.
         pub was_recording: Sig,
-        /// The sequence is complete and triggers, or a further domain's switches do.
+        /// A condition triggers, or a further domain's switches do.
         pub hit: Sig,
     }
 }

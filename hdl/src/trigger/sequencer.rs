@@ -24,14 +24,14 @@ ports! {
         pub armed: Sig,
         /// The core runs, and `found` comes from the present settings.
         pub is_live: Sig,
-        /// A bit for each stage that finds the cycle, and above them one that stops the recording.
+        /// A bit for each stage that finds the cycle, and above them the lone step's and the stop's.
         pub found: Sig,
         /// A further domain's switches trigger in the cycle.
         pub hit: Sig,
     }
 
     pub struct Outputs {
-        /// The sequence is complete and triggers, or those switches do.
+        /// The sequence, the lone step or those switches trigger.
         pub hit: Sig,
         /// Low before the start condition and after the stop condition.
         pub recording: Sig,
@@ -44,8 +44,9 @@ ports! {
 
 pub fn build(design: &Design, clock: Clock, inputs: Inputs) -> Outputs {
     design.module("sequencer", clock, ABOUT, inputs, |b, Inputs { controls, armed, is_live, found, hit }| {
-        let (flow, stages) = (Stages::flowing(b), found.width() - 1);
-        let [starts, first] = [Setting::Start, Setting::FirstStage].map(|setting| controls.setting(&setting));
+        let (flow, stages) = (Stages::flowing(b), found.width() - 2);
+        let [starts, lone_starts, first] =
+            [Setting::Start, Setting::LoneStart, Setting::FirstStage].map(|setting| controls.setting(&setting));
         let in_use = b.flag("in_use", controls.setting(&Setting::Tables) & controls.settled);
         let is_held = b.state("is_held", 1, 1).otherwise(!(is_live & (armed | starts)));
         let held = b.clocked(b.clock.with_reset(is_held));
@@ -60,12 +61,13 @@ pub fn build(design: &Design, clock: Clock, inputs: Inputs) -> Outputs {
         let completed = b.flag("completed", completes).note("The last stage has passed");
 
         let stops = flow.delay("stops", found.msb() & is_live, STAGES);
+        let lone = flow.delay("lone", found.bit(stages) & is_live, STAGES);
         let goes_on = b.state("goes_on", 1, 1).note("Started in an earlier cycle, and not stopped");
-        let recording = b.wire("recording", goes_on | (completed & starts));
-        goes_on.otherwise(in_use.and_or_mux(recording & !stops, !starts));
+        let recording = b.wire("recording", goes_on | (completed & starts) | (lone & lone_starts));
+        goes_on.otherwise(in_use.and_or_mux(recording & !stops, !starts & !lone_starts));
         let was_recording = b.state("was_recording", 1, 1).otherwise(recording);
         let listens = b.flag("listens", is_live & !(armed & !b.flag("was_armed", armed)));
-        let hit = (completed & !starts) | flow.delay_flag("further_hit", hit, STAGES);
+        let hit = (completed & !starts) | (lone & !lone_starts) | flow.delay_flag("further_hit", hit, STAGES);
         Outputs { hit, recording, was_recording, listens }
     })
 }

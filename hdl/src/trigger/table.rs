@@ -33,7 +33,7 @@ ports! {
     }
 
     pub struct Row {
-        /// A bit for each stage that finds the cycle, and above them one that stops the recording.
+        /// A bit for each stage that finds the cycle, and above them the lone step's and the stop's.
         pub found: Sig,
         /// The switches trigger in the cycle.
         pub hit: Sig,
@@ -61,7 +61,7 @@ pub fn build(design: &Design, name: &str, clock: Clock, table: &Table, inputs: I
         let (mut found, mut keep) = (Vec::new(), BTreeMap::new());
         for (column, bit) in table.columns.iter().zip(row.each_bit()) {
             match column {
-                Column::Stage(_) | Column::Stop => found.push(bit),
+                Column::Stage(_) | Column::Lone | Column::Stop => found.push(bit),
                 Column::Keep(event) => {
                     keep.insert(event.clone(), bit | !(in_use & controls.setting(&Setting::Filter(event.clone()))));
                 }

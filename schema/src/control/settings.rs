@@ -39,6 +39,9 @@ pub enum Setting {
     /// A value that an event's field is compared with, by its number. It holds how far the value is below the greatest
     /// that the field can have, so that a sum overflows when the field is above it.
     Bound(String, String, u32),
+    /// The values of a field that a further domain's filter rejects. The lowest bit is the answer below all its bounds;
+    /// then come two for each bound, which invert that above it and at it.
+    Rejects(String, String),
     /// The cycles for which a span of this name must have been open to be stuck.
     StuckAfter(String),
     /// The tables are filled: they decide the main domain's filters, and the sequencer runs.
@@ -49,6 +52,8 @@ pub enum Setting {
     FirstStage,
     /// The sequence does not trigger, but starts the recording of the filtered events.
     Start,
+    /// The same of the [step beside it](super::conditions::Column::Lone).
+    LoneStart,
 }
 
 impl fmt::Display for Setting {
@@ -65,11 +70,13 @@ impl fmt::Display for Setting {
             Setting::Mask(event, field) => write!(f, "mask.{event}.{field}"),
             Setting::Value(event, field) => write!(f, "value.{event}.{field}"),
             Setting::Bound(event, field, at) => write!(f, "bound.{event}.{field}.{at}"),
+            Setting::Rejects(event, field) => write!(f, "rejects.{event}.{field}"),
             Setting::StuckAfter(span) => write!(f, "stuck.{span}"),
             Setting::Tables => write!(f, "tables"),
             Setting::Select(domain, at) => write!(f, "select.{domain}.{at}"),
             Setting::FirstStage => write!(f, "first_stage"),
             Setting::Start => write!(f, "start"),
+            Setting::LoneStart => write!(f, "lone_start"),
         }
     }
 }
@@ -93,11 +100,13 @@ impl Setting {
             ["mask", event, field] => Setting::Mask(event.into(), field.into()),
             ["value", event, field] => Setting::Value(event.into(), field.into()),
             ["bound", event, field, at] => Setting::Bound(event.into(), field.into(), at.parse().ok()?),
+            ["rejects", event, field] => Setting::Rejects(event.into(), field.into()),
             ["stuck", span] => Setting::StuckAfter(span.into()),
             ["tables"] => Setting::Tables,
             ["select", domain, at] => Setting::Select(domain.parse().ok()?, at.parse().ok()?),
             ["first_stage"] => Setting::FirstStage,
             ["start"] => Setting::Start,
+            ["lone_start"] => Setting::LoneStart,
             _ => return None,
         })
     }

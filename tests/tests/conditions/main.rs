@@ -85,6 +85,49 @@ fn the_core_records_what_the_host_selects_between_start_and_stop() {
 }
 
 #[test]
+fn a_sequence_has_a_lone_trigger_or_start_beside_it() {
+    let triggered = count_cases(60, |board, dice| {
+        let (long, lone) = (parsed(&format!("{} then done 2 times", dice.events())), parsed(&dice.events()));
+        let (triggers, start) = match dice.number() % 3 {
+            0 => (vec![lone, long], None),
+            1 => (vec![lone], Some(long)),
+            _ => (vec![long], Some(lone)),
+        };
+        let conditions = Conditions { triggers, start, ..Conditions::default() };
+        let Some(run) = board.run(&conditions, 1, &dice.traffic()) else { return false };
+        assert_eq!(run.mark(), conditions.triggers.iter().flat_map(|it| run.hits(it)).min(), "{conditions:?}");
+        let start = conditions.start.as_ref().map_or(Some(0), |start| run.hits(start).first().copied());
+        let first_put =
+            |events: Vec<Seen>| events.into_iter().find(|it| it.1 == "put" && start.is_some_and(|start| it.0 >= start));
+        let first_recorded = run.recorded().into_iter().find(|event| event.1 == "put");
+        assert!(
+            first_recorded.is_none() || first_recorded == first_put(run.selected(&parsed("put"))),
+            "{conditions:?}"
+        );
+        run.mark().is_some() && first_recorded.is_some()
+    });
+    assert!(triggered > 30, "{triggered}");
+}
+
+#[test]
+fn a_further_domain_filters_by_its_bounds() {
+    let telling = count_cases(30, |board, dice| {
+        let filter = parsed(&format!(
+            "{} {} {}",
+            dice.test_of_pixel(),
+            ["and", "or"][dice.number() as usize % 2],
+            dice.test_of_pixel()
+        ));
+        let conditions = Conditions { filters: vec![filter.clone()], ..Conditions::default() };
+        let Some(run) = board.run(&conditions, 1, &dice.traffic()) else { return false };
+        let recorded = Vec::from_iter(run.recorded().into_iter().filter(|event| event.1 == "pixel"));
+        assert_eq!(recorded, run.selected(&filter), "{filter}");
+        !recorded.is_empty() && recorded != run.selected(&parsed("pixel"))
+    });
+    assert!(telling > 10, "{telling}");
+}
+
+#[test]
 fn every_occurrence_in_a_faster_clock_counts_and_keeps_its_cycle() {
     let layout = layout(SCHEMA);
     let mut board = Board::new(&layout);

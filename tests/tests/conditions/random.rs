@@ -40,6 +40,10 @@ impl Dice {
         }
     }
 
+    pub fn test_of_pixel(&mut self) -> String {
+        self.comparison("pixel.x", &OFFSETS)
+    }
+
     fn test_of_put(&mut self) -> String {
         match self.rng.u8(..5) {
             0 => self
@@ -74,12 +78,12 @@ impl Dice {
     }
 
     /// Each of the numbers that the countdowns treat differently is likely.
-    fn number(&mut self) -> u32 {
+    pub fn number(&mut self) -> u32 {
         self.pick(&[1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 9, 17])
     }
 
     /// Some are of the further clocks, alone or beside those of the main one.
-    fn events(&mut self) -> String {
+    pub fn events(&mut self) -> String {
         let further = self.pick(&["pixel", "pixel.x > 0", "pixel.x == -2", "tick", "(tick or pixel.x < 0)"]);
         match self.rng.u8(..8) {
             0 | 1 => further.into(),

@@ -18,7 +18,7 @@ const TABLES: [(&str, &str); 5] = [
     ("events.put", "fields = { addr = \"u16\", data = \"u8\", gain = \"f32\" }"),
     ("events.done", "fields = { code = \"u2\" }\nmatch = [\"code\"]"),
     ("events.gate", "on = \"change\"\nfields = { a = \"bool\", b = \"bool\", c = \"bool\", d = \"bool\" }"),
-    ("events.pixel", "clock = \"video\""),
+    ("events.pixel", "clock = \"video\"\nfields = { x = \"u8\" }"),
     ("taps.mem", "bus = \"axi4-lite\""),
 ];
 
@@ -64,6 +64,8 @@ fn a_refusal_gives_all_the_lines_that_let_the_core_do_it() {
     ];
     let others = [
         (filtering(&["put.addr < 1000"]), r#"[events.put] compare = ["addr"]"#),
+        (filtering(&["pixel.x == 5"]), r#"[events.pixel] match = ["x"]"#),
+        (filtering(&["pixel.x != 5"]), r#"[events.pixel] compare = ["x"]"#),
         (Request { arm: true, ..Request::default() }, "[recorder]"),
         (
             timed,

@@ -185,3 +185,72 @@ fn a_stream_and_an_apb_access_must_hold() {
     let expected = [("read_payload_changed", 3), ("read_valid_dropped", 4)];
     assert_eq!(faults(&core("bus = 'apb'").run(1, "m_", &apb)), expected);
 }
+
+#[test]
+fn an_apb_transfer_has_one_cycle_of_setup() {
+    let (core, done) = (core("bus = 'apb'"), "psel penable pready");
+    for (cycles, expected) in [
+        (&["psel pready", done, "psel", "psel penable", done, "penable"][..], &[][..]),
+        (&[done], &[("read_no_setup", 0)]),
+        (&["psel", done, done], &[("read_no_setup", 2)]),
+        (&["psel", "psel", done], &[("read_no_access", 1)]),
+        (&["psel pwrite", ""], &[("write_valid_dropped", 1)]),
+        (&["psel pwrite", "psel penable pready pwrite pwdata"], &[("write_payload_changed", 1)]),
+    ] {
+        assert_eq!(faults(&core.run(1, "m_", &levels(cycles))), expected, "{cycles:?}");
+    }
+}
+
+/// Cycles of AHB-Lite, each a transfer's type and address, and any of `wait`, `error`, `write`, `data` and a size.
+fn ahb(cycles: &str) -> Vec<Cycle> {
+    let cycle = |text: &str| {
+        let mut cycle = Cycle::default();
+        cycle.set("hready", 1).set("hsize", 2).set("hsel", 1);
+        for word in text.split_whitespace() {
+            match (["idle", "busy", "nonseq", "seq"].iter().position(|kind| *kind == word), word) {
+                (Some(kind), _) => cycle.set("htrans", kind as u64),
+                (_, "wait") => cycle.set("hready", 0),
+                (_, "error") => cycle.set("hresp", 1),
+                (_, "write") => cycle.set("hwrite", 1),
+                (_, "data") => cycle.set("hwdata", 1),
+                (_, "other") => cycle.set("hsel", 0),
+                (_, "byte") => cycle.set("hsize", 0),
+                (_, "double") => cycle.set("hsize", 3),
+                (_, address) => cycle.set("haddr", address.parse().unwrap()),
+            };
+        }
+        cycle
+    };
+    cycles.split(',').chain(["idle"]).map(cycle).collect()
+}
+
+#[test]
+fn each_rule_of_ahb_lite_is_named_in_its_cycle() {
+    let [whole, selected] = ["", "add = 'hsel'"].map(|more| core(&format!("bus = 'ahb-lite'\n{more}")));
+    // The bus falls to all zeros after the last cycle, which is a wait with no transfer.
+    let assert_faults = |core: &Core, text: &str, expected: &[(&str, usize)]| {
+        let cycles = ahb(text);
+        let reading = core.run(1, "m_", &cycles);
+        assert_eq!(Vec::from_iter(faults(&reading).into_iter().filter(|it| it.1 < cycles.len())), expected, "{text}");
+    };
+    for core in [&whole, &selected] {
+        for clean in [
+            "nonseq 1012, busy 1016, seq 1016, seq 1020 wait, seq 1020, busy 1024, nonseq 1024, nonseq 3 byte",
+            "nonseq, idle 4 wait, idle 8 wait data, nonseq 12 wait, nonseq 12",
+            "nonseq write, seq 4 write wait error, idle 64 error",
+        ] {
+            assert_faults(core, clean, &[]);
+        }
+        assert_faults(core, "nonseq, nonseq 4 wait, idle 4", &[("address_valid_dropped", 2)]);
+        assert_faults(core, "nonseq, nonseq 4 wait, nonseq 8", &[("address_payload_changed", 2)]);
+        assert_faults(core, "nonseq write, idle wait, idle data", &[("write_payload_changed", 2)]);
+        assert_faults(core, "nonseq 2", &[("address_unaligned", 0)]);
+        assert_faults(core, "nonseq 8 double", &[("address_too_wide", 0)]);
+        assert_faults(core, "nonseq, idle, seq 4", &[("address_no_burst", 2)]);
+        assert_faults(core, "nonseq 1020, busy 1024, seq 1024", &[("address_crosses_1k", 2)]);
+        assert_faults(core, "nonseq, idle error", &[("response_bad_error", 1)]);
+        assert_faults(core, "nonseq, idle wait error, idle", &[("response_bad_error", 2)]);
+    }
+    assert_faults(&whole, "idle, idle wait, idle wait", &[("response_no_request", 1)]);
+    assert_faults(&selected, "nonseq other 2, nonseq wait, idle", &[]);
+}

@@ -6,7 +6,7 @@ use tracefab_schema::instruments::Fault;
 
 use super::handshake::{self, Verdict};
 use crate::instruments::counters::scaled;
-use crate::instruments::levels::{Late, Signals};
+use crate::instruments::levels::Signals;
 use crate::rtl::{Block, Sig, all, zeros};
 
 /// A burst stays inside an aligned page of this many address bits.
@@ -24,15 +24,14 @@ pub struct Bus<'a> {
 }
 
 impl Bus<'_> {
-    /// An AXI signal by its standard name; no bits if the bus lacks it.
+    /// A signal by its standard name; no bits if the bus lacks it.
     pub fn signal(&self, wire: &str) -> Sig {
         self.signals.get(&format!("{}_{wire}", self.tap)).copied().unwrap_or_else(|| zeros(0))
     }
 
     /// The verdict that `is_broken`, which is at `stage`, gives a cycle later.
     pub fn verdict<'c>(&self, channel: &'c str, fault: Fault, is_broken: Sig, stage: u32) -> Verdict<'c> {
-        let value = self.b.flag(&format!("{channel}_{}", fault.name()), is_broken);
-        (channel, fault, Late { value, stage: stage + 1 })
+        handshake::verdict(self.b, channel, fault, is_broken, stage)
     }
 
     /// Only an incrementing burst can leave its page: the others stay within their own aligned bytes.

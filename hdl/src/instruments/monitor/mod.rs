@@ -5,6 +5,7 @@
 
 mod bus;
 mod handshake;
+mod phases;
 mod reads;
 mod writes;
 
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use tracefab_schema::instruments::Monitor;
 
 use self::bus::Bus;
+use self::handshake::Wires;
 use super::levels::{Late, Signals};
 use crate::rtl::{Clock, Design, Sig};
 
@@ -30,8 +32,13 @@ pub fn build(design: &Design, clock: Clock, monitor: &Monitor, ports: Signals) -
         let mut verdicts = Vec::new();
         let mut channels = BTreeMap::new();
         for handshake in &monitor.handshakes {
-            let channel = handshake::Channel::new(b, handshake, &signals);
-            verdicts.extend(channel.verdicts(b, handshake, monitor.stall_limit, &ports, &signals));
+            let channel = handshake::Channel::of(b, handshake, &signals);
+            verdicts.extend(channel.verdicts(
+                b,
+                handshake,
+                monitor.stall_limit,
+                Wires { ports: &ports, signals: &signals },
+            ));
             channels.insert(&*handshake.channel, channel);
         }
         let bus = Bus { b, tap: &monitor.tap, signals, channels };
@@ -40,6 +47,7 @@ pub fn build(design: &Design, clock: Clock, monitor: &Monitor, ports: Signals) -
                 .extend(transactions.has_writes.then(|| writes::verdicts(&bus, transactions)).into_iter().flatten());
             verdicts.extend(transactions.has_reads.then(|| reads::verdicts(&bus, transactions)).into_iter().flatten());
         }
+        verdicts.extend(monitor.phases.iter().flat_map(|phases| phases::verdicts(&bus, phases, &ports)));
         verdicts.into_iter().map(|(channel, fault, late)| (monitor.event(channel, fault), late)).collect()
     })
 }

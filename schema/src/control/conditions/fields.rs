@@ -62,11 +62,32 @@ impl Share {
         if test.accepts(ty.values().start()) { !differs_from_least } else { differs_from_least }
     }
 
+    /// The value of [`Setting::Rejects`](crate::control::Setting::Rejects) for the values that fail `accepts`.
+    pub fn rejects(&self, accepts: &Formula<FieldTest>) -> u64 {
+        // The bounds cut the values into regions, of which the odd ones are the bounds themselves.
+        let is_rejected = |region: u32| {
+            let level = |test| match test {
+                FieldTest::Above(at) => Some(region > 2 * at + 1),
+                FieldTest::Equals(at) => Some(region == 2 * at + 1),
+                FieldTest::Matches => None,
+            };
+            u64::from(accepts.value(&level) == Some(false))
+        };
+        let flips = |at: u32| [2, 1].map(|beyond| is_rejected(2 * at) ^ is_rejected(2 * at + beyond));
+        let bits = [is_rejected(0)].into_iter().chain((0..self.bounds.len() as u32).flat_map(flips));
+        bits.zip(0..).map(|(bit, at)| bit << at).sum()
+    }
+
     fn as_match(&self, ty: &IntegerType, test: &IntegerTest) -> Option<Formula<FieldTest>> {
         let own = self.pattern.as_ref()?;
         let negated = [false, true].into_iter().find(|negated| pattern(ty, test, *negated).as_ref() == Some(own))?;
         Some(if negated { !Formula::Atom(FieldTest::Matches) } else { Formula::Atom(FieldTest::Matches) })
     }
+}
+
+/// Whether one mask and value give the values that pass `test`.
+pub fn is_pattern(ty: &IntegerType, test: &IntegerTest) -> bool {
+    pattern(ty, test, false).is_some()
 }
 
 /// The least and the most that the ranges of `test` can have.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tracefab_language::{Formula, Stage, Wait};
 
-use super::program::{Logic, Program, Sequence, Step};
+use super::program::{Logic, Program, Sequence, Step, Values};
 use super::{Column, Countdown, Input, Refusal, StageWord, Table};
 use crate::control::{Setting, Settings, Store};
 use crate::limits;
@@ -16,14 +16,17 @@ impl Program<'_> {
     /// Changes `settings` so that the tables decide.
     pub fn load(mut self, settings: &mut Settings) -> Result<(), Refusal> {
         let map = settings.map().clone();
-        // There is one sequencer, so beside a start the trigger is left to the switches.
-        let (sequence, switches) = match &self.start {
-            None => (self.trigger.as_ref(), None),
-            Some(start) => (Some(start), Some(self.trigger_switches(true).ok_or_else(beside_start)?)),
+        // There is one sequencer, for whichever needs it, and the other condition is a lone step.
+        let is_long = self.trigger.as_ref().is_some_and(|trigger| !trigger.is_one_step());
+        let (sequence, lone, start) = match (self.start.as_ref(), self.trigger.as_ref()) {
+            (None, trigger) => (trigger, self.other_triggers.as_ref(), None),
+            (start, trigger) if is_long => (trigger, start, Some(Setting::LoneStart)),
+            (start, trigger) => (start, trigger, Some(Setting::Start)),
         };
         let stages = sequence.map_or(&[][..], |sequence| &sequence.stages).to_vec();
         check_limits(&stages)?;
-        let columns = self.columns(sequence)?;
+        let columns = self.columns(sequence, lone)?;
+        let filters = self.filter_values()?;
         let tables = Table::all(self.core, &map);
         self.add_needs(&columns, &tables, stages.len() as u32, map.stages())?;
         if !self.needs.is_empty() {
@@ -31,16 +34,16 @@ impl Program<'_> {
         }
 
         let on = |setting| (setting, vec![1]);
-        let events = || self.core.events.iter().enumerate();
-        let is_gated = self.start.is_some() || self.stop.is_some();
-        let filtered = events().filter(|(index, _)| is_gated || self.filters.contains_key(index));
-        settings.set_all(filtered.map(|(_, event)| on(Setting::Filter(event.name.clone()))));
-        let off = events()
+
+        let off = self
+            .core
+            .events
+            .iter()
             .filter(|_| self.trigger.is_some())
-            .map(|(_, event)| (Setting::Trigger(event.name.clone()), vec![]));
-        settings.set_all(switches.unwrap_or_else(|| off.collect()));
+            .map(|event| (Setting::Trigger(event.name.clone()), vec![]));
+        settings.set_all(off.chain(filters));
         settings.set_all(self.field_values().into_iter().chain([on(Setting::Tables)]));
-        settings.set_all(self.start.iter().map(|_| on(Setting::Start)));
+        settings.set_all(start.map(on));
         for index in 0..stages.len() {
             let word = StageWord::of(&stages, index).to_le_bytes();
             match index.checked_sub(1) {
@@ -52,7 +55,7 @@ impl Program<'_> {
         Ok(())
     }
 
-    fn columns(&self, sequence: Option<&Sequence>) -> Result<Columns, Refusal> {
+    fn columns(&self, sequence: Option<&Sequence>, lone: Option<&Sequence>) -> Result<Columns, Refusal> {
         let mut columns = Columns::new();
         for (at, stage) in (0..).zip(sequence.iter().flat_map(|sequence| &sequence.stages)) {
             for (domain, logic) in
@@ -62,29 +65,38 @@ impl Program<'_> {
                 columns.push((domain, Column::Stage(at), if stage.is_negated && at > 0 { !logic } else { logic }));
             }
         }
-        if let Some(stop) = &self.stop {
-            columns.extend(
-                self.by_domain(&stop.steps[0])?.into_iter().map(|(domain, logic)| (domain, Column::Stop, logic)),
-            );
+        for (step, column) in [(lone, Column::Lone), (self.stop.as_ref(), Column::Stop)] {
+            let parts = step.map(|it| self.by_domain(&it.steps[0])).transpose()?.unwrap_or_default();
+            columns.extend(parts.into_iter().map(|(domain, logic)| (domain, column.clone(), logic)));
         }
-        let is_gated = self.start.is_some() || self.stop.is_some();
-        for (index, event) in self.core.events.iter().enumerate() {
-            let filter = self.filters.get(&index);
-            if event.domain == 0 {
-                let logic = filter.cloned().unwrap_or(Formula::Constant(true));
-                self.check_domain(&logic, 0)?;
-                columns.push((0, Column::Keep(event.name.clone()), logic));
-            } else if filter.map_or(is_gated && !self.is_all_matches(index, &Formula::Constant(true)), |it| {
-                !self.is_all_matches(index, it)
-            }) {
-                return Err(Refusal::Impossible(format!(
-                    "`{}` is not on the main clock, so its filter can only ask that all its `match` fields match, \
-                     with the values that the other conditions have",
-                    event.name
-                )));
-            }
+        for (index, event) in self.core.events.iter().enumerate().filter(|(_, event)| event.domain == 0) {
+            let logic = self.filters.get(&index).cloned().unwrap_or(Formula::Constant(true));
+            self.check_domain(&logic, 0)?;
+            columns.push((0, Column::Keep(event.name.clone()), logic));
         }
         Ok(columns)
+    }
+
+    /// Switches the filters on, which also keeps back the reports of states. A further domain cannot wait for its
+    /// table, so its filters are settings of their own.
+    fn filter_values(&self) -> Result<Values, Refusal> {
+        let (mut values, is_gated) = (Values::new(), self.start.is_some() || self.stop.is_some());
+        for (index, event) in self.core.events.iter().enumerate() {
+            let (filter, is_main) = (self.filters.get(&index), event.domain == 0);
+            if filter.is_some() || is_gated && (is_main || self.is_all_matches(index, &Formula::Constant(true))) {
+                values.push((Setting::Filter(event.name.clone()), vec![1]));
+            }
+            let too_rich = || {
+                let name = &event.name;
+                Refusal::Impossible(format!(
+                    "`{name}` is not on the main clock, so its filter can only test its own fields, joined by `and`"
+                ))
+            };
+            if let Some(filter) = filter.filter(|_| !is_main) {
+                values.extend(self.rejects(index, filter).ok_or_else(too_rich)?);
+            }
+        }
+        Ok(values)
     }
 
     /// The step is true when any domain says so.
@@ -139,12 +151,6 @@ impl Program<'_> {
         }
         Ok(())
     }
-}
-
-fn beside_start() -> Refusal {
-    Refusal::Impossible(
-        "beside a start, a trigger can only be events, each with all its `match` fields matching".into(),
-    )
 }
 
 fn check_limits(stages: &[Stage]) -> Result<(), Refusal> {

@@ -6,7 +6,7 @@ use num_bigint::BigInt;
 use tracefab_language::{Atom, Bound, Condition, Formula, IntegerType, Stage, When};
 
 use super::core::Demand;
-use super::fields::{Pattern, Share};
+use super::fields::{Pattern, Share, is_pattern};
 use super::{Conditions, Core, FieldBit, FieldTest, Input, Needs, Refusal};
 use crate::control::{RegisterMap, Setting};
 use crate::limits;
@@ -29,12 +29,21 @@ pub struct Sequence {
     pub stages: Vec<Stage>,
 }
 
+impl Sequence {
+    /// Whether the events of one cycle decide it.
+    pub fn is_one_step(&self) -> bool {
+        matches!((&self.stages[..], &self.steps[..]), ([stage], [Step::Event(..)]) if !stage.is_negated)
+    }
+}
+
 /// Conditions with their fields' settings chosen. It holds only if `needs` is empty.
 pub struct Program<'c> {
     pub core: &'c Core,
     /// What each filtered event must meet, by its index.
     pub filters: BTreeMap<usize, Logic>,
     pub trigger: Option<Sequence>,
+    /// Any of the triggers of one step, if `trigger` has more.
+    pub other_triggers: Option<Sequence>,
     pub start: Option<Sequence>,
     pub stop: Option<Sequence>,
     pub needs: Needs,
@@ -52,26 +61,43 @@ impl<'c> Program<'c> {
                 "`{long}` has steps, a count or a time, which only a trigger or a start can"
             )));
         }
-        let several = || Refusal::Impossible("a trigger with steps, a count or a time must be the only one".into());
-        let trigger = (!triggers.is_empty()).then(|| Condition::any(triggers).ok_or_else(several)).transpose()?;
+        let (short, long): (Vec<_>, Vec<_>) = triggers.iter().cloned().partition(Condition::is_one_step);
+        let starts_long = start.as_ref().is_some_and(|start| !start.is_one_step());
+        if long.len() + usize::from(starts_long) > 1 || start.is_some() && !long.is_empty() && !short.is_empty() {
+            let cause = "a core follows one condition with steps, a count or a time, and beside it either a start or \
+                         triggers that have none";
+            return Err(Refusal::Impossible(cause.into()));
+        }
+        let mut triggers = long.into_iter().chain(Condition::any(&short));
         let bind = |condition: &Option<Condition>| condition.as_ref().map(|it| it.bind(core)).transpose();
-        let [trigger, start, stop] = [bind(&trigger)?, bind(start)?, bind(stop)?];
+        let [trigger, others, start, stop] =
+            [bind(&triggers.next())?, bind(&triggers.next())?, bind(start)?, bind(stop)?];
         let bound_filters = filters.iter().map(|filter| filter.bind(core)).collect::<Result<Vec<_>, _>>()?;
 
         Condition::check_together(filters, core)?;
 
         let (shares, limits, needs) = Default::default();
-        let mut program =
-            Self { core, filters: BTreeMap::new(), trigger: None, start: None, stop: None, needs, shares, limits };
-        let all = || bound_filters.iter().chain(&trigger).chain(&start).chain(&stop);
-        program.share_fields(all(), map)?;
+        let mut program = Self {
+            core,
+            filters: BTreeMap::new(),
+            trigger: None,
+            other_triggers: None,
+            start: None,
+            stop: None,
+            needs,
+            shares,
+            limits,
+        };
+        let all = || bound_filters.iter().chain(&trigger).chain(&others).chain(&start).chain(&stop);
+        program.share_fields(all(), &bound_filters, map)?;
         all().try_for_each(|bound| program.add_limits(bound, map))?;
         for (filter, bound) in filters.iter().zip(&bound_filters) {
             program.add_filter(filter, bound)?;
         }
         let sequence = |bound: Option<Bound<Demand>>| bound.map(|bound| program.sequence(&bound)).transpose();
-        let [trigger, start, stop] = [sequence(trigger)?, sequence(start)?, sequence(stop)?];
-        Ok(Self { trigger, start, stop, ..program })
+        let [trigger, other_triggers, start, stop] =
+            [sequence(trigger)?, sequence(others)?, sequence(start)?, sequence(stop)?];
+        Ok(Self { trigger, other_triggers, start, stop, ..program })
     }
 
     fn integer(&self, (event, field): (usize, usize)) -> &'c IntegerType {
@@ -85,6 +111,7 @@ impl<'c> Program<'c> {
     fn share_fields<'b>(
         &mut self,
         all: impl Iterator<Item = &'b Bound<Demand>>,
+        filters: &[Bound<Demand>],
         map: &RegisterMap,
     ) -> Result<(), Refusal> {
         let mut tests = BTreeMap::<_, Vec<_>>::new();
@@ -101,7 +128,13 @@ impl<'c> Program<'c> {
             let has_match = has(Setting::Mask(event.clone(), field.clone()));
             let bounds = (0..).take_while(|at| has(Setting::Bound(event.clone(), field.clone(), *at))).count();
             let fits = |share: &Share| share.bounds.len() <= bounds;
-            let (as_it_is, with_match) = (Share::new(ty, &tests, has_match), Share::new(ty, &tests, true));
+            // A further domain's filter asks that all of its event's masks match, so it shares none.
+            let is_bare =
+                self.core.events[place.0].domain == 0 || !filters.iter().any(|it| it.subjects.contains(&place.0));
+            let is_own = filters.iter().flat_map(|it| &it.tests).any(|(event, demand)| (*event, demand.field) == place);
+            let may_match = is_bare || is_own && tests.iter().all(|test| *test == tests[0] && is_pattern(ty, test));
+            let (as_it_is, with_match) =
+                (Share::new(ty, &tests, has_match && may_match), Share::new(ty, &tests, may_match));
             let choices = [as_it_is.clone().filter(fits), with_match.clone().filter(fits), as_it_is, with_match];
             let is_float = self.core.events[place.0].fields[place.1].number.as_ref().is_some_and(|it| it.is_float);
             let most_bounds = if ty.bits > limits::COMPARED_BITS || is_float { 0 } else { limits::BOUNDS as usize };
@@ -226,32 +259,54 @@ impl<'c> Program<'c> {
     pub fn is_all_matches(&self, event: usize, logic: &Logic) -> bool {
         let own = self.patterns().filter(|(owner, ..)| *owner == self.core.events[event].name);
         let inputs = own.map(|(event, field, _)| Input::Is(FieldBit { event, field, test: FieldTest::Matches }));
-        let (mut terms, mut open) = (BTreeSet::new(), vec![logic]);
-        while let Some(logic) = open.pop() {
-            match logic {
-                Formula::Atom(input) => _ = terms.insert(input.clone()),
-                Formula::Either(false, more) => open.extend(more),
-                Formula::Constant(true) => {}
-                _ => return false,
-            }
-        }
-        terms == inputs.collect()
+        let input = |term: &Logic| if let Formula::Atom(input) = term { Some(input.clone()) } else { None };
+        logic.terms().into_iter().map(input).collect::<Option<BTreeSet<_>>>() == Some(inputs.collect())
+    }
+
+    /// The [`Setting::Rejects`] that give a further domain's `event` the filter `logic` together with its switch, if any
+    /// do.
+    pub fn rejects(&self, event: usize, logic: &Logic) -> Option<Values> {
+        let bounded_field = |term: &Logic| {
+            let field = |input| match input {
+                Input::Is(FieldBit { test: FieldTest::Matches, .. }) => None,
+                Input::Is(bit) if bit.event == self.core.events[event].name => Some(bit.field),
+                _ => None,
+            };
+            let mut fields = term.atoms().into_iter().map(field).collect::<Option<BTreeSet<_>>>()?;
+            fields.pop_first().filter(|_| fields.is_empty())
+        };
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        logic.terms().into_iter().for_each(|term| groups.entry(bounded_field(term)).or_default().push(term.clone()));
+        let rest = Formula::all(groups.remove(&None).unwrap_or_default());
+        let shares = self.shares.iter().filter(|(place, _)| place.0 == event);
+        let values = shares.filter_map(|(place, share)| {
+            let (event, field) = self.names(*place);
+            let test = |input| {
+                if let Input::Is(bit) = input { Formula::Atom(bit.test) } else { unreachable!("it is a bound's") }
+            };
+            let accepts = Formula::all(groups.remove(&Some(field.clone()))?).map(&test);
+            Some((Setting::Rejects(event, field), share.rejects(&accepts).to_le_bytes().to_vec()))
+        });
+        self.is_all_matches(event, &rest).then(|| values.collect())
     }
 
     /// The switches that give the trigger, if they can. In a core that has no table to do better, an event that is
     /// filtered triggers only when it passes its filter.
     pub fn trigger_switches(&self, has_tables: bool) -> Option<Values> {
         let Some(trigger) = &self.trigger else { return Some(Values::new()) };
-        let ([_], [Step::Event(events, Formula::Constant(false))]) = (&trigger.stages[..], &trigger.steps[..]) else {
-            return None;
-        };
+        let [Step::Event(events, Formula::Constant(false))] = &trigger.steps[..] else { return None };
         let switch = |(event, logic): (usize, &Logic)| {
             let is_on = *logic != Formula::Constant(false);
             let is_close = *logic == Formula::Constant(true) && !has_tables && self.filters.contains_key(&event);
             let setting = Setting::Trigger(self.core.events[event].name.clone());
             (!is_on || is_close || self.is_all_matches(event, logic)).then(|| (setting, vec![is_on.into()]))
         };
-        events.iter().enumerate().map(switch).collect::<Option<_>>().filter(|_| !trigger.stages[0].is_negated)
+        events
+            .iter()
+            .enumerate()
+            .map(switch)
+            .collect::<Option<_>>()
+            .filter(|_| trigger.is_one_step() && self.other_triggers.is_none())
     }
 
     /// The settings of a core that leaves its tables unused, if that will do.

@@ -14,6 +14,9 @@ impl RegisterMap {
             for field in &event.fields {
                 let bound = |at| Setting::Bound(event.name.clone(), field.name.clone(), at);
                 (0..event.bounds(field)).for_each(|at| self.push(bound(at), field.ty.port_bits(), 0));
+                if event.domain > 0 && event.bounds(field) > 0 {
+                    self.push(Setting::Rejects(event.name.clone(), field.name.clone()), 1 + 2 * event.bounds(field), 0);
+                }
             }
         }
         for span in schema.recorder.iter().flat_map(|recorder| &recorder.stuck) {
@@ -28,6 +31,7 @@ impl RegisterMap {
 
         self.push(Setting::Tables, 1, 0);
         self.push(Setting::Start, 1, 0);
+        self.push(Setting::LoneStart, 1, 0);
         self.push(Setting::FirstStage, StageWord::FIRST_BITS, 0);
         for table in &tables {
             (0..table.selectors).for_each(|at| self.push(Setting::Select(table.domain, at), table.selector_bits(), 0));

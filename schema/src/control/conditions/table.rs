@@ -63,6 +63,8 @@ pub enum FieldTest {
 pub enum Column {
     /// This stage of the sequence finds the cycle.
     Stage(u32),
+    /// The one step that triggers, or starts the recording, beside the sequence finds it.
+    Lone,
     /// Recording stops.
     Stop,
     /// This event passes its filter. Only the main domain has these.
@@ -95,7 +97,7 @@ impl Table {
         }
 
         let keeps = events().filter(|_| domain == 0).map(|event| Column::Keep(event.name.clone()));
-        let columns = (0..stages).map(Column::Stage).chain([Column::Stop]).chain(keeps).collect();
+        let columns = (0..stages).map(Column::Stage).chain([Column::Lone, Column::Stop]).chain(keeps).collect();
         Self { domain, selectors: selectors.min(inputs.len() as u32).max(1), inputs, columns }
     }
 

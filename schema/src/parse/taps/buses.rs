@@ -10,6 +10,8 @@ pub struct Bus {
     pub directions: &'static [&'static [&'static str]],
     /// Whether the protocol forbids withdrawing or changing an offer.
     pub holds_offers: bool,
+    /// The signal that is low in an offer's first cycle, which sets it up.
+    pub enable: Option<&'static str>,
     /// Channels that end another's wait, and the signal with which they do.
     pub other_answers: &'static [(&'static str, &'static str)],
     pub address_phase: Option<AddressPhase>,
@@ -26,8 +28,15 @@ pub struct AddressPhase {
     pub held: &'static [&'static str],
 }
 
-const PLAIN: Bus =
-    Bus { channels: &[], spans: &[], directions: &[], holds_offers: false, other_answers: &[], address_phase: None };
+const PLAIN: Bus = Bus {
+    channels: &[],
+    spans: &[],
+    directions: &[],
+    holds_offers: false,
+    enable: None,
+    other_answers: &[],
+    address_phase: None,
+};
 
 /// One event of a tap.
 pub struct Channel {
@@ -214,6 +223,7 @@ const APB: Bus = Bus {
             .moving(Moves::Word),
     ],
     holds_offers: true,
+    enable: Some("penable"),
     ..PLAIN
 };
 

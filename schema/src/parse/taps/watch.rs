@@ -2,7 +2,9 @@
 
 use super::buses::{Channel, Moves, Signal};
 use super::wiring::{Chosen, Wiring, signal_type};
-use crate::instruments::{Bytes, Cause, Counter, Handshake, Input, Measure, Monitor, Transactions, USUAL_OUTSTANDING};
+use crate::instruments::{
+    Bytes, Cause, Counter, Handshake, Input, Measure, Monitor, Phases, Transactions, USUAL_OUTSTANDING,
+};
 use crate::model::{Event, Firing, Strobe};
 use crate::parse::design::TapSignals;
 use crate::parse::item::{Item, Table};
@@ -44,8 +46,10 @@ impl Watch<'_, '_> {
     pub fn add_monitor(&mut self, clock_hz: u64, outstanding: Option<u32>) -> Result<Vec<Event>> {
         let stall_limit = self.table.read("stall_limit", |item| counters::cycles(item, clock_hz))?;
         let checks_rules = self.asks_for("monitor")?;
-        if let Some(item) = self.table.get("monitor").filter(|_| checks_rules && !self.wiring.bus.holds_offers) {
-            let cause = "the monitor knows the rules of AXI4, AXI4-Lite, AXI4-Stream and APB";
+        let bus = self.wiring.bus;
+        let has_rules = bus.holds_offers || bus.address_phase.is_some();
+        if let Some(item) = self.table.get("monitor").filter(|_| checks_rules && !has_rules) {
+            let cause = "the monitor knows the rules of AXI4, AXI4-Lite, AXI4-Stream, APB and AHB-Lite";
             return Err(item.key_mistake(cause, "remove it; `stall_limit` works on every bus"));
         }
         if !checks_rules && stall_limit.is_none() {
@@ -54,16 +58,20 @@ impl Watch<'_, '_> {
 
         let mut handshakes = Vec::new();
         for Chosen { channel, signals, .. } in self.channels {
-            let Some((offer, ready)) = self.offer_and_ready(channel)? else { continue };
-            let payload = signals.iter().filter(|(signal, _)| checks_rules && !signal.is_answer);
+            let Some((mut offer, ready)) = self.offer_and_ready(channel)? else { continue };
+            let holds = checks_rules && bus.holds_offers;
+            let enable = bus.enable.filter(|_| holds).map(|wire| self.wiring.port(wire, 1)).transpose()?;
+            offer.retain(|strobe| Some(&strobe.port) != enable.as_ref());
+            let payload = signals.iter().filter(|(signal, _)| holds && !signal.is_answer);
             let payload =
                 payload.map(|(signal, ty)| Ok(self.wiring.watched(&channel.wire(signal), ty.port_bits())?.port));
-            let steady = Some(payload.collect::<Result<_>>()?).filter(|_| checks_rules);
-            handshakes.push(Handshake { channel: channel.name.to_owned(), offer, ready, steady });
+            let steady = Some(payload.collect::<Result<_>>()?).filter(|_| holds);
+            handshakes.push(Handshake { channel: channel.name.to_owned(), offer, ready, enable, steady });
         }
-        let has_transactions = checks_rules && !self.wiring.bus.directions.is_empty();
+        let has_transactions = checks_rules && !bus.directions.is_empty();
         let transactions = has_transactions.then(|| self.transactions(outstanding)).transpose()?;
-        let monitor = Monitor { tap: self.wiring.name.to_owned(), handshakes, stall_limit, transactions };
+        let phases = (checks_rules && bus.address_phase.is_some()).then(|| self.phases()).transpose()?;
+        let monitor = Monitor { tap: self.wiring.name.to_owned(), handshakes, stall_limit, transactions, phases };
         let names = monitor.rules().into_iter().map(|(channel, fault)| monitor.event(channel, fault));
         let events = names.map(|name| events::bare(name, self.wiring.claim.domain, Firing::Fault)).collect();
         self.wiring.instruments.monitors.push(monitor);
@@ -86,6 +94,26 @@ impl Watch<'_, '_> {
             has_bursts,
             has_ids: self.has_ids,
             outstanding: outstanding.unwrap_or(USUAL_OUTSTANDING),
+        })
+    }
+
+    /// The rules see the address phase itself, where events see it held.
+    fn phases(&mut self) -> Result<Phases> {
+        let Chosen { channel, signals, .. } = &self.channels[0];
+        let has = |field| signals.iter().any(|(signal, _)| signal.field == field);
+        let mut wires = vec![("htrans".to_owned(), 2), ("hwrite".to_owned(), 1)];
+        for field in ["addr", "size"].into_iter().chain(["burst", "prot"].into_iter().filter(|field| has(*field))) {
+            wires.extend(self.bits(channel, field)?.map(|bits| (format!("h{field}"), bits)));
+        }
+        let steady =
+            wires.iter().map(|(wire, bits)| self.wiring.instrument_input(wire, *bits)).collect::<Result<_>>()?;
+        self.wiring.instrument_input("hresp", 1)?;
+        let has_write_data = channel.name == "write" && has("data");
+        Ok(Phases {
+            steady,
+            write_data: if has_write_data { self.field(channel, "data")?.map(|data| data.port) } else { None },
+            bytes: self.bits(channel, "data")?.unwrap_or(0).div_ceil(8),
+            is_selected: self.wiring.is_selected,
         })
     }
 

@@ -70,7 +70,8 @@ impl Wiring<'_> {
         self.ports.claim(&port, Claim { bits, ..self.claim.clone() }).map(|()| port)
     }
 
-    fn instrument_input(&mut self, wire: &str, bits: u32) -> Result<String> {
+    /// The input `wire` itself, for an instrument.
+    pub fn instrument_input(&mut self, wire: &str, bits: u32) -> Result<String> {
         let input = Input { port: self.input(wire, bits)?, bits };
         if !self.instruments.inputs.contains(&input) {
             self.instruments.inputs.push(input.clone());
