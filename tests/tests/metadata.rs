@@ -123,6 +123,8 @@ fn packet_fields_fill_any_word_without_a_field_to_show_for_it() {
 }
 
 #[test]
-fn the_reference_cores_metadata_fits_two_block_rams() {
-    assert!(reply_rom(&tsdl(&example("soc_full")), 1).len() <= 1024);
+fn the_reference_cores_metadata_fits_one_block_ram() {
+    for name in ["soc_full", "analyser"] {
+        assert!(reply_rom(&tsdl(&example(name)), 1).len() <= 512);
+    }
 }

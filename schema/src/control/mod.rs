@@ -9,6 +9,7 @@ mod command;
 pub mod conditions;
 pub mod console;
 pub mod cpu;
+mod deflate;
 pub mod ethernet;
 pub mod jtag;
 mod memory;

@@ -8,6 +8,7 @@
 //!
 //! Then come the metadata if it was asked for, and the little-endian CRC-32 of all before it.
 
+use super::deflate::{deflate, inflate};
 use crate::layout::CRC_BITS;
 
 pub const REPLY_MAGIC: [u8; 4] = [0xC2, 0x7F, 0xAB, 0x01];
@@ -17,7 +18,6 @@ pub const COUNT_BITS: u32 = 4;
 /// Most commands between two replies for which the count is unambiguous.
 pub const MAX_BATCH: usize = (1 << COUNT_BITS) - 1;
 
-const LONGEST_METADATA_BYTES: usize = 64 << 20;
 const CRC_BYTES: usize = CRC_BITS as usize / 8;
 
 /// The state of a core. Without a recorder, the flags are false.
@@ -66,7 +66,8 @@ impl Reply {
         let flag = |bit: u32| status >> (COUNT_BITS + bit) & 1 == 1;
         let end = REPLY_PREFIX_BYTES + if flag(3) { length } else { 0 };
         let (_, needed) = checked(bytes, end)?;
-        let metadata = flag(3).then(|| inflate(&bytes[REPLY_PREFIX_BYTES..end])).transpose()?;
+        let metadata =
+            flag(3).then(|| inflate(&bytes[REPLY_PREFIX_BYTES..end]).ok_or(ReplyError::Damaged)).transpose()?;
         let status = Status { count: status & MAX_BATCH as u8, armed: flag(0), triggered: flag(1), done: flag(2) };
         Ok((Self { status, metadata }, needed))
     }
@@ -79,14 +80,9 @@ pub(super) fn checked(bytes: &[u8], end: usize) -> Result<(&[u8], usize), ReplyE
     if crc32fast::hash(checked).to_le_bytes() == crc { Ok((checked, needed)) } else { Err(ReplyError::Damaged) }
 }
 
-fn inflate(deflated: &[u8]) -> Result<String, ReplyError> {
-    let text = miniz_oxide::inflate::decompress_to_vec_with_limit(deflated, LONGEST_METADATA_BYTES);
-    text.ok().and_then(|text| String::from_utf8(text).ok()).ok_or(ReplyError::Damaged)
-}
-
 /// The reply with `metadata`, without its CRC and with a status byte of zero. Zeros fill the last word of `word_bytes`.
 pub fn reply_rom(metadata: &str, word_bytes: usize) -> Vec<u8> {
-    let mut deflated = miniz_oxide::deflate::compress_to_vec(metadata.as_bytes(), 10);
+    let mut deflated = deflate(metadata);
     deflated.resize(deflated.len().next_multiple_of(word_bytes), 0);
     assert!(deflated.len() >> 24 == 0, "the limits of a schema keep its metadata far shorter");
     [&REPLY_MAGIC[..], &(deflated.len() as u32).to_le_bytes(), &deflated].concat()
