@@ -47,7 +47,9 @@ pub fn entries(layout: &Layout) -> Vec<(String, EnvValue)> {
     if schema.control {
         entries.extend(RegisterMap::new(layout).env());
     }
-    entries.extend(layout.history.map(|history| entry("depth", EnvValue::Integer(history.rows.into()))));
+    let with_events = layout.streams.iter().filter(|stream| stream.fired_records(&layout.schema).next().is_some());
+    let least_rows = with_events.filter_map(|stream| Some(stream.history?.rows)).min();
+    entries.extend(least_rows.map(|rows| entry("depth", EnvValue::Integer(rows.into()))));
     entries.extend(firmware_has_control(schema).then(|| entry("firmware_control", EnvValue::Integer(1))));
     entries.extend(unasked_windows(schema).map(|count| entry("windows", EnvValue::Text(count.to_owned()))));
     entries.extend(schema.link.console_baud().map(|baud| entry("console_baud", EnvValue::Integer(baud.into()))));

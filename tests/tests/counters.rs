@@ -71,6 +71,26 @@ fn counters_carry_under_overload() {
     }
 }
 
+/// Behind a UART, rows keep so little of their time that it goes round many times in a backlog, and in a loss.
+#[test]
+fn times_are_right_after_a_backlog_in_silence_and_after_a_loss() {
+    for burst in [4, 256] {
+        let layout = tracefab_tests::layout(&format!(
+            "name = 'counting'\nclock = '100 MHz'\nburst = {burst}\nbuffer = 256\nflush = '20 us'\n\
+             [link]\n{SLOW_LINK}\n[events.tick]\nfields.value = 'u40'"
+        ));
+        let mut rig = Rig::new(&layout, 1);
+        // Some of these leave the queue just full, so that only the silence after them overflows it.
+        for events in (burst..burst + 40).chain([100 * burst]) {
+            let late = rig.bench.time() + 150_000;
+            rig.play(0, events, (0..events).chain([150_000]).map(|cycle| (cycle, 0)).collect());
+            rig.drain();
+            assert_eq!(rig.sent.outcomes.last().and_then(|last| last.timestamp), Some(late));
+        }
+        assert!(rig.sent.discarded() > 0);
+    }
+}
+
 /// Rows wait in the queue for far longer than their timestamps can count, with long gaps between them too.
 #[test]
 fn times_are_right_after_a_long_stall() {

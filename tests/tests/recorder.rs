@@ -116,10 +116,52 @@ fn times_are_exact_after_any_pause_and_across_every_carry() {
     }
 }
 
+/// At 1,024 rows of 28 bits, only time rows have room for a header form. A heartbeat's row has no time row after it.
 #[test]
-fn without_a_depth_the_buffer_holds_history_and_the_ring_takes_what_the_packer_cannot() {
+fn the_leanest_rows_are_exact_around_a_heartbeat() {
+    let layout = layout(
+        "name = 'core'\nclock = '100 MHz'\nflush = '20 us'\nlink = { kind = 'uart', baud = 25_000_000 }\n\
+         recorder.depth = 1024\nfamily = 'ice40'\n\
+         [events.beat]\nfields.n = 'u17'\n[events.mode]\non = 'change'\nfields.m = 'u2'\n[events.fault]",
+    );
+    assert_eq!(tracefab_hdl::generate(&layout).resources.map(|it| it.block_rams), Some(10));
+    const HEARTBEAT: u64 = 5000;
+    let mut rig = Rig::starting_at(&layout, Start { time: (1 << 40) - HEARTBEAT, ..Start::default() }, 1);
+    for (seed, cycle) in (HEARTBEAT - 3..HEARTBEAT + 12).enumerate() {
+        rig.reset();
+        rig.play(0, 1, vec![(cycle, BEAT)]);
+        rig.drain();
+        rig.play(0, 2, restless(&mut Rng::with_seed(seed as u64), 10_000));
+        rig.drain();
+        assert_eq!(rig.sent.outcomes[1].timestamp, Some((1 << 40) - HEARTBEAT + cycle));
+    }
+    rig.assert_readable();
+}
+
+#[test]
+fn without_a_depth_a_window_has_its_share_and_all_that_the_buffer_would_hold_at_any_rate() {
+    let cases = [(UART.to_owned(), 0), (UART.to_owned(), 10), (format!("{UART}\nrate = 1"), 50), (STREAM.into(), 100)];
+    for (link, percent) in cases {
+        let layout = core(&link, &format!("after = '{percent}%'"));
+        let mut rig = Rig::new(&layout, 1);
+        // No `beat` is shorter than 24 bits.
+        let packed = 4096 * 8 / 24;
+        for gap in [1, 4, 100] {
+            rig.reset();
+            rig.play(0, gap, beats(5000, gap, 2500));
+            run_to_silence(&mut rig);
+            let (before, after) = split(&rig);
+            let is_near = (100 * after).abs_diff(percent * (before + after)) <= before + after;
+            assert!(before + after >= packed && is_near, "{link}: {before} and {after}, {gap} cycles apart");
+        }
+    }
+}
+
+#[test]
+fn where_rows_cost_too_much_the_buffer_holds_history_and_the_ring_takes_what_the_packer_cannot() {
     let layout = core(&format!("{UART}\nburst = 64\nbuffer = '4 KiB'"), "after = '0%'");
-    let (mut rig, rows) = (Rig::new(&layout, 1), layout.history.unwrap().rows as usize);
+    assert!(layout.streams[0].history.is_some_and(|history| history.in_packets));
+    let (mut rig, rows) = (Rig::new(&layout, 1), layout.streams[0].history.unwrap().rows as usize);
     // Three of the four slots, at no more than 40 bits an event.
     let packed = 3 * 1024 * 8 / 40;
     for (gap, least) in [(1, rows), (4, rows), (100, packed), (101, packed)] {

@@ -55,17 +55,39 @@ pub fn accumulator_settles(width: u32) -> u32 {
 
 /// A sum that is exact only once it has settled; cheaper than [`counter`].
 pub fn accumulator(b: Block, name: &str, width: u32, start: u64, amount: Sig) -> Sig {
-    let (mut segments, mut lsb, mut addend) = (Vec::new(), 0, amount);
-    for width in segment_widths(width) {
-        let index = segments.len();
-        let segment = b.state_from(&format!("{name}_{index}"), constant(start, 64).bits(lsb..lsb + width));
-        segment.note(&format!("Bits {}:{lsb} of `{name}`", lsb + width - 1));
-        let sum = b.wire(&format!("{name}_{index}_sum"), segment.resize(width + 1) + addend.resize(width + 1));
-        segments.push(segment.otherwise(sum.bits(0..width)));
-        addend = b.flag(&format!("{name}_{index}_carry"), sum.msb());
+    shifting_accumulator(b, name, constant(start, 64).resize(width), amount, low())
+}
+
+/// The same, but with `shift` it moves down a bit instead, so that it can be read without a multiplexer. It must have
+/// settled by then.
+pub fn shifting_accumulator(b: Block, name: &str, start: Sig, amount: Sig, shift: Sig) -> Sig {
+    let mut lsb = 0;
+    let segments = segment_widths(start.width()).enumerate().map(|(index, width)| {
+        let segment = b.state_from(&format!("{name}_{index}"), start.bits(lsb..lsb + width));
         lsb += width;
+        segment.note(&format!("Bits {}:{} of `{name}`", lsb - 1, lsb - width))
+    });
+    let segments: Vec<_> = segments.collect();
+    let value = b.wire(name, concat(segments.clone()));
+    let (mut addend, mut shifted) = (amount, concat([value.above(1), low()]));
+    for (index, segment) in segments.into_iter().enumerate() {
+        let name = format!("{name}_{index}");
+        let (next, carry) = sum_unless(b, &name, segment, addend, shift, shifted.resize(segment.width()));
+        segment.otherwise(next);
+        (addend, shifted) = (b.flag(&format!("{name}_carry"), carry), shifted.above(segment.width()));
     }
-    b.wire(name, concat(segments))
+    value
+}
+
+/// `value + addend` and its carry, or with `replaces`, `other` and no carry.
+///
+/// The sum is then of no use, so `replaces` fills the addend's empty bits. Adder and multiplexer thus share an input,
+/// and fit one iCE40 cell for each bit instead of two.
+pub fn sum_unless(b: Block, name: &str, value: Sig, addend: Sig, replaces: Sig, other: Sig) -> (Sig, Sig) {
+    let width = value.width();
+    let addend = concat([addend, replaces.repeat(width.saturating_sub(addend.width()))]);
+    let sum = b.wire(&format!("{name}_sum"), value.resize(width + 1) + addend.resize(width + 1));
+    (replaces.mux(other, sum.bits(0..width)), sum.msb() & !replaces)
 }
 
 /// Makes the small register `value` count each `step`, from 0 to `modulus - 1` and around again.

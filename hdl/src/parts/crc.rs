@@ -6,7 +6,7 @@
 use tracefab_schema::layout::{CRC_BITS, bits_for};
 
 use super::stream::Stream;
-use crate::rtl::{Block, Clock, Design, Sig, concat, constant, low, ones, xor_all, zeros};
+use crate::rtl::{Block, Clock, Design, Sig, concat, constant, low, zeros};
 
 const ABOUT: &str = "Appends the CRC-32 to each packet, in the last four bytes. Reset abandons the packet in progress.";
 
@@ -14,9 +14,6 @@ const ABOUT: &str = "Appends the CRC-32 to each packet, in the last four bytes. 
 pub const POLYNOMIAL: u32 = 0xEDB8_8320;
 /// Data bits whose share of the CRC one pipeline stage works out.
 const FOLD_BITS: u32 = 32;
-
-/// An XOR of more bits than this is written as the parity under a mask.
-const MOST_LISTED_TERMS: u32 = 6;
 
 /// The register's value after `steps` more zero bits.
 fn advanced(state: u32, steps: u32) -> u32 {
@@ -27,12 +24,7 @@ fn advanced(state: u32, steps: u32) -> u32 {
 fn linear(value: Sig, effect: impl Fn(u32) -> u32) -> Sig {
     let effects: Vec<_> = (0..value.width()).map(effect).collect();
     concat((0..CRC_BITS).map(|bit| {
-        let is_term: Vec<_> = effects.iter().map(|effect| effect >> bit & 1).collect();
-        if is_term.iter().sum::<u32>() <= MOST_LISTED_TERMS {
-            xor_all(value.each_bit().zip(is_term).filter(|term| term.1 == 1).map(|term| term.0))
-        } else {
-            (value & concat(is_term.into_iter().map(|it| constant(it.into(), 1)))).parity()
-        }
+        concat(value.each_bit().zip(&effects).filter(|term| term.1 >> bit & 1 == 1).map(|term| term.0)).parity()
     }))
 }
 
@@ -58,8 +50,12 @@ fn body(b: Block, packets: Stream) -> Stream {
     packets.ready.drive(advance & !in_trailer);
 
     let mut word = Word { data: packets.data, is_data: packets.valid & !in_trailer, in_trailer, last: trailer_ends };
-    let share = |data: Sig, lsb: u32| linear(data, |bit| advanced(1, width - lsb - bit));
-    let crc = b.state_from("crc", ones(CRC_BITS)).note("Of the packet so far");
+    // A wide trailer starts with zeros. The register allows for them all along, so that it can be sent as it is.
+    let sent = width.min(CRC_BITS);
+    let padding = width - sent;
+    let share = |data: Sig, lsb: u32| linear(data, |bit| advanced(1, width - lsb - bit + padding));
+    let empty = constant(advanced(u32::MAX, padding).into(), CRC_BITS);
+    let crc = b.state_from("crc", empty).note("Of the packet so far, and the zeros of its trailer");
     let stepped = if width <= 8 {
         share(b.wire("feedback", word.data ^ crc.bits(0..width)), 0) ^ crc.above(width).resize(CRC_BITS)
     } else {
@@ -84,15 +80,12 @@ fn body(b: Block, packets: Stream) -> Stream {
         folded ^ b.wire("crc_share", linear(crc, |bit| advanced(1 << bit, width))).note("The CRC after a word of zeros")
     };
 
-    // Shifting the CRC out shifts in the ones that start the next packet.
-    let sent = width.min(CRC_BITS);
+    // Shifting the CRC out shifts in the value that starts the next packet.
     crc.when(
         advance & (word.is_data | word.in_trailer),
-        word.in_trailer.mux(concat([crc.above(sent), ones(sent)]), stepped),
+        word.in_trailer.mux(concat([crc.above(sent), empty.bits(0..sent)]), stepped),
     );
-    let after_zeros = linear(crc, |bit| advanced(1 << bit, width - sent));
-    let after_zeros = if width > sent { b.wire("crc_after_padding", after_zeros) } else { after_zeros };
-    let trailer = concat([zeros(width - sent), !after_zeros.bits(0..sent)]);
+    let trailer = concat([zeros(padding), !crc.bits(0..sent)]);
     valid.when(advance, word.is_data | word.in_trailer);
     let data = b.hold("out_data", advance, word.in_trailer.mux(trailer, word.data));
     Stream { data, valid, last: b.hold("out_last", advance, word.last), ready }

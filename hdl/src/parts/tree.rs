@@ -111,36 +111,39 @@ impl Stages {
     }
 
     /// The low `width` bits of `value` shifted up by `amount` units of `unit` bits, two bits of `amount` in each stage.
-    pub fn shift_up(self, name: &str, mut value: Sig, amount: Sig, unit: u32, width: u32) -> (Sig, u32) {
-        let digits = self.digits(&format!("{name}_amount"), amount);
-        for (stage, digit) in digits.iter().enumerate() {
-            let distances: Vec<u32> = (0..1 << digit.width()).map(|steps| (steps * unit) << (2 * stage)).collect();
-            let reach = width.min(value.width() + distances[distances.len() - 1]);
-            let options: Vec<_> = distances.iter().map(|bits| concat([zeros(*bits), value]).resize(reach)).collect();
-            value = self.noted(
-                &format!("{name}_{}", stage + 1),
-                select(*digit, &options),
-                "Shifted by two bits of the amount",
-            );
-        }
-        (value.resize(width), digits.len() as u32)
+    pub fn shift_up(self, name: &str, value: Sig, amount: Sig, unit: u32, width: u32) -> (Sig, u32) {
+        let shifted = |value: Sig, bits: u32| concat([zeros(bits), value]).resize(width.min(value.width() + bits));
+        let (value, stages) = self.move_up(name, value, amount, unit, shifted);
+        (value.resize(width), stages)
     }
 
     /// `value` moved up by `amount` units of `unit` bits, two bits of `amount` in each stage. Bits that leave the top
     /// come in at the bottom.
-    pub fn rotate(self, name: &str, mut value: Sig, amount: Sig, unit: u32) -> (Sig, u32) {
-        let digits = self.digits(&format!("{name}_amount"), amount);
-        for (stage, digit) in digits.iter().enumerate() {
-            let rotated = |steps: u32| {
-                let cut = value.width() - ((steps * unit) << (2 * stage)) % value.width();
-                concat([value.above(cut), value.bits(0..cut)])
-            };
-            let options: Vec<_> = (0..1 << digit.width()).map(rotated).collect();
-            value = self.noted(
-                &format!("{name}_{}", stage + 1),
-                select(*digit, &options),
-                "Rotated by two bits of the amount",
-            );
+    pub fn rotate(self, name: &str, value: Sig, amount: Sig, unit: u32) -> (Sig, u32) {
+        self.move_up(name, value, amount, unit, |value, bits| {
+            let cut = value.width() - bits % value.width();
+            concat([value.above(cut), value.bits(0..cut)])
+        })
+    }
+
+    /// Each bit of `amount` has a two-way multiplexer of its own, since synthesis makes a four-way one half as large again.
+    fn move_up(
+        self,
+        name: &str,
+        mut value: Sig,
+        amount: Sig,
+        unit: u32,
+        moved: impl Fn(Sig, u32) -> Sig,
+    ) -> (Sig, u32) {
+        let (digits, mut bits) = (self.digits(&format!("{name}_amount"), amount), unit);
+        for (digit, stage) in digits.iter().zip(1..) {
+            for moves in digit.each_bit() {
+                let further = moved(value, bits);
+                value =
+                    self.block.wire(&format!("{name}_by_{bits}"), moves.mux(further, value.resize(further.width())));
+                bits *= 2;
+            }
+            value = self.noted(&format!("{name}_{stage}"), value, "Moved up by two more bits of the amount");
         }
         (value, digits.len() as u32)
     }

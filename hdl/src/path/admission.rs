@@ -5,9 +5,9 @@
 use tracefab_schema::layout::{PacketRole, bits_for};
 
 use super::lane::Lane;
-use crate::parts::counter::{accumulator, accumulator_settles, counter};
+use crate::parts::counter::{accumulator, accumulator_settles, counter, shifting_accumulator};
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Clock, Sig, constant, high, low, one_hot_mux, ports, wrapped, zeros};
+use crate::rtl::{Block, Clock, Sig, concat, constant, high, low, one_hot_mux, ports, wrapped, zeros};
 
 const ABOUT: &str = "Queues one row for each cycle in which anything fired. Once a row meets a full queue, events are \
                      dropped and counted until it has drained, so that overload gives long runs of events between \
@@ -32,8 +32,24 @@ ports! {
         pub reset_is_next: Sig,
         /// The queue has drained, and the packer is ready to report the loss.
         pub resume: Sig,
-        /// A serial packer has added the count to its total, so it starts again.
-        pub counted: Sig,
+        /// The low bits of the time, which are all that rows have of it, are at their last value.
+        pub lap_ends: Sig,
+    }
+
+    /// The most that one loss can last.
+    #[derive(Copy)]
+    pub struct LongestLoss {
+        pub cycles: u64,
+        pub laps: u64,
+    }
+
+    /// What a loss has cost.
+    #[derive(Copy)]
+    pub struct Count {
+        /// For the main domain's serial packer, only the lowest bit.
+        pub value: Sig,
+        /// That packer takes the bit, and the others move down.
+        pub shift: Sig as back,
     }
 
     #[derive(Copy)]
@@ -49,10 +65,14 @@ ports! {
         pub boundary: Sig,
         /// The packet closes after it.
         pub tick: Sig,
+        /// A lap has ended since the last row.
+        pub lap: Sig,
         /// The first header form that holds the time since the last event.
         pub form: Sig,
         /// Events dropped: for a wide packer since reset, for a serial one in the last loss.
-        pub discarded: Sig,
+        pub discarded: Count,
+        /// Laps that ended in the last loss, besides the one that the row after it tells of.
+        pub missed_laps: Count,
         /// The count has settled after a loss, and is put aside.
         pub has_count: Sig,
         /// Cycles from a dropped event to the count's lowest bits.
@@ -60,24 +80,29 @@ ports! {
     }
 }
 
-/// `longest_loss` is the most cycles that a loss can last, if there is a limit.
-pub fn build(lane: &Lane, clock: Clock, longest_loss: Option<u64>, inputs: Inputs) -> Admission {
+/// Without a `longest_loss`, there is no limit.
+pub fn build(lane: &Lane, clock: Clock, longest_loss: Option<LongestLoss>, inputs: Inputs) -> Admission {
     lane.module("admission", clock, ABOUT, inputs, |b, inputs| {
         let dropping = b.state("dropping", 1, 0);
         let refused = b.wire("refused", dropping | inputs.full);
         let is_settling = if lane.sets_count_aside() { b.state("is_settling", 1, 0) } else { low() };
         let resume = inputs.resume & !inputs.full & !is_settling;
         let resuming = b.flag("resuming", dropping & resume);
-        dropping.otherwise((dropping & !resume) | (inputs.any_fired & inputs.full));
+        let push = b.forward("push", 1);
+        let lap = request(b, "lap", inputs.lap_ends, !push);
+        // A row tells of one lap at most, so a second takes a row as an event does.
+        let laps_again = lap & inputs.lap_ends;
+        let needs_row = b.wire("needs_row", inputs.any_fired | laps_again);
+        dropping.otherwise((dropping & !resume) | (needs_row & inputs.full));
 
         let tick = request(b, "tick", inputs.wants_tick, refused);
         let report = request(b, "report", inputs.wants_report, refused | !inputs.running);
         let boundary = b.wire("boundary", resuming | (report & inputs.running));
-        let push = b.wire("push", !refused & (inputs.any_fired | boundary | tick));
+        push.drive(!refused & (needs_row | boundary | tick));
 
         let (amount, count_stages) = count_ones(b, inputs.fired.masked(refused));
         let total_bits = lane.layout.packet.field(&PacketRole::Discarded).bits;
-        let most = longest_loss.map_or(u64::MAX, |cycles| cycles * u64::from(inputs.fired.width()));
+        let most = longest_loss.map_or(u64::MAX, |loss| loss.cycles * u64::from(inputs.fired.width()));
         let bits = if lane.is_serial() { bits_for(most).min(total_bits) } else { total_bits };
         let mut has_count = low();
         if lane.sets_count_aside() {
@@ -85,18 +110,53 @@ pub fn build(lane: &Lane, clock: Clock, longest_loss: Option<u64>, inputs: Input
             is_settling.note("The count of the last loss is not yet put aside");
             is_settling.otherwise((dropping & resume) | (is_settling & !has_count));
         }
-        let count = if lane.is_serial() {
-            let is_taken = if lane.sets_count_aside() { has_count } else { inputs.counted };
-            let clear = b.flop("clear_count", b.clock.reset.expect("the data path has a reset") | is_taken);
-            accumulator(b.clocked(b.clock.with_reset(clear)), "count", bits, 0, amount)
+        let discarded = if lane.is_serial() {
+            since_last_loss(lane, b, "discarded", bits, amount, has_count)
         } else {
-            accumulator(b, "count", bits, lane.start.discarded, amount)
+            let total = accumulator(b, "count", bits, lane.start.discarded, amount);
+            Count {
+                value: if lane.sets_count_aside() { b.hold("discarded", has_count, total) } else { total },
+                shift: low(),
+            }
         };
-        let discarded = if lane.sets_count_aside() { b.hold("discarded", has_count, count) } else { count };
+        let missed_laps = match longest_loss.filter(|_| !lap.is_constant()) {
+            Some(LongestLoss { laps, .. }) => {
+                let misses = b.flag("misses_lap", laps_again & refused);
+                since_last_loss(lane, b, "missed_laps", bits_for(laps), misses, has_count)
+            }
+            None => Count { value: low(), shift: low() },
+        };
         let form =
             if lane.is_main() { form(lane, b, inputs.any_fired & !refused, inputs.reset_is_next) } else { zeros(0) };
-        Admission { push, dropping, refused, resuming, boundary, tick, form, discarded, has_count, count_stages }
+        Admission {
+            push,
+            dropping,
+            refused,
+            resuming,
+            boundary,
+            tick,
+            lap,
+            form,
+            discarded,
+            missed_laps,
+            has_count,
+            count_stages,
+        }
     })
+}
+
+/// For a serial packer: the sum of `amount`, which starts again when the packer takes it or `has_count` puts it aside.
+fn since_last_loss(lane: &Lane, b: Block, name: &str, bits: u32, amount: Sig, has_count: Sig) -> Count {
+    let shift = if lane.is_main() { b.forward(&format!("{name}_shift"), 1) } else { low() };
+    let sum_name = format!("{name}_sum");
+    if !lane.sets_count_aside() {
+        return Count { value: shifting_accumulator(b, &sum_name, zeros(bits), amount, shift).bit(0), shift };
+    }
+    let clear = b.flop(&format!("clear_{name}"), b.clock.reset.expect("the data path has a reset") | has_count);
+    let sum = accumulator(b.clocked(b.clock.with_reset(clear)), &sum_name, bits, 0, amount);
+    let aside = b.reg(&format!("{name}_aside"), bits);
+    aside.when(has_count, sum).when(shift, concat([aside.above(1), low()]));
+    Count { value: if lane.is_main() { aside.bit(0) } else { aside }, shift }
 }
 
 /// High from the cycle after `asks` until one in which it need not wait.

@@ -17,13 +17,22 @@ const ABOUT: &str = "Holds each packet in a slot of its own until its sizes are 
 const ONE_BANK_BITS: u32 = 2048 * 8;
 
 ports! {
+    /// How a packer fills the buffer.
+    #[derive(Copy)]
+    pub struct Port {
+        /// Stores a word.
+        pub write: Sig,
+        /// The slot, and the word in it.
+        pub address: Sig,
+        /// A word of events or fields.
+        pub data: Sig,
+        /// The closed packet is complete.
+        pub commit: Sig,
+    }
+
     #[derive(Copy)]
     pub struct Inputs {
-        pub write: Sig,
-        pub write_address: Sig,
-        pub write_data: Sig,
-        /// The open slot's packet is complete.
-        pub commit: Sig,
+        pub port: Port,
         /// The address of that packet's last word. A serial lane reads it from the packet instead.
         pub last_word: Option<Sig>,
         /// No packet starts to be sent.
@@ -69,15 +78,16 @@ pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Buffer {
     lane.module("buffer", clock, ABOUT, inputs, |b, inputs| {
         let (sizing, word_bits) = (&lane.layout.sizing, lane.layout.packet.word_bits);
         let memory = b.memory("memory", word_bits, sizing.slots * sizing.slot_bits / word_bits);
-        b.write(memory, inputs.write, inputs.write_address, inputs.write_data);
+        let Port { write, address, data, commit } = inputs.port;
+        b.write(memory, write, address, data);
 
         let [open_slot, oldest_slot, stored] =
             ["open_slot", "oldest_slot", "stored"].map(|name| b.state(name, slot_bits(lane), 0));
         let [start, sending, released] = ["start", "sending", "released"].map(|name| b.state(name, 1, 0));
         sending.note("The oldest packet is being read");
-        count_around(open_slot, sizing.slots, inputs.commit);
+        count_around(open_slot, sizing.slots, commit);
         count_around(oldest_slot, sizing.slots, released);
-        step_up_down(b, "stored", stored, inputs.commit, released);
+        step_up_down(b, "stored", stored, commit, released);
 
         let reset = inputs.link_reset | b.clock.reset.expect("the data path has a reset");
         let address = b.reg("address", (sizing.slot_bits / word_bits).ilog2()).note("The next word to be read");
@@ -85,7 +95,7 @@ pub fn build(lane: &Lane, clock: Clock, inputs: Inputs) -> Buffer {
             Reader { b, outlet: b.clocked(b.clock.with_reset(reset)), memory, slot: oldest_slot, address, sending };
         let (packets, reads_last) = match inputs.last_word {
             None => reader.bytes(lane),
-            Some(last_word) => reader.words(lane, reader.last_word(lane, inputs.commit, open_slot, last_word)),
+            Some(last_word) => reader.words(lane, reader.last_word(lane, commit, open_slot, last_word)),
         };
         let finishes = b.wire("finishes", sending & reads_last);
         sending.otherwise(start | (sending & !finishes));

@@ -2,7 +2,7 @@
 
 use tracefab_schema::model::Firing;
 
-use super::admission::{self, Admission};
+use super::admission::{self, Admission, LongestLoss};
 use super::frame::Row;
 use super::front::{Front, Further};
 use super::job::Control;
@@ -19,8 +19,6 @@ use crate::rtl::{Sig, concat, high, low, zeros};
 pub struct Feedback {
     /// The queue has drained, and the packer is ready to report the loss.
     pub resume: Sig,
-    /// A serial packer has taken the count of the loss.
-    pub counted: Sig,
     /// The open packet spans a loss.
     pub in_loss: Sig,
     /// The packer is at work on a row.
@@ -41,6 +39,8 @@ pub struct Intake {
     pub is_time: Sig,
     /// The same a cycle later, and low after reset.
     pub was_time: Sig,
+    /// A cycle after its fetch: the row is lean and has no events, so the packet must close before it.
+    pub is_bare: Sig,
     /// How the queue's two words are made up.
     pub control: Control,
     pub row: Row,
@@ -69,7 +69,18 @@ pub struct RingState {
 impl Intake {
     /// With no recorder, and no row stranded.
     fn plain(admitted: Admission, queue: Queue, status: Status, control: Control, row: Row) -> Self {
-        Self { admitted, queue, status, is_pending: low(), is_time: low(), was_time: low(), control, row, ring: None }
+        Self {
+            admitted,
+            queue,
+            status,
+            is_pending: low(),
+            is_time: low(),
+            was_time: low(),
+            is_bare: low(),
+            control,
+            row,
+            ring: None,
+        }
     }
 }
 
@@ -81,12 +92,12 @@ pub fn build(lane: &Lane, front: &Front, shared: &Shared, feedback: Feedback) ->
 }
 
 fn on_main_clock(lane: &Lane, front: &Front, shared: &Shared, feedback: Feedback) -> Intake {
-    let (clock, timebase, recorder) = (shared.clock, shared.timebase, shared.phase.zip(lane.layout.history));
+    let (clock, timebase, recorder) = (shared.clock, shared.timebase, shared.phase.zip(lane.stream.history));
     let (mark, full) = (shared.phase.map_or(low(), |phase| phase.mark), lane.forward("is_full", 1));
     // Heartbeats would push history out, and after a window they would claim time in which nothing is recorded.
     let tick = shared.phase.map_or(timebase.heartbeat, |phase| (timebase.heartbeat & phase.streaming) | phase.expired);
-    let requests = Requests { mark, tick, report: shared.report, time: timebase.row_time };
-    let (admitted, control, row) = admit(lane, front, requests, timebase.longest_drain, full, feedback);
+    let requests = Requests { mark, tick, report: shared.report, time: timebase.row_time, lap_ends: timebase.lap_ends };
+    let (admitted, control, row) = admit(lane, front, requests, timebase.longest_loss, full, feedback);
     let rows = Rows { push: admitted.push, control: control.word(), data: row.word() };
 
     let Some((phase, history)) = recorder else {
@@ -95,16 +106,17 @@ fn on_main_clock(lane: &Lane, front: &Front, shared: &Shared, feedback: Feedback
         return Intake::plain(admitted, queue.out, queue.status, control, row);
     };
     let ends = lane.forward("last_row", 1);
-    let untimed = Rows { data: row.probes.word(), ..rows };
-    let format = epochs::Format::new(lane, untimed.control.width() + untimed.data.width());
-    let (rows, is_time, latency) = format.as_ref().map_or((rows, low(), 0), |format| {
-        let inputs = epochs::writer::Inputs { rows: untimed, time: row.time, stopped: phase.stopped | ends };
+    let (untickable, probes) = (Control { tick: low(), ..control.clone() }, row.probes.word());
+    let format = epochs::Format::new(lane, untickable.word().width() + probes.width(), control.form.width());
+    let (rows, may_end, latency) = format.as_ref().map_or((rows, rows.push, 0), |format| {
+        let rows = Rows { control: format.kept(&control).word(), data: probes, ..rows };
+        let inputs = epochs::writer::Inputs { rows, time: row.time, form: control.form, stopped: phase.stopped | ends };
         let lean = epochs::writer::build(lane, clock, format, inputs);
-        (lean, lean.control.msb(), format.latency())
+        (lean.out, lean.has_row, format.latency())
     });
 
     let (is_calm, is_tight) = (lane.forward("is_calm", 1), lane.forward("is_tight", 1));
-    let inputs = window::main::Inputs { rows, phase, is_calm, is_tight, is_time, has_packets: feedback.has_packets };
+    let inputs = window::main::Inputs { rows, phase, is_calm, is_tight, may_end, has_packets: feedback.has_packets };
     let window = window::main::build(lane, clock, history, latency, inputs);
     // The window's last row takes the last place, but for that of a row which a wide packer may be reading.
     let shape = Shape { latency, ..shape(lane) };
@@ -132,14 +144,15 @@ fn on_main_clock(lane: &Lane, front: &Front, shared: &Shared, feedback: Feedback
     let intake = Intake { ring: Some(ring), ..Intake::plain(admitted, out, status, control, row) };
     let Some(format) = format else { return intake };
     let inputs = epochs::reader::Inputs { leaves: status.fetched | status.evicts, kind: out.control, word: out.data };
-    let epochs::reader::Outputs { control, data, is_time, was_time } =
-        epochs::reader::build(lane, clock, &format, untimed.control.width(), inputs);
-    Intake { queue: Queue { control, data, ..out }, is_time, was_time, ..intake }
+    let epochs::reader::Outputs { control, is_bare, data, is_time, was_time } =
+        epochs::reader::build(lane, clock, &format, &untickable, inputs);
+    Intake { queue: Queue { control, data, ..out }, is_time, was_time, is_bare, control: untickable, ..intake }
 }
 
 fn across_clocks(lane: &Lane, front: &Front, further: &Further, shared: &Shared, feedback: Feedback) -> Intake {
-    let (recorder, full) = (shared.phase.zip(lane.layout.history), lane.forward("is_full", 1));
-    let requests = Requests { mark: low(), tick: further.stops, report: further.report, time: zeros(0) };
+    let (recorder, full) = (shared.phase.zip(lane.stream.history), lane.forward("is_full", 1));
+    let requests =
+        Requests { mark: low(), tick: further.stops, report: further.report, time: zeros(0), lap_ends: low() };
     let (admitted, control, row) = admit(lane, front, requests, None, full, feedback);
     let mut next = further.next.clone();
     next.probes.0 = row.probes.0.clone().into_iter().chain(next.probes.0).collect();
@@ -194,6 +207,7 @@ struct Requests {
     tick: Sig,
     report: Sig,
     time: Sig,
+    lap_ends: Sig,
 }
 
 /// This cycle's row, and whether it is let in.
@@ -201,7 +215,7 @@ fn admit(
     lane: &Lane,
     front: &Front,
     asked: Requests,
-    longest_loss: Option<u64>,
+    longest_loss: Option<LongestLoss>,
     full: Sig,
     from: Feedback,
 ) -> (Admission, Control, Row) {
@@ -216,7 +230,7 @@ fn admit(
         full,
         reset_is_next: front.reset_is_next,
         resume: from.resume,
-        counted: from.counted,
+        lap_ends: asked.lap_ends,
     };
     let admitted = admission::build(lane, front.clock, longest_loss, inputs);
     has_room.drive(!admitted.refused);
@@ -235,6 +249,6 @@ fn control(lane: &Lane, sample: &Sample, [mark, total]: [Sig; 2], admitted: &Adm
         };
         fired & *present
     });
-    let Admission { boundary, tick, form, .. } = *admitted;
-    Control { pieces: concat(pieces), boundary, tick, form, stops: sample.tails.stops.clone(), time: sample.time }
+    let Admission { boundary, tick, lap, form, .. } = *admitted;
+    Control { pieces: concat(pieces), boundary, tick, lap, form, stops: sample.tails.stops.clone(), time: sample.time }
 }

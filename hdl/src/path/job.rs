@@ -22,6 +22,8 @@ ports! {
         pub boundary: Sig,
         /// A heartbeat: the packet should close, even if it is empty.
         pub tick: Sig,
+        /// The bits of the time that rows do not carry have stepped since the row before.
+        pub lap: Sig,
         /// The number of the first event's header form.
         pub form: Sig,
         /// For each piece, the frame position of its last unit.
@@ -38,6 +40,7 @@ impl Control {
             pieces: stage("pieces", self.pieces),
             boundary: stage("boundary", self.boundary),
             tick: stage("tick", self.tick),
+            lap: stage("lap", self.lap),
             form: stage("form", self.form),
             stops: self.stops.iter().enumerate().map(|(at, stop)| stage(&format!("stop_{at}"), *stop)).collect(),
             time: stage("time", self.time),

@@ -98,7 +98,7 @@ impl<'a> Lane<'a> {
             && !self.queue_has_output_register()
             && self.layout.schema.clock_hz() <= FASTEST_DIRECT_READ_HZ
             && self.pieces.len() <= 8
-            && (if self.layout.history.is_some() { 0 } else { 33 }..=96).contains::<u32>(&row_bits)
+            && (if self.stream.history.is_some() { 0 } else { 33 }..=96).contains::<u32>(&row_bits)
     }
 
     /// `name`, with the domain's in front unless that is the main one.
@@ -199,7 +199,7 @@ impl<'a> Lane<'a> {
         // A row without events, or a wide packer's current one, may hold a place. In a long burst it leaves in time.
         let burst = self.layout.schema.burst;
         let kept = u32::from(burst < DEPTH_THAT_OUTLASTS_A_LOSS || !self.is_serial() && !self.is_main());
-        let ring = match self.layout.history {
+        let ring = match self.stream.history {
             Some(history) if self.is_main() => history.rows,
             Some(_) => self.kept_rows() + 2 * self.eviction_step() + CYCLES_TO_EVICT * self.rows_in_a_main_cycle(),
             None => 0,
@@ -210,12 +210,12 @@ impl<'a> Lane<'a> {
     /// The rows that a further domain's ring never evicts: the window's, and those in which the trigger is on its way.
     pub fn kept_rows(&self) -> u32 {
         let overrun = CYCLES_TO_COUNT + trigger::lag(&self.layout.schema);
-        self.layout.history.map_or(0, |history| history.rows + overrun * self.rows_in_a_main_cycle())
+        self.stream.history.map_or(0, |history| history.rows + overrun * self.rows_in_a_main_cycle())
     }
 
     /// The rows that it evicts at once, in one of four cycles at best; 1 without a recorder.
     pub fn eviction_step(&self) -> u32 {
-        self.layout.history.map_or(1, |_| (4 * self.rows_in_a_main_cycle()).next_power_of_two())
+        self.stream.history.map_or(1, |_| (4 * self.rows_in_a_main_cycle()).next_power_of_two())
     }
 
     fn rows_in_a_main_cycle(&self) -> u32 {

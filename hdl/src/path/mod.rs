@@ -66,13 +66,11 @@ pub(crate) struct Path {
 
 pub(crate) fn build(lane: &Lane, front: &Front, shared: &Shared) -> Path {
     let (clock, packet, steering) = (shared.clock, Closer::forward(lane), Steering::forward(lane));
-    let [resume, counted, holds_rows] =
-        ["loss_resumes", "loss_is_counted", "rows_in_packer"].map(|name| lane.forward(name, 1));
+    let [resume, holds_rows] = ["loss_resumes", "rows_in_packer"].map(|name| lane.forward(name, 1));
     let open_slot = lane.forward("open_slot", buffer::slot_bits(lane));
 
     let feedback = Feedback {
         resume,
-        counted,
         holds_rows,
         in_loss: packet.in_loss,
         hold: steering.hold,
@@ -85,6 +83,7 @@ pub(crate) fn build(lane: &Lane, front: &Front, shared: &Shared) -> Path {
         controls: shared.controls.clone(),
         word,
         opens: steering.opens & !intake.is_time,
+        is_bare: intake.is_bare,
         fetched: status.fetched,
         shift,
     };
@@ -101,6 +100,7 @@ pub(crate) fn build(lane: &Lane, front: &Front, shared: &Shared) -> Path {
         keeps_open: intake.was_time & !steering.hold,
         slot: open_slot,
         discarded: admitted.discarded,
+        missed_laps: admitted.missed_laps,
         context: &shared.context,
     };
     let packer = match lane.layout.compression {
@@ -108,13 +108,11 @@ pub(crate) fn build(lane: &Lane, front: &Front, shared: &Shared) -> Path {
         None if lane.is_serial() => serial::build(&inputs),
         None => wide::build(&inputs),
     };
-    let Packer { close, commit, takes_event, tick, write, write_address, write_data, last_word, .. } = packer;
-    counted.drive(packer.counted);
+    let Packer { close, takes_event, tick, port, last_word, .. } = packer;
     holds_rows.drive(packer.holds_rows);
 
     let (Steering { withholds, discards, .. }, link_reset) = (steering, shared.rst);
-    let inputs =
-        buffer::Inputs { write, write_address, write_data, commit, last_word, withholds, discards, link_reset };
+    let inputs = buffer::Inputs { port, last_word, withholds, discards, link_reset };
     let buffer = buffer::build(lane, clock, inputs);
     open_slot.drive(buffer.open_slot);
 
@@ -125,9 +123,9 @@ pub(crate) fn build(lane: &Lane, front: &Front, shared: &Shared) -> Path {
 
     let inputs = closer::Inputs {
         close,
-        commit,
+        commit: port.commit,
         takes_event,
-        tick,
+        tick: tick | shared.timebase.rowless_heartbeat,
         timer: shared.timebase.flush,
         flush: shared.controls.pulse(Pulse::Flush),
         finish: shared.phase.map_or(low(), |phase| phase.stopped),

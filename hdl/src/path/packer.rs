@@ -3,6 +3,8 @@
 use tracefab_schema::layout::{MAGIC, PacketField, PacketRole};
 use tracefab_schema::model::ByteOrder;
 
+use super::admission::Count;
+use super::buffer::Port;
 use super::closer::Closer;
 use super::frame::{Row, extended};
 use super::job::Control;
@@ -24,7 +26,9 @@ pub struct Inputs<'a> {
     /// The buffer slot of the packet whose fields are written next.
     pub slot: Sig,
     /// Steady around the close that ends a loss: for a wide packer the total, for a serial one what is new.
-    pub discarded: Sig,
+    pub discarded: Count,
+    /// For a serial packer: the laps of the time that ended in that loss, and that no row tells of.
+    pub missed_laps: Count,
     /// The ports of the packet context's user fields.
     pub context: &'a Probes,
 }
@@ -40,14 +44,8 @@ ports! {
         pub tick: Sig,
         /// Part of a row has left the queue and would not be in a packet that closed now.
         pub holds_rows: Sig,
-        /// `discarded` has been added to the total.
-        pub counted: Sig,
-        pub write: Sig,
-        pub write_address: Sig,
-        pub write_data: Sig,
-        /// The closed packet is complete.
-        pub commit: Sig,
-        /// The address of that packet's last word. A serial lane reads it from the packet instead.
+        pub port: Port,
+        /// The address of the closed packet's last word. A serial lane reads it from the packet instead.
         pub last_word: Option<Sig>,
     }
 }

@@ -22,6 +22,8 @@ ports! {
         pub word: Sig,
         /// That row is a boundary, whatever its word says.
         pub opens: Sig,
+        /// The packet must close before it, but it needs no reports.
+        pub is_bare: Sig,
         /// A row leaves the queue.
         pub fetched: Sig,
         /// The queue's output register, if it has one, takes the word that was fetched last.
@@ -37,7 +39,7 @@ ports! {
 
 /// `stored` shows how the word is made up. In it, the bit of a report's piece only says whether that piece exists.
 pub fn build(lane: &Lane, clock: Clock, stored: &Control, inputs: Inputs) -> Outputs {
-    lane.module("reports", clock, ABOUT, inputs, |b, Inputs { controls, word, opens, fetched, shift }| {
+    lane.module("reports", clock, ABOUT, inputs, |b, Inputs { controls, word, opens, is_bare, fetched, shift }| {
         let (output, stages) = (Stages { block: b, enable: shift }, lane.queue_has_output_register().into());
         let opens = output.delay_flag("opens", opens, stages);
         let is_new = b.flag("is_new", output.delay_flag("fetched", fetched, stages) & shift);
@@ -48,7 +50,8 @@ pub fn build(lane: &Lane, clock: Clock, stored: &Control, inputs: Inputs) -> Out
             let event = &lane.layout.schema.events[state];
             let is_filtered = controls.get(&Setting::Filter(event.name.clone()));
             let changes = row.has(lane, |piece| piece.starts_event && lane.record_of(piece).event == state);
-            controls.setting(&Setting::Enable(event.name.clone())) & !is_filtered & !changes
+            let is_enabled = controls.setting(&Setting::Enable(event.name.clone()));
+            b.flop(&format!("records_all_{}", event.name), is_enabled & !is_filtered) & !changes
         };
         let pieces = lane.pieces.iter().zip(row.pieces.each_bit()).map(|(piece, bit)| {
             match lane.layout.event(lane.record_of(piece)).firing {
@@ -56,7 +59,7 @@ pub fn build(lane: &Lane, clock: Clock, stored: &Control, inputs: Inputs) -> Out
                 _ => bit,
             }
         });
-        let row = Control { pieces: concat(pieces), boundary, ..row.clone() };
+        let row = Control { pieces: concat(pieces), boundary: boundary | is_bare, ..row.clone() };
         Outputs { row, meets_boundary: is_new & boundary }
     })
 }

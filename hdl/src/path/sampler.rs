@@ -28,6 +28,8 @@ const ABOUT: &str = "Registers the probes and decides which events fired. Each p
 const TERMS_IN_A_CYCLE: u32 = 8;
 /// Mismatch bits that three levels of four-input gates take, beside an event's strobe and switches.
 const MISMATCHES_IN_A_CYCLE: u32 = 56;
+/// Differences that two levels of gates take.
+const DIFFERENCES_IN_A_CYCLE: u32 = 16;
 
 ports! {
     pub struct Inputs {
@@ -364,7 +366,9 @@ impl Sampler<'_> {
             pairs(&self.inputs.probe).into_iter().zip(pairs(&self.sampled)).map(|(new, old)| !new.equals(old));
         let differs = self.b.flop(&format!("{}_differs", event.name), concat(differs));
         let name = format!("{}_changed", event.name);
-        let changed = self.reduced(&name, concat([differs, self.is_first]), 1, TERMS_IN_A_CYCLE);
+        // An event that has switches passes a register after them anyway.
+        let most_terms = if self.inputs.running.is_constant() { TERMS_IN_A_CYCLE } else { DIFFERENCES_IN_A_CYCLE };
+        let changed = self.reduced(&name, concat([differs, self.is_first]), 1, most_terms);
         let held = Timed { value: self.b.flop(&format!("{}_held", event.name), self.held), stage: 1, terms: 0 };
         Timed { value: changed.value & !self.at(&format!("{}_held", event.name), held, changed.stage), ..changed }
     }

@@ -1,6 +1,6 @@
 //! Wires the recorder's blocks behind the queue, the opener and retention, into a path.
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, Port};
 use super::closer::Closer;
 use super::intake::{Intake, RingState};
 use super::lane::Lane;
@@ -37,9 +37,9 @@ pub struct Blocks<'a> {
 impl Steering {
     pub fn forward(lane: &Lane) -> Self {
         let wire =
-            |name| if lane.layout.history.is_some() { lane.forward(&format!("window_{name}"), 1) } else { low() };
+            |name| if lane.stream.history.is_some() { lane.forward(&format!("window_{name}"), 1) } else { low() };
         let [hold, opens, closes, is_quiet, discards] = ["holds", "opens", "closes", "is_quiet", "discards"].map(wire);
-        let in_packets = lane.layout.history.is_some_and(|history| history.in_packets);
+        let in_packets = lane.stream.history.is_some_and(|history| history.in_packets);
         let (has_packets, withholds) =
             if in_packets { (wire("has_packets"), wire("withholds")) } else { (high(), low()) };
         Self { hold, has_packets, opens, closes, is_quiet, withholds, discards }
@@ -48,12 +48,12 @@ impl Steering {
     /// Builds the blocks that drive the wires, if there is a recorder.
     pub fn connect(self, lane: &Lane, shared: &Shared, blocks: &Blocks) -> Option<Progress> {
         let Blocks { intake, boundary, packer, packet, loss, buffer } = *blocks;
-        let (phase, history, ring) = (shared.phase?, lane.layout.history?, intake.ring?);
+        let (phase, history, ring) = (shared.phase?, lane.stream.history?, intake.ring?);
         let (fetched, Buffer { stored, has_free_slot, released, .. }) = (intake.status.fetched, buffer);
         let (mut is_surplus, mut renews) = (low(), low());
         if history.in_packets {
-            let Packer { write, close, commit, .. } = *packer;
-            let word = packer.write_address.bits(0..packer.write_address.width() - buffer.open_slot.width());
+            let Packer { port: Port { write, address, commit, .. }, close, .. } = *packer;
+            let word = address.bits(0..address.width() - buffer.open_slot.width());
             let inputs = retention::Inputs {
                 phase,
                 write,

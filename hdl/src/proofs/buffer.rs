@@ -25,11 +25,14 @@ fn proof(is_serial: bool, slots: u32, event: &str) -> Proof {
     let (lane, clock) = (Lane::new(&design, &layout, &start, 0), main_clock(&design));
     let (packer, input) = (open_packer(&design, clock), |name, width| design.input(name, width, clock, ""));
     let last_word = input("last_word", ADDRESS_BITS);
-    let inputs = buffer::Inputs {
+    let port = buffer::Port {
         write: input("write", 1),
-        write_address: input("write_address", ADDRESS_BITS + buffer::slot_bits(&lane)),
-        write_data: input("write_data", word_bits),
+        address: input("write_address", ADDRESS_BITS + buffer::slot_bits(&lane)),
+        data: input("write_data", word_bits),
         commit: packer.commit,
+    };
+    let inputs = buffer::Inputs {
+        port,
         last_word: (!is_serial).then_some(last_word),
         withholds: low(),
         discards: low(),

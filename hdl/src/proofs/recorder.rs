@@ -33,8 +33,8 @@ fn proof() -> Proof {
     let push = (input("fired", 1) | phase.mark | phase.expired) & (progress.is_ready | !full);
     let rows = Rows { push, control: phase.mark, data: input("word", 1) };
     let inputs =
-        window::main::Inputs { rows, phase, is_calm: !full, is_tight: low(), is_time: low(), has_packets: high() };
-    let window = window::main::build(&lane, clock, History { rows: DEPTH, in_packets: false }, 0, inputs);
+        window::main::Inputs { rows, phase, is_calm: !full, is_tight: low(), may_end: push, has_packets: high() };
+    let window = window::main::build(&lane, clock, History { rows: DEPTH, time_bits: 0, in_packets: false }, 0, inputs);
     let ring = Some(Ring { hold: low(), may_evict: window.may_evict });
     let shape = Shape { depth: DEPTH, reads_ahead: false, latency: 0 };
     let queue = one_clock::build(&lane, clock, shape, DEPTH - 1, one_clock::Inputs { rows: window.out, ring });

@@ -68,7 +68,7 @@ impl<'a> WritingEnd<'a> {
             full,
             reset_is_next: front.reset_is_next,
             resume,
-            counted: low(),
+            lap_ends: low(),
         };
         let admitted = admission::build(&lane, writer, None, inputs);
         outputs(design, &[("reader_reset", main.reset.unwrap()), ("writer_reset", writer.reset.unwrap())]);
@@ -126,7 +126,7 @@ impl<'a> WritingEnd<'a> {
         };
         packet.drive(closer::build(&self.lane, self.main, inputs));
         expose_closer(design, &packet);
-        design.output("count", discarded, "");
+        design.output("count", discarded.value, "");
     }
 }
 
@@ -178,7 +178,7 @@ fn kept_plus_discarded_equals_fired() {
             let Admission { discarded, count_stages, .. } = end.admitted;
             end.full.drive(design.input("full", 1, end.front.clock, ""));
             end.resume.drive(design.input("resume", 1, end.front.clock, ""));
-            outputs(design, &[("discarded", discarded), ("count_stages", constant(count_stages.into(), 3))]);
+            outputs(design, &[("discarded", discarded.value), ("count_stages", constant(count_stages.into(), 3))]);
         })
     };
     [1, 5].into_iter().for_each(|events| admission(events).holds());

@@ -1,6 +1,6 @@
 //! The flight recorder's course: streaming, armed, triggered, stopped, done.
 //!
-//! What each phase means for a domain's rows and packets is in [`crate::path`]. A command acts in the cycle after its
+//! What each phase means for a domain's rows and packets is in [`crate::path`]. A command acts two cycles after its
 //! pulse. Reset arms the recorder if the schema says so.
 
 pub mod cause;
@@ -104,11 +104,16 @@ pub fn build(design: &Design, clock: Clock, schema: &Schema, inputs: Inputs) -> 
         let states = [first[0], first[1], Triggered, Stopped, Done];
         let state = b.one_hot_machine("state", &states);
         let (armed, triggered, done) = (state.is(Armed), state.is(Triggered), state.is(Done));
-        let arms = b.wire("arms", controls.pulse(Pulse::Arm) | (done & controls.setting(&Setting::Rearm)));
-        let disarms = b.wire("disarms", controls.pulse(Pulse::Disarm) & !arms);
+        let (arms, disarms) = (b.state("arms", 1, 0), b.state("disarms", 1, 0));
+        let will_arm = b.wire(
+            "will_arm",
+            controls.pulse(Pulse::Arm) | (done & controls.setting(&Setting::Rearm) & !arms & !disarms),
+        );
+        arms.otherwise(will_arm);
+        disarms.otherwise(controls.pulse(Pulse::Disarm) & !will_arm);
 
         let is_forced = b.state("is_forced", 1, 0).note("The host has asked for a trigger");
-        is_forced.otherwise(armed & (is_forced | controls.pulse(Pulse::Force)));
+        is_forced.otherwise((armed & is_forced) | ((armed | arms) & controls.pulse(Pulse::Force)));
         let mark = b.wire("mark", armed & progress.is_ready & (cause | is_forced));
 
         let heard = b.reg("heard", 1).note("A row has arrived in this flush period");

@@ -74,48 +74,52 @@ module button (
   wire         sampler_now_any_fired;
   wire         sampler_reset;
   wire         sampler_reset_is_next;
-  wire [21:0]  timebase_row_time;
-  wire         timebase_heartbeat;
+  wire [17:0]  timebase_row_time;
+  wire         timebase_rowless_heartbeat;
+  wire         timebase_lap_ends;
   wire         timebase_flush;
   wire         admission_push;
   wire         admission_boundary;
-  wire         admission_tick;
+  wire         admission_lap;
   wire [1:0]   admission_form;
-  wire [22:0]  admission_discarded;
+  wire         admission_discarded_value;
+  wire         admission_missed_laps_value;
   wire         admission_has_count;
   wire         queue_out_available;
   wire [5:0]   queue_out_control;
-  wire [31:0]  queue_out_data;
+  wire [27:0]  queue_out_data;
   wire         queue_status_full;
   wire         queue_status_has_rows;
   wire [2:0]   reports_row_pieces;
   wire         reports_row_boundary;
-  wire         reports_row_tick;
+  wire         reports_row_lap;
   wire [1:0]   reports_row_form;
   wire         picker_fetch;
   wire [2:0]   picker_job_pieces;
   wire         picker_job_boundary;
-  wire         picker_job_tick;
+  wire         picker_job_lap;
   wire [1:0]   picker_job_form;
   wire         picker_picked;
   wire         picker_holds_row;
   wire         record_has_piece;
   wire         record_has_body;
-  wire         record_has_full_time;
+  wire         record_has_laps;
+  wire [5:0]   record_last_of_laps;
   wire [4:0]   record_id_bits;
   wire [2:0]   record_id_last;
   wire [4:0]   record_timestamp_last;
   wire [7:0]   record_body_bits;
   wire [2:0]   record_body_last;
-  wire [21:0]  record_row_time;
+  wire [17:0]  record_row_time;
+  wire         packer_discarded_shift;
+  wire         packer_missed_laps_shift;
   wire         packer_request;
   wire         packer_close;
   wire         packer_takes_event;
-  wire         packer_tick;
-  wire         packer_write;
-  wire [7:0]   packer_write_address;
-  wire [7:0]   packer_write_data;
-  wire         packer_commit;
+  wire         packer_port_write;
+  wire [7:0]   packer_port_address;
+  wire [7:0]   packer_port_data;
+  wire         packer_port_commit;
   wire [7:0]   buffer_packets_data;
   wire         buffer_packets_valid;
   wire         buffer_packets_last;
@@ -146,36 +150,40 @@ module button (
   );
 
   button_timebase u_timebase (
-    .clk       (clk),
-    .rst       (sampler_reset),
-    .row_time  (timebase_row_time),
-    .heartbeat (timebase_heartbeat),
-    .flush     (timebase_flush)
+    .clk               (clk),
+    .rst               (sampler_reset),
+    .row_time          (timebase_row_time),
+    .rowless_heartbeat (timebase_rowless_heartbeat),
+    .lap_ends          (timebase_lap_ends),
+    .flush             (timebase_flush)
   );
 
   button_admission u_admission (
-    .clk           (clk),
-    .rst           (sampler_reset),
-    .fired         (sampler_now_fired),
-    .any_fired     (sampler_now_any_fired),
-    .wants_tick    (timebase_heartbeat),
-    .full          (queue_status_full),
-    .reset_is_next (sampler_reset_is_next),
-    .resume        (loss_resume),
-    .push          (admission_push),
-    .dropping      (dropping),
-    .boundary      (admission_boundary),
-    .tick          (admission_tick),
-    .form          (admission_form),
-    .discarded     (admission_discarded),
-    .has_count     (admission_has_count)
+    .clk               (clk),
+    .rst               (sampler_reset),
+    .fired             (sampler_now_fired),
+    .any_fired         (sampler_now_any_fired),
+    .full              (queue_status_full),
+    .reset_is_next     (sampler_reset_is_next),
+    .resume            (loss_resume),
+    .lap_ends          (timebase_lap_ends),
+    .discarded_shift   (packer_discarded_shift),
+    .missed_laps_shift (packer_missed_laps_shift),
+    .push              (admission_push),
+    .dropping          (dropping),
+    .boundary          (admission_boundary),
+    .lap               (admission_lap),
+    .form              (admission_form),
+    .discarded_value   (admission_discarded_value),
+    .missed_laps_value (admission_missed_laps_value),
+    .has_count         (admission_has_count)
   );
 
   button_queue u_queue (
     .clk             (clk),
     .rst             (sampler_reset),
     .rows_push       (admission_push),
-    .rows_control    ({admission_form, admission_tick, admission_boundary, sampler_now_fired[1:0]}),
+    .rows_control    ({admission_form, admission_lap, admission_boundary, sampler_now_fired[1:0]}),
     .rows_data       ({timebase_row_time, sampler_now_probes_press_held_ms, sampler_now_probes_mode_state}),
     .out_fetch       (picker_fetch),
     .out_available   (queue_out_available),
@@ -189,7 +197,7 @@ module button (
     .word         (queue_out_control),
     .row_pieces   (reports_row_pieces),
     .row_boundary (reports_row_boundary),
-    .row_tick     (reports_row_tick),
+    .row_lap      (reports_row_lap),
     .row_form     (reports_row_form)
   );
 
@@ -198,11 +206,11 @@ module button (
     .rst          (sampler_reset),
     .request      (packer_request),
     .available    (queue_out_available),
-    .control      ({reports_row_form, reports_row_tick, reports_row_boundary, reports_row_pieces}),
+    .control      ({reports_row_form, reports_row_lap, reports_row_boundary, reports_row_pieces}),
     .fetch        (picker_fetch),
     .job_pieces   (picker_job_pieces),
     .job_boundary (picker_job_boundary),
-    .job_tick     (picker_job_tick),
+    .job_lap      (picker_job_lap),
     .job_form     (picker_job_form),
     .picked       (picker_picked),
     .holds_row    (picker_holds_row)
@@ -215,7 +223,8 @@ module button (
     .row            (queue_out_data),
     .has_piece      (record_has_piece),
     .has_body       (record_has_body),
-    .has_full_time  (record_has_full_time),
+    .has_laps       (record_has_laps),
+    .last_of_laps   (record_last_of_laps),
     .id_bits        (record_id_bits),
     .id_last        (record_id_last),
     .timestamp_last (record_timestamp_last),
@@ -229,10 +238,11 @@ module button (
     .rst                   (sampler_reset),
     .picked                (picker_picked),
     .is_boundary           (picker_job_boundary),
-    .is_heartbeat          (picker_job_tick),
+    .follows_lap           (picker_job_lap),
     .record_has_piece      (record_has_piece),
     .record_has_body       (record_has_body),
-    .record_has_full_time  (record_has_full_time),
+    .record_has_laps       (record_has_laps),
+    .record_last_of_laps   (record_last_of_laps),
     .record_id_bits        (record_id_bits),
     .record_id_last        (record_id_last),
     .record_timestamp_last (record_timestamp_last),
@@ -243,25 +253,27 @@ module button (
     .close_is_due          (closer_due),
     .closing               (closer_closing),
     .closed_loss           (closer_closed_loss),
-    .discarded             (admission_discarded),
+    .discarded_value       (admission_discarded_value),
+    .missed_laps_value     (admission_missed_laps_value),
     .slot                  (buffer_open_slot),
+    .discarded_shift       (packer_discarded_shift),
+    .missed_laps_shift     (packer_missed_laps_shift),
     .request               (packer_request),
     .close                 (packer_close),
     .takes_event           (packer_takes_event),
-    .tick                  (packer_tick),
-    .write                 (packer_write),
-    .write_address         (packer_write_address),
-    .write_data            (packer_write_data),
-    .commit                (packer_commit)
+    .port_write            (packer_port_write),
+    .port_address          (packer_port_address),
+    .port_data             (packer_port_data),
+    .port_commit           (packer_port_commit)
   );
 
   button_buffer u_buffer (
     .clk           (clk),
     .rst           (sampler_reset),
-    .write         (packer_write),
-    .write_address (packer_write_address),
-    .write_data    (packer_write_data),
-    .commit        (packer_commit),
+    .port_write    (packer_port_write),
+    .port_address  (packer_port_address),
+    .port_data     (packer_port_data),
+    .port_commit   (packer_port_commit),
     .link_reset    (rst),
     .packets_ready (uart_out_packet_ready),
     .packets_data  (buffer_packets_data),
@@ -289,9 +301,9 @@ module button (
     .clk             (clk),
     .rst             (sampler_reset),
     .close           (packer_close),
-    .commit          (packer_commit),
+    .commit          (packer_port_commit),
     .takes_event     (packer_takes_event),
-    .tick            (packer_tick),
+    .tick            (timebase_rowless_heartbeat),
     .timer           (timebase_flush),
     .has_rows        (queue_status_has_rows || picker_holds_row),
     .dropping        (loss_dropping),
@@ -359,24 +371,27 @@ endmodule
 module button_timebase (
   input  wire         clk,
   input  wire         rst,
-  output wire [21:0]  row_time,   // The time of the sample that is reaching the queue, or its low bits
-  output wire         heartbeat,  // High in the cycle before a heartbeat's row
-  output reg          flush       // High once in each flush period
+  output wire [17:0]  row_time,           // The time of the sample that is reaching the queue, or its low bits
+  output wire         rowless_heartbeat,  // A heartbeat that needs no row, since every lap has one
+  output wire         lap_ends,           // `row_time` is at its last value, and the packer counts the bits above it
+  output reg          flush               // High once in each flush period
 );
   reg  [2:0]   cycles_0;       // The lowest bits of `cycles`
-  reg  [8:0]   cycles_1;       // Bits 11:3 of `cycles`
+  reg  [6:0]   cycles_1;       // Bits 9:3 of `cycles`
   reg          cycles_1_ripe;  // All bits below this segment are ones
   reg          cycles_1_full;  // The segments up to this one are all ones
-  reg  [9:0]   cycles_2;       // Bits 21:12 of `cycles`
+  reg  [7:0]   cycles_2;       // Bits 17:10 of `cycles`
   reg          cycles_2_ripe;  // All bits below this segment are ones
   reg          cycles_2_full;  // The segments up to this one are all ones
   reg          cycles_3_ripe;  // All bits below this segment are ones
+  reg  [3:0]   laps;
   reg          flush_phase;    // `cycles[16]`, a cycle later
 
-  wire [21:0]  cycles = {cycles_2, cycles_1, cycles_0};
+  wire [17:0]  cycles = {cycles_2, cycles_1, cycles_0};
 
   assign row_time = cycles;
-  assign heartbeat = cycles_3_ripe;
+  assign rowless_heartbeat = cycles_3_ripe && (&laps);
+  assign lap_ends = cycles_3_ripe;
 
   always @(posedge clk) begin
     flush_phase <= cycles[16];
@@ -384,22 +399,24 @@ module button_timebase (
 
     if (rst) begin
       cycles_0 <= 3'd0;
-      cycles_1 <= 9'd0;
+      cycles_1 <= 7'd0;
       cycles_1_ripe <= 1'b0;
       cycles_1_full <= 1'b0;
-      cycles_2 <= 10'd0;
+      cycles_2 <= 8'd0;
       cycles_2_ripe <= 1'b0;
       cycles_2_full <= 1'b0;
       cycles_3_ripe <= 1'b0;
+      laps <= 4'd0;
     end else begin
       cycles_0 <= {cycles_0[2] ^ (&cycles_0[1:0]), cycles_0[1] ^ cycles_0[0], !cycles_0[0]};
-      cycles_1 <= cycles_1 + {8'd0, cycles_1_ripe};
+      cycles_1 <= cycles_1 + {6'd0, cycles_1_ripe};
       cycles_1_ripe <= cycles_0 == 3'd6;
       cycles_1_full <= &cycles_1;
-      cycles_2 <= cycles_2 + {9'd0, cycles_2_ripe};
+      cycles_2 <= cycles_2 + {7'd0, cycles_2_ripe};
       cycles_2_ripe <= (cycles_0 == 3'd6) && cycles_1_full;
       cycles_2_full <= (&cycles_2) && cycles_1_full;
       cycles_3_ripe <= (cycles_0 == 3'd6) && cycles_2_full;
+      if (cycles_3_ripe) laps <= laps + 4'd1;
     end
 
     `button_IF_COUNTED(`button_FLUSH, flush <= 1'b1)
@@ -411,82 +428,98 @@ endmodule
 module button_admission (
   input  wire         clk,
   input  wire         rst,
-  input  wire [2:0]   fired,          // One bit for each event that counts if it is dropped
-  input  wire         any_fired,      // This cycle has an event
-  input  wire         wants_tick,     // Asks for a row that closes its packet, in the next cycle or as soon as there is room
+  input  wire [2:0]   fired,              // One bit for each event that counts if it is dropped
+  input  wire         any_fired,          // This cycle has an event
   input  wire         full,
-  input  wire         reset_is_next,  // The main domain's reset, a cycle early
-  input  wire         resume,         // The queue has drained, and the packer is ready to report the loss
+  input  wire         reset_is_next,      // The main domain's reset, a cycle early
+  input  wire         resume,             // The queue has drained, and the packer is ready to report the loss
+  input  wire         lap_ends,           // The low bits of the time, which are all that rows have of it, are at their last value
+  input  wire         discarded_shift,    // That packer takes the bit, and the others move down
+  input  wire         missed_laps_shift,  // That packer takes the bit, and the others move down
   output wire         push,
-  output reg          dropping,       // Events are being discarded
-  output wire         boundary,       // A packet begins with this row
-  output reg          tick,           // The packet closes after it
-  output wire [1:0]   form,           // The first header form that holds the time since the last event
-  output reg  [22:0]  discarded,      // Events dropped: for a wide packer since reset, for a serial one in the last loss
-  output wire         has_count       // The count has settled after a loss, and is put aside
+  output reg          dropping,           // Events are being discarded
+  output wire         boundary,           // A packet begins with this row
+  output reg          lap,                // A lap has ended since the last row
+  output wire [1:0]   form,               // The first header form that holds the time since the last event
+  output wire         discarded_value,    // For the main domain's serial packer, only the lowest bit
+  output wire         missed_laps_value,  // For the main domain's serial packer, only the lowest bit
+  output wire         has_count           // The count has settled after a loss, and is put aside
 );
-  reg          is_settling;      // The count of the last loss is not yet put aside
-  reg          resuming;         // Tracing resumes with this row
-  reg  [2:0]   dropped;          // One bit for each event that was dropped
-  reg  [1:0]   amount;           // Events dropped in one cycle
+  reg          is_settling;            // The count of the last loss is not yet put aside
+  reg          resuming;               // Tracing resumes with this row
+  reg  [2:0]   dropped;                // One bit for each event that was dropped
+  reg  [1:0]   amount;                 // Events dropped in one cycle
   reg          resumed_d1, resumed_d2, resumed_d3, resumed_d4;  // Delay line of `resumed`
-  reg          clear_count;
-  reg  [10:0]  count_0;          // Bits 10:0 of `count`
-  reg          count_0_carry;    // `count_0_sum[11]`, a cycle later
-  reg  [11:0]  count_1;          // Bits 22:11 of `count`
-  reg          just_recorded;    // The gap is 1
+  reg          clear_discarded;
+  reg  [10:0]  discarded_sum_0;        // Bits 10:0 of `discarded_sum`
+  reg  [11:0]  discarded_sum_1;        // Bits 22:11 of `discarded_sum`
+  reg          discarded_sum_0_carry;  // `discarded_sum_0_sum[11]`, a cycle later
+  reg  [22:0]  discarded_aside;
+  reg          misses_lap;
+  reg          clear_missed_laps;
+  reg  [3:0]   missed_laps_sum_0;      // Bits 3:0 of `missed_laps_sum`
+  reg  [3:0]   missed_laps_aside;
+  reg          just_recorded;          // The gap is 1
   reg          restart_gap;
-  reg  [2:0]   next_gap_0;       // The lowest bits of `next_gap`
-  reg  [6:0]   next_gap_1;       // Bits 9:3 of `next_gap`
-  reg          next_gap_1_ripe;  // All bits below this segment are ones
-  reg          next_gap_1_full;  // The segments up to this one are all ones
-  reg  [7:0]   next_gap_2;       // Bits 17:10 of `next_gap`
-  reg          next_gap_2_ripe;  // All bits below this segment are ones
+  reg  [2:0]   next_gap_0;             // The lowest bits of `next_gap`
+  reg  [6:0]   next_gap_1;             // Bits 9:3 of `next_gap`
+  reg          next_gap_1_ripe;        // All bits below this segment are ones
+  reg          next_gap_1_full;        // The segments up to this one are all ones
+  reg  [7:0]   next_gap_2;             // Bits 17:10 of `next_gap`
+  reg          next_gap_2_ripe;        // All bits below this segment are ones
   reg          gap_over_3_bits;
   reg          gap_over_13_bits;
   reg          gap_over_17_bits;
 
   // This cycle's row is not taken
   wire         refused = dropping || full;
-  wire [11:0]  count_0_sum = {1'b0, count_0} + {10'd0, amount};
-  wire [12:0]  count_1_sum = {1'b0, count_1} + {12'd0, count_0_carry};
-  wire [22:0]  count = {count_1, count_0};
+  wire         needs_row = any_fired || (lap && lap_ends);
+  wire [22:0]  discarded_sum = {discarded_sum_1, discarded_sum_0};
+  wire [11:0]  discarded_sum_0_sum = {1'b0, discarded_sum_0} + {10'd0, amount};
+  wire [12:0]  discarded_sum_1_sum = {1'b0, discarded_sum_1} + {12'd0, discarded_sum_0_carry};
+  wire [3:0]   missed_laps_sum = missed_laps_sum_0;
+  wire [4:0]   missed_laps_sum_0_sum = {1'b0, missed_laps_sum_0} + {4'd0, misses_lap};
   wire [17:0]  next_gap = {next_gap_2, next_gap_1, next_gap_0};
 
+  assign push = !refused && (needs_row || boundary);
   assign boundary = resuming;
-  assign push = !refused && (any_fired || boundary || tick);
   assign form =
     {2{!just_recorded}} &
       (({2{gap_over_3_bits && !gap_over_13_bits}} & 2'd1) |
         ({2{gap_over_13_bits && !gap_over_17_bits}} & 2'd2) |
         {2{gap_over_17_bits}});
+  assign discarded_value = discarded_aside[0];
+  assign missed_laps_value = missed_laps_aside[0];
   assign has_count = resumed_d4;
-  wire         unused = &{1'b0, count_1_sum[12], next_gap[2:0], next_gap[12:4], next_gap[16:14]};
+  wire         unused =
+    &{1'b0, discarded_sum_1_sum[12], missed_laps_sum_0_sum[4], next_gap[2:0], next_gap[12:4], next_gap[16:14]};
 
   always @(posedge clk) begin
-    clear_count <= rst || resumed_d4;
+    clear_discarded <= rst || resumed_d4;
+    clear_missed_laps <= rst || resumed_d4;
     restart_gap <= reset_is_next || (any_fired && !refused);
 
     if (rst) begin
       dropping <= 1'b0;
       is_settling <= 1'b0;
       resuming <= 1'b0;
-      tick <= 1'b0;
+      lap <= 1'b0;
       dropped <= 3'd0;
       amount <= 2'd0;
       resumed_d1 <= 1'b0;
       resumed_d2 <= 1'b0;
       resumed_d3 <= 1'b0;
       resumed_d4 <= 1'b0;
+      misses_lap <= 1'b0;
       just_recorded <= 1'b0;
       gap_over_3_bits <= 1'b0;
       gap_over_13_bits <= 1'b0;
       gap_over_17_bits <= 1'b0;
     end else begin
-      dropping <= (dropping && !(resume && !full && !is_settling)) || (any_fired && full);
+      dropping <= (dropping && !(resume && !full && !is_settling)) || (needs_row && full);
       is_settling <= (dropping && resume && !full && !is_settling) || (is_settling && !resumed_d4);
       resuming <= dropping && resume && !full && !is_settling;
-      tick <= wants_tick || (tick && refused);
+      lap <= lap_ends || (lap && !push);
       dropped <= {3{refused}} & fired;
       amount <=
         {(dropped[1] && dropped[0]) || (dropped[2] && dropped[0]) || (dropped[2] && dropped[1]),
@@ -495,23 +528,33 @@ module button_admission (
       resumed_d2 <= resumed_d1;
       resumed_d3 <= resumed_d2;
       resumed_d4 <= resumed_d3;
+      misses_lap <= lap && lap_ends && refused;
       just_recorded <= any_fired && !refused;
       gap_over_3_bits <= !just_recorded && (gap_over_3_bits || next_gap[3]);
       gap_over_13_bits <= !just_recorded && (gap_over_13_bits || next_gap[13]);
       gap_over_17_bits <= !just_recorded && (gap_over_17_bits || next_gap[17]);
     end
 
-    if (clear_count) begin
-      count_0 <= 11'd0;
-      count_0_carry <= 1'b0;
-      count_1 <= 12'd0;
+    if (clear_discarded) begin
+      discarded_sum_0 <= 11'd0;
+      discarded_sum_1 <= 12'd0;
+      discarded_sum_0_carry <= 1'b0;
     end else begin
-      count_0 <= count_0_sum[10:0];
-      count_0_carry <= count_0_sum[11];
-      count_1 <= count_1_sum[11:0];
+      discarded_sum_0 <= discarded_sum_0_sum[10:0];
+      discarded_sum_1 <= discarded_sum_1_sum[11:0];
+      discarded_sum_0_carry <= discarded_sum_0_sum[11];
     end
 
-    if (resumed_d4) discarded <= count;
+    if (resumed_d4) begin
+      discarded_aside <= discarded_sum;
+      missed_laps_aside <= missed_laps_sum;
+    end else begin
+      if (discarded_shift) discarded_aside <= {1'b0, discarded_aside[22:1]};
+      if (missed_laps_shift) missed_laps_aside <= {1'b0, missed_laps_aside[3:1]};
+    end
+
+    if (clear_missed_laps) missed_laps_sum_0 <= 4'd0;
+    else missed_laps_sum_0 <= missed_laps_sum_0_sum[3:0];
 
     if (restart_gap) begin
       next_gap_0 <= rst ? 3'd1 : 3'd3;
@@ -537,11 +580,11 @@ module button_queue (
   input  wire         rst,
   input  wire         rows_push,       // Adds a row; only while there is room
   input  wire [5:0]   rows_control,
-  input  wire [31:0]  rows_data,
+  input  wire [27:0]  rows_data,
   input  wire         out_fetch,       // Reads the next control word. Unless reading ahead, only just after one was available
   output wire         out_available,   // A control word may be fetched
   output wire [5:0]   out_control,     // Valid from the cycle after a fetch until the next. An output register delays it by a stage
-  output wire [31:0]  out_data,        // When reading ahead, valid from the second cycle after `next_row`. An output register adds a cycle
+  output wire [27:0]  out_data,        // When reading ahead, valid from the second cycle after `next_row`. An output register adds a cycle
   output wire         status_full,     // In the writer's domain. It rises early, but a push in every cycle still fills the whole depth
   output wire         status_has_rows  // A row waits, even if it is held
 );
@@ -551,10 +594,10 @@ module button_queue (
   reg  [2:0]   previous_place;  // Where the last cycle's row was written
   reg  [2:0]   write_pointer;
   reg  [2:0]   read_pointer;
-  reg  [37:0]  stored_row;      // Read from `row_memory`
+  reg  [33:0]  stored_row;      // Read from `row_memory`
 
   (* ram_style = "registers", ramstyle = "logic", no_rw_check *)
-  reg  [37:0]  row_memory [0:7];
+  reg  [33:0]  row_memory [0:7];
 
   wire         grows = pushed;
   wire [4:0]   unread_sum = {unread, 1'b1} + {{4{out_fetch}}, grows};
@@ -562,7 +605,7 @@ module button_queue (
 
   assign out_available = !unread[3];
   assign out_control = stored_row[5:0];
-  assign out_data = stored_row[37:6];
+  assign out_data = stored_row[33:6];
   assign status_full = full;
   assign status_has_rows = !unread[3];
   wire         unused = &{1'b0, unread_sum[0]};
@@ -598,13 +641,13 @@ module button_reports (
   input  wire [5:0]   word,          // The control word of the row that was fetched last
   output wire [2:0]   row_pieces,    // One bit for each piece
   output wire         row_boundary,  // The packet must close first, at this row's time
-  output wire         row_tick,      // A heartbeat: the packet should close, even if it is empty
+  output wire         row_lap,       // The bits of the time that rows do not carry have stepped since the row before
   output wire [1:0]   row_form       // The number of the first event's header form
 );
 
   assign row_boundary = word[2];
   assign row_pieces = {row_boundary && !word[1], word[1:0]};
-  assign row_tick = word[3];
+  assign row_lap = word[3];
   assign row_form = word[5:4];
 endmodule
 
@@ -618,8 +661,8 @@ module button_picker (
   input  wire [6:0]   control,       // The control word of the row that was fetched last
   output reg          fetch,         // Takes a row from the queue
   output reg  [2:0]   job_pieces,    // One bit for each piece
-  output wire         job_boundary,  // The packet must close first, at this row's time
-  output reg          job_tick,      // A heartbeat: the packet should close, even if it is empty
+  output reg          job_boundary,  // The packet must close first, at this row's time
+  output reg          job_lap,       // The bits of the time that rows do not carry have stepped since the row before
   output wire [1:0]   job_form,      // The number of the first event's header form
   output reg          picked,        // The job is steady from now until the next request
   output reg          holds_row      // The job is more than a pause
@@ -630,23 +673,23 @@ module button_picker (
   reg          ahead1_valid;     // `fetched`, a cycle later
   reg  [2:0]   ahead1_pieces;    // `control[2:0]`, a cycle later
   reg          ahead1_boundary;  // `control[3]`, a cycle later
-  reg          ahead1_tick;      // `control[4]`, a cycle later
+  reg          ahead1_lap;       // `control[4]`, a cycle later
   reg  [1:0]   ahead1_form;      // `control[6:5]`, a cycle later
   reg          request_d1, request_d2, request_d3, request_d4;  // Delay line of `request`
   reg          is_first;         // The job is the first of its row
 
   wire [2:0]   lowest = {pending[2] && !(|pending[1:0]), pending[1] && !pending[0], pending[0]};
 
-  assign job_boundary = ahead1_boundary && is_first;
   assign job_form = {2{is_first}} & ahead1_form;
 
   always @(posedge clk) begin
     ahead1_pieces <= control[2:0];
     ahead1_boundary <= control[3];
-    ahead1_tick <= control[4];
+    ahead1_lap <= control[4];
     ahead1_form <= control[6:5];
     is_first <= ahead1_valid || (is_first && !request);
-    job_tick <= ahead1_tick && is_first;
+    job_boundary <= ahead1_boundary && is_first;
+    job_lap <= ahead1_lap && is_first;
 
     if (rst) begin
       pending <= 3'd0;
@@ -684,18 +727,19 @@ module button_record (
   input  wire         clk,
   input  wire [2:0]   job_pieces,      // One bit for each piece
   input  wire [1:0]   job_form,        // The number of the first event's header form
-  input  wire [31:0]  row,             // The row's probes and time
+  input  wire [27:0]  row,             // The row's probes and time
   output reg          has_piece,
   output reg          has_body,
-  output wire         has_full_time,   // The header has its widest form
+  output wire         has_laps,        // The header's timestamp goes on above the row's time
+  output wire [5:0]   last_of_laps,    // The index of the last bit that it has there
   output wire [4:0]   id_bits,         // The header up to its timestamp
   output wire [2:0]   id_last,         // The index of the last bit to send
   output wire [4:0]   timestamp_last,  // The index of the last bit to send
   output wire [7:0]   body_bits,       // The piece
   output wire [2:0]   body_last,       // The index of the last bit to send
-  output wire [21:0]  row_time         // The row's time, or as much of it as rows carry
+  output wire [17:0]  row_time         // The row's time, or as much of it as rows carry
 );
-  reg  [31:0]  row_d1;         // Delay line of `row`
+  reg  [27:0]  row_d1;         // Delay line of `row`
   reg  [3:0]   forms;          // One bit for each form of the event header
   reg  [1:0]   event_id;       // `job_pieces[2:1]`, a cycle later
   reg  [1:0]   body_bits_1_0;  // These bits of whatever is selected
@@ -707,14 +751,15 @@ module button_record (
   wire [7:0]   press_body = press_held_ms;
   wire [1:0]   mode_body = mode_state;
 
-  assign row_time = row_d1[31:10];
+  assign row_time = row_d1[27:10];
   assign body_bits = {press_body[7:2], body_bits_1_0};
   assign id_bits = {id_bits_4_3, id_bits_2_0};
-  assign has_full_time = forms[3];
+  assign has_laps = forms[3];
+  assign last_of_laps = {6{forms[3]}} & 6'd29;
   assign id_last =
     ({3{forms[0]}} & 3'd4) | ({3{forms[1]}} & 3'd2) | ({3{forms[2]}} & 3'd4) | ({3{forms[3]}} & 3'd4);
   assign timestamp_last =
-    ({5{forms[0]}} & 5'd2) | ({5{forms[1]}} & 5'd12) | ({5{forms[2]}} & 5'd16) | ({5{forms[3]}} & 5'd21);
+    ({5{forms[0]}} & 5'd2) | ({5{forms[1]}} & 5'd12) | ({5{forms[2]}} & 5'd16) | ({5{forms[3]}} & 5'd17);
   assign body_last = {3{job_pieces[0]}} | ({3{job_pieces[1]}} & 3'd1) | ({3{job_pieces[2]}} & 3'd1);
 
   always @(posedge clk) begin
@@ -737,51 +782,55 @@ module button_packer (
   input  wire         rst,
   input  wire         picked,                 // A job begins
   input  wire         is_boundary,            // The packet must close before it
-  input  wire         is_heartbeat,
+  input  wire         follows_lap,            // The time above the row's bits has stepped
   input  wire         record_has_piece,
   input  wire         record_has_body,
-  input  wire         record_has_full_time,   // The header has its widest form
+  input  wire         record_has_laps,        // The header's timestamp goes on above the row's time
+  input  wire [5:0]   record_last_of_laps,    // The index of the last bit that it has there
   input  wire [4:0]   record_id_bits,         // The header up to its timestamp
   input  wire [2:0]   record_id_last,         // The index of the last bit to send
   input  wire [4:0]   record_timestamp_last,  // The index of the last bit to send
   input  wire [7:0]   record_body_bits,       // The piece
   input  wire [2:0]   record_body_last,       // The index of the last bit to send
-  input  wire [21:0]  record_row_time,        // The row's time, or as much of it as rows carry
+  input  wire [17:0]  record_row_time,        // The row's time, or as much of it as rows carry
   input  wire         can_close,
   input  wire         close_is_due,
   input  wire         closing,                // The closed packet's fields are still to be written
   input  wire         closed_loss,            // That packet ended a loss
-  input  wire [22:0]  discarded,              // The events of that loss
+  input  wire         discarded_value,        // For the main domain's serial packer, only the lowest bit
+  input  wire         missed_laps_value,      // For the main domain's serial packer, only the lowest bit
   input  wire         slot,                   // The buffer slot of the packet being written
+  output wire         discarded_shift,        // That packer takes the bit, and the others move down
+  output wire         missed_laps_shift,      // That packer takes the bit, and the others move down
   output wire         request,                // The job is done
   output reg          close,                  // The open packet ends before this job
   output wire         takes_event,
-  output wire         tick,                   // A heartbeat has arrived
-  output reg          write,                  // Stores a byte in the buffer
-  output wire [7:0]   write_address,
-  output reg  [7:0]   write_data,             // The byte being gathered
-  output reg          commit                  // The closed packet is complete
+  output wire         port_write,             // Stores a word
+  output wire [7:0]   port_address,           // The slot, and the word in it
+  output wire [7:0]   port_data,              // A word of events or fields
+  output wire         port_commit             // The closed packet is complete
 );
   localparam [4:0]   REST              = 5'd0;
-  localparam [4:0]   COUNT_HEARTBEAT   = 5'd1;
-  localparam [4:0]   COUNT_LOSS        = 5'd2;
-  localparam [4:0]   KEEP_CONTENT_SIZE = 5'd3;
-  localparam [4:0]   PADDING           = 5'd4;
-  localparam [4:0]   KEEP_PACKET_SIZE  = 5'd5;
-  localparam [4:0]   HEADER            = 5'd6;
-  localparam [4:0]   PACKET_SIZE       = 5'd7;
-  localparam [4:0]   CONTENT_SIZE      = 5'd8;
-  localparam [4:0]   BEGIN_TIME        = 5'd9;
-  localparam [4:0]   END_TIME          = 5'd10;
-  localparam [4:0]   END_HEARTBEATS    = 5'd11;
-  localparam [4:0]   SEQUENCE          = 5'd12;
-  localparam [4:0]   DISCARDED         = 5'd13;
-  localparam [4:0]   EVENT_ID          = 5'd14;
-  localparam [4:0]   EVENT_TIME        = 5'd15;
-  localparam [4:0]   EVENT_HEARTBEATS  = 5'd16;
-  localparam [4:0]   BODY              = 5'd17;
-  localparam [2:0]   AT_HEARTBEATS     = 3'd6;
+  localparam [4:0]   COUNT_LOSS        = 5'd1;
+  localparam [4:0]   COUNT_MISSED_LAPS = 5'd2;
+  localparam [4:0]   COUNT_LAP         = 5'd3;
+  localparam [4:0]   KEEP_CONTENT_SIZE = 5'd4;
+  localparam [4:0]   PADDING           = 5'd5;
+  localparam [4:0]   KEEP_PACKET_SIZE  = 5'd6;
+  localparam [4:0]   HEADER            = 5'd7;
+  localparam [4:0]   PACKET_SIZE       = 5'd8;
+  localparam [4:0]   CONTENT_SIZE      = 5'd9;
+  localparam [4:0]   BEGIN_TIME        = 5'd10;
+  localparam [4:0]   END_TIME          = 5'd11;
+  localparam [4:0]   END_LAPS          = 5'd12;
+  localparam [4:0]   SEQUENCE          = 5'd13;
+  localparam [4:0]   DISCARDED         = 5'd14;
+  localparam [4:0]   EVENT_ID          = 5'd15;
+  localparam [4:0]   EVENT_TIME        = 5'd16;
+  localparam [4:0]   EVENT_LAPS        = 5'd17;
+  localparam [4:0]   BODY              = 5'd18;
   localparam [2:0]   AT_DISCARDED      = 3'd5;
+  localparam [2:0]   AT_LAPS           = 3'd6;
   localparam [2:0]   AT_PACKET_SIZE    = 3'd2;
   localparam [2:0]   AT_CONTENT_SIZE   = 3'd1;
   localparam [2:0]   AT_BOUNDARY       = 3'd3;
@@ -797,14 +846,14 @@ module button_packer (
   reg  [2:0]   bit_count;                         // Bits of that byte so far
   reg          full;                              // The open packet has no room for another event
   reg          has_closed;                        // A packet has closed since reset
-  reg  [17:0]  step;                              // One bit for each state
-  reg  [17:0]  step_next;
+  reg  [18:0]  step;                              // One bit for each state
+  reg  [18:0]  step_next;
   reg          leaving;                           // The next step that is wanted takes over
   reg          entered;                           // The first cycle of a step
   reg          must_close;
   reg          deciding;                          // The job waits to learn whether the packet closes first
   reg          decided;                           // The job's first step can start
-  reg          has_beaten;                        // A heartbeat has been counted since reset
+  reg          has_laps;                          // The count of laps has been written since reset
   reg  [5:0]   index;                             // The bit of the step that sets out
   reg  [5:0]   last_index;
   reg          running;                           // A bit sets out
@@ -821,7 +870,7 @@ module button_packer (
   reg  [1:0]   header_bit_row;                    // `index[5:4]`, a cycle later
   reg          header_bit_1;                      // One of every four, by two bits of the index
   reg          header_bit_d1;                     // Delay line of `header_bit`
-  reg  [5:0]   end_time_bit_1;                    // One of every four, by two bits of the index
+  reg  [4:0]   end_time_bit_1;                    // One of every four, by two bits of the index
   reg  [1:0]   end_time_bit_2;                    // One of every four, by two bits of the index
   reg          end_time_bit_3;                    // One of every four, by two bits of the index
   reg  [1:0]   event_id_bit_1;                    // One of every four, by two bits of the index
@@ -832,12 +881,11 @@ module button_packer (
   reg          body_bit_d1;                       // Delay line of `body_bit`
   reg          reads_scratch;
   reg          augend;                            // The step's bit, on its way into the adder
-  reg  [11:0]  addend_bit_1;                      // One of every four, by two bits of the index
-  reg  [2:0]   addend_bit_2;                      // One of every four, by two bits of the index
-  reg          addend_bit_3;                      // One of every four, by two bits of the index
-  reg          addend;                            // The bit of a count that is added to it
   reg          running_d1, running_d2;            // Delay line of `running`
   reg          leaves_tree;                       // `running_d2`, a cycle later
+  reg          count_loss_takes_bit;
+  reg          count_missed_laps_takes_bit;
+  reg          addend;                            // The bit of a count that is added to the augend
   reg          in_adder;                          // `leaves_tree`, a cycle later
   reg          carry;                             // Of the one-bit adder; set beforehand by a step that counts
   reg          sum_bit;
@@ -847,43 +895,56 @@ module button_packer (
   reg  [2:0]   write_place;
   reg          sum_is_sent;
   reg          last_field_left;
+  reg          commit;                            // `last_field_left`, a cycle later
+  reg  [7:0]   write_data;                        // The byte being gathered
+  reg          byte_is_whole;
   reg          rewind;                            // Go back to the packet's first byte
   reg          skip_fields;
-  wire [3:0]   addend_bit_1_options;
 
   (* ram_style = "block", ramstyle = "no_rw_check", no_rw_check *)
   reg          scratch [0:511];
 
   wire [15:0]  packet_bits = {6'd0, address, bit_count};
 
+  assign discarded_shift = count_loss_takes_bit;
+  assign missed_laps_shift = count_missed_laps_takes_bit;
   assign request = entered && step[REST];
   assign takes_event = step[EVENT_ID];
-  assign tick = picked && is_heartbeat;
-  assign write_address = {slot, address};
-  assign addend_bit_1_options = {1'b0, discarded[22:20]};
+  assign port_write = byte_is_whole;
+  assign port_address = {slot, address};
+  assign port_data = write_data;
+  assign port_commit = commit;
+  wire         unused = &{1'b0, index_digit2_d2[1]};
 
   always @* begin
-    step_next = 18'd0;
+    step_next = 19'd0;
 
     if (step[REST]) begin
-      if (leaving && is_heartbeat) step_next[COUNT_HEARTBEAT] = 1'b1;
-      else if (leaving && closing && closed_loss) step_next[COUNT_LOSS] = 1'b1;
+      if (leaving && closing && closed_loss) step_next[COUNT_LOSS] = 1'b1;
+      else if (leaving && follows_lap) step_next[COUNT_LAP] = 1'b1;
       else if (leaving && closing) step_next[KEEP_CONTENT_SIZE] = 1'b1;
       else if (leaving && record_has_piece) step_next[EVENT_ID] = 1'b1;
       else step_next[REST] = 1'b1;
     end
 
-    if (step[COUNT_HEARTBEAT]) begin
-      if (leaving && closing && closed_loss) step_next[COUNT_LOSS] = 1'b1;
+    if (step[COUNT_LOSS]) begin
+      if (leaving) step_next[COUNT_MISSED_LAPS] = 1'b1;
+      else step_next[COUNT_LOSS] = 1'b1;
+    end
+
+    if (step[COUNT_MISSED_LAPS]) begin
+      if (leaving && follows_lap) step_next[COUNT_LAP] = 1'b1;
       else if (leaving && closing) step_next[KEEP_CONTENT_SIZE] = 1'b1;
       else if (leaving && record_has_piece) step_next[EVENT_ID] = 1'b1;
       else if (leaving) step_next[REST] = 1'b1;
-      else step_next[COUNT_HEARTBEAT] = 1'b1;
+      else step_next[COUNT_MISSED_LAPS] = 1'b1;
     end
 
-    if (step[COUNT_LOSS]) begin
-      if (leaving) step_next[KEEP_CONTENT_SIZE] = 1'b1;
-      else step_next[COUNT_LOSS] = 1'b1;
+    if (step[COUNT_LAP]) begin
+      if (leaving && closing) step_next[KEEP_CONTENT_SIZE] = 1'b1;
+      else if (leaving && record_has_piece) step_next[EVENT_ID] = 1'b1;
+      else if (leaving) step_next[REST] = 1'b1;
+      else step_next[COUNT_LAP] = 1'b1;
     end
 
     if (step[KEEP_CONTENT_SIZE]) begin
@@ -922,13 +983,13 @@ module button_packer (
     end
 
     if (step[END_TIME]) begin
-      if (leaving) step_next[END_HEARTBEATS] = 1'b1;
+      if (leaving) step_next[END_LAPS] = 1'b1;
       else step_next[END_TIME] = 1'b1;
     end
 
-    if (step[END_HEARTBEATS]) begin
+    if (step[END_LAPS]) begin
       if (leaving) step_next[SEQUENCE] = 1'b1;
-      else step_next[END_HEARTBEATS] = 1'b1;
+      else step_next[END_LAPS] = 1'b1;
     end
 
     if (step[SEQUENCE]) begin
@@ -948,16 +1009,16 @@ module button_packer (
     end
 
     if (step[EVENT_TIME]) begin
-      if (leaving && record_has_full_time) step_next[EVENT_HEARTBEATS] = 1'b1;
+      if (leaving && record_has_laps) step_next[EVENT_LAPS] = 1'b1;
       else if (leaving && record_has_body) step_next[BODY] = 1'b1;
       else if (leaving) step_next[REST] = 1'b1;
       else step_next[EVENT_TIME] = 1'b1;
     end
 
-    if (step[EVENT_HEARTBEATS]) begin
+    if (step[EVENT_LAPS]) begin
       if (leaving && record_has_body) step_next[BODY] = 1'b1;
       else if (leaving) step_next[REST] = 1'b1;
-      else step_next[EVENT_HEARTBEATS] = 1'b1;
+      else step_next[EVENT_LAPS] = 1'b1;
     end
 
     if (step[BODY]) begin
@@ -970,8 +1031,9 @@ module button_packer (
     full <= !rewind && (full || (address == FULL_AT_BYTE));
     must_close <= is_boundary || full;
     last_index <=
-      ({6{step[COUNT_HEARTBEAT]}} & 6'd25) |
       ({6{step[COUNT_LOSS]}} & 6'd47) |
+      ({6{step[COUNT_MISSED_LAPS]}} & 6'd29) |
+      ({6{step[COUNT_LAP]}} & 6'd29) |
       ({6{step[KEEP_CONTENT_SIZE]}} & 6'd15) |
       ({6{step[PADDING]}} & 6'd39) |
       ({6{step[KEEP_PACKET_SIZE]}} & 6'd15) |
@@ -979,27 +1041,28 @@ module button_packer (
       ({6{step[PACKET_SIZE]}} & 6'd15) |
       ({6{step[CONTENT_SIZE]}} & 6'd15) |
       ({6{step[BEGIN_TIME]}} & 6'd47) |
-      ({6{step[END_TIME]}} & 6'd21) |
-      ({6{step[END_HEARTBEATS]}} & 6'd25) |
+      ({6{step[END_TIME]}} & 6'd17) |
+      ({6{step[END_LAPS]}} & 6'd29) |
       ({6{step[SEQUENCE]}} & 6'd31) |
       ({6{step[DISCARDED]}} & 6'd47) |
       ({6{step[EVENT_ID]}} & {3'd0, record_id_last}) |
       ({6{step[EVENT_TIME]}} & {1'b0, record_timestamp_last}) |
-      ({6{step[EVENT_HEARTBEATS]}} & 6'd25) |
+      ({6{step[EVENT_LAPS]}} & record_last_of_laps) |
       ({6{step[BODY]}} & {3'd0, record_body_last});
     index_digit1_d1 <= index[3:2];
     index_digit2_d1 <= index[5:4];
     index_digit2_d2 <= index_digit2_d1;
     read_place <=
-      ({3{step[COUNT_HEARTBEAT]}} & AT_HEARTBEATS) |
       ({3{step[COUNT_LOSS]}} & AT_DISCARDED) |
+      ({3{step[COUNT_MISSED_LAPS]}} & AT_LAPS) |
+      ({3{step[COUNT_LAP]}} & AT_LAPS) |
       ({3{step[PACKET_SIZE]}} & AT_PACKET_SIZE) |
       ({3{step[CONTENT_SIZE]}} & AT_CONTENT_SIZE) |
       ({3{step[BEGIN_TIME]}} & AT_BOUNDARY) |
-      ({3{step[END_HEARTBEATS]}} & AT_HEARTBEATS) |
+      ({3{step[END_LAPS]}} & AT_LAPS) |
       ({3{step[SEQUENCE]}} & AT_SEQUENCE) |
       ({3{step[DISCARDED]}} & AT_DISCARDED) |
-      ({3{step[EVENT_HEARTBEATS]}} & AT_HEARTBEATS);
+      ({3{step[EVENT_LAPS]}} & AT_LAPS);
     scratch_bit <= scratch_bit_early;
     scratch_bit_d1 <= scratch_bit;
     keep_content_size_bit_1 <=
@@ -1013,11 +1076,10 @@ module button_packer (
     header_bit_1 <= header_bit_rows[header_bit_row];
     header_bit_d1 <= header_bit_1;
     end_time_bit_1 <=
-      {index[0] ? record_row_time[21] : record_row_time[20], record_row_time[{3'd4, index[1:0]}],
-        record_row_time[{3'd3, index[1:0]}], record_row_time[{3'd2, index[1:0]}],
-        record_row_time[{3'd1, index[1:0]}], record_row_time[{3'd0, index[1:0]}]};
-    end_time_bit_2 <=
-      {index_digit1_d1[0] ? end_time_bit_1[5] : end_time_bit_1[4], end_time_bit_1[{1'd0, index_digit1_d1}]};
+      {index[0] ? record_row_time[17] : record_row_time[16], record_row_time[{3'd3, index[1:0]}],
+        record_row_time[{3'd2, index[1:0]}], record_row_time[{3'd1, index[1:0]}],
+        record_row_time[{3'd0, index[1:0]}]};
+    end_time_bit_2 <= {end_time_bit_1[4], end_time_bit_1[{1'd0, index_digit1_d1}]};
     end_time_bit_3 <= index_digit2_d2[0] ? end_time_bit_2[1] : end_time_bit_2[0];
     event_id_bit_1 <= {record_id_bits[4], record_id_bits[{1'd0, index[1:0]}]};
     event_id_bit_2 <= index_digit1_d1[0] ? event_id_bit_1[1] : event_id_bit_1[0];
@@ -1026,15 +1088,16 @@ module button_packer (
     body_bit_2 <= index_digit1_d1[0] ? body_bit_1[1] : body_bit_1[0];
     body_bit_d1 <= body_bit_2;
     reads_scratch <=
-      (step[COUNT_HEARTBEAT] && has_beaten) ||
       (step[COUNT_LOSS] && has_closed) ||
+      (step[COUNT_MISSED_LAPS] && has_laps) ||
+      (step[COUNT_LAP] && has_laps) ||
       step[PACKET_SIZE] ||
       step[CONTENT_SIZE] ||
       (step[BEGIN_TIME] && has_closed) ||
-      (step[END_HEARTBEATS] && has_beaten) ||
+      (step[END_LAPS] && has_laps) ||
       (step[SEQUENCE] && has_closed) ||
       (step[DISCARDED] && has_closed) ||
-      (step[EVENT_HEARTBEATS] && has_beaten);
+      (step[EVENT_LAPS] && has_laps);
     augend <=
       (keep_content_size_bit_d1 && (step[KEEP_CONTENT_SIZE] || step[KEEP_PACKET_SIZE])) ||
       (header_bit_d1 && step[HEADER]) ||
@@ -1042,60 +1105,52 @@ module button_packer (
       (event_id_bit_d1 && step[EVENT_ID]) ||
       (body_bit_d1 && step[BODY]) ||
       (scratch_bit_d1 && reads_scratch);
-    addend_bit_1 <=
-      {6'd0, addend_bit_1_options[index[1:0]], discarded[{3'd4, index[1:0]}], discarded[{3'd3, index[1:0]}],
-        discarded[{3'd2, index[1:0]}], discarded[{3'd1, index[1:0]}], discarded[{3'd0, index[1:0]}]};
-    addend_bit_2 <=
-      {addend_bit_1[{2'd2, index_digit1_d1}], addend_bit_1[{2'd1, index_digit1_d1}],
-        addend_bit_1[{2'd0, index_digit1_d1}]};
-    addend <= addend_bit_3 && step[COUNT_LOSS];
+    addend <= (discarded_value && count_loss_takes_bit) || (missed_laps_value && count_missed_laps_takes_bit);
     carry <=
       in_adder ?
-        ((augend && addend) || (carry && (augend || addend))) :
-        (step[COUNT_HEARTBEAT] || (step[SEQUENCE] && has_closed));
+        ((augend && addend) || (carry && (augend || addend))) : (step[COUNT_LAP] || (step[SEQUENCE] && has_closed));
     sum_bit <= augend ^ addend ^ carry;
-    restart_offset <= entered && !step[END_HEARTBEATS];
+    restart_offset <= entered && !step[END_LAPS];
     write_place <=
-      ({3{step[COUNT_HEARTBEAT]}} & AT_HEARTBEATS) |
       ({3{step[COUNT_LOSS]}} & AT_DISCARDED) |
+      ({3{step[COUNT_MISSED_LAPS]}} & AT_LAPS) |
+      ({3{step[COUNT_LAP]}} & AT_LAPS) |
       ({3{step[KEEP_CONTENT_SIZE]}} & AT_CONTENT_SIZE) |
       ({3{step[KEEP_PACKET_SIZE]}} & AT_PACKET_SIZE) |
       ({3{step[PACKET_SIZE]}} & AT_PACKET_SIZE) |
       ({3{step[CONTENT_SIZE]}} & AT_CONTENT_SIZE) |
       ({3{step[BEGIN_TIME]}} & AT_BOUNDARY) |
       ({3{step[END_TIME]}} & AT_BOUNDARY) |
-      ({3{step[END_HEARTBEATS]}} & AT_BOUNDARY) |
+      ({3{step[END_LAPS]}} & AT_BOUNDARY) |
       ({3{step[SEQUENCE]}} & AT_SEQUENCE) |
       ({3{step[DISCARDED]}} & AT_DISCARDED);
     skip_fields <= rewind && !step[HEADER];
 
-    if (index_digit2_d2[1]) addend_bit_3 <= addend_bit_2[2];
-    else if (index_digit2_d2[0]) addend_bit_3 <= addend_bit_2[1];
-    else addend_bit_3 <= addend_bit_2[0];
-
     if (rewind) address <= 7'd0;
-    else address <= (address + {6'd0, write}) | ({7{skip_fields}} & FIRST_EVENT_BYTE);
+    else address <= (address + {6'd0, byte_is_whole}) | ({7{skip_fields}} & FIRST_EVENT_BYTE);
 
     if (rst) begin
       bit_count <= 3'd0;
       close <= 1'b0;
       has_closed <= 1'b0;
-      step <= 18'd1;
+      step <= 19'd1;
       leaving <= 1'b0;
       entered <= 1'b1;
       deciding <= 1'b0;
       decided <= 1'b0;
-      has_beaten <= 1'b0;
+      has_laps <= 1'b0;
       running <= 1'b0;
       running_d1 <= 1'b0;
       running_d2 <= 1'b0;
       leaves_tree <= 1'b0;
+      count_loss_takes_bit <= 1'b0;
+      count_missed_laps_takes_bit <= 1'b0;
       in_adder <= 1'b0;
       has_sum <= 1'b0;
       sum_is_sent <= 1'b0;
       last_field_left <= 1'b0;
       commit <= 1'b0;
-      write <= 1'b0;
+      byte_is_whole <= 1'b0;
       rewind <= 1'b1;
     end else begin
       bit_count <=
@@ -1109,19 +1164,22 @@ module button_packer (
       entered <= leaving;
       deciding <= picked || (deciding && must_close && !can_close);
       decided <= deciding && (!must_close || can_close);
-      has_beaten <= has_beaten || (leaving && step[COUNT_HEARTBEAT]);
+      has_laps <= has_laps || (leaving && (step[COUNT_MISSED_LAPS] || step[COUNT_LAP]));
       running <= (entered && !step[REST]) || (running && (index != last_index));
       running_d1 <= running;
       running_d2 <= running_d1;
       leaves_tree <= running_d2;
+      count_loss_takes_bit <= running_d2 && step[COUNT_LOSS];
+      count_missed_laps_takes_bit <= running_d2 && step[COUNT_MISSED_LAPS];
       in_adder <= leaves_tree;
       has_sum <= in_adder;
       sum_is_sent <=
         in_adder &&
-          !(step[COUNT_HEARTBEAT] || step[COUNT_LOSS] || step[KEEP_CONTENT_SIZE] || step[KEEP_PACKET_SIZE]);
+          !(step[COUNT_LOSS] || step[COUNT_MISSED_LAPS] || step[COUNT_LAP] || step[KEEP_CONTENT_SIZE] ||
+            step[KEEP_PACKET_SIZE]);
       last_field_left <= leaving && step[DISCARDED];
       commit <= last_field_left;
-      write <= sum_is_sent && (&bit_count);
+      byte_is_whole <= sum_is_sent && (&bit_count);
       rewind <= entered && step[HEADER];
     end
 
@@ -1146,10 +1204,10 @@ endmodule
 module button_buffer (
   input  wire         clk,
   input  wire         rst,
-  input  wire         write,
-  input  wire [7:0]   write_address,
-  input  wire [7:0]   write_data,
-  input  wire         commit,         // The open slot's packet is complete
+  input  wire         port_write,     // Stores a word
+  input  wire [7:0]   port_address,   // The slot, and the word in it
+  input  wire [7:0]   port_data,      // A word of events or fields
+  input  wire         port_commit,    // The closed packet is complete
   input  wire         link_reset,     // The link leaves its reset before the data path does, and is offered nothing meanwhile
   input  wire         packets_ready,  // In link words, and without their trailers
   output reg  [7:0]   packets_data,   // In link words, and without their trailers
@@ -1178,7 +1236,7 @@ module button_buffer (
   (* ram_style = "block", ramstyle = "no_rw_check", no_rw_check *)
   reg  [7:0]   memory [0:255];
 
-  wire [1:0]   stored_sum = {stored, 1'b1} + {released, commit};
+  wire [1:0]   stored_sum = {stored, 1'b1} + {released, port_commit};
   wire         finishes = sending && read && at_last;
   wire         is_waiting = !sending && !start && !released && stored;
 
@@ -1203,7 +1261,7 @@ module button_buffer (
       read <= 1'b0;
       read_d1 <= 1'b0;
     end else begin
-      open_slot <= open_slot ^ commit;
+      open_slot <= open_slot ^ port_commit;
       oldest_slot <= oldest_slot ^ released;
       stored <= stored_sum[1];
       start <= is_waiting;
@@ -1225,7 +1283,7 @@ module button_buffer (
   end
 
   always @(posedge clk)
-    if (write) memory[write_address] <= write_data;
+    if (port_write) memory[port_address] <= port_data;
 
   always @(posedge clk)
     if (read) packets_data_early <= memory[{oldest_slot, address}];

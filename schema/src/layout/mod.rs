@@ -36,8 +36,6 @@ pub struct Layout {
     pub sizing: Sizing,
     /// With `compress`, tokens take the place of event headers and fields.
     pub compression: Option<Compression>,
-    /// `None` without a recorder.
-    pub history: Option<History>,
 }
 
 /// The events of one clock domain.
@@ -47,6 +45,8 @@ pub struct Stream {
     pub context: Vec<Member>,
     /// Reports of open spans, then the rest in schema order; may be empty.
     pub records: Vec<Record>,
+    /// `None` without a recorder.
+    pub history: Option<History>,
 }
 
 /// One event on the wire: the event header, the stream's context, `context`, then `payload`.
@@ -82,16 +82,25 @@ impl Layout {
         let event_fields = schema.events.iter().flat_map(|event| event.context.iter().chain(&event.fields));
         let byte_aligned =
             schema.header != HeaderKind::Dense || domain_fields.chain(event_fields).any(|f| wire::has_string(&f.ty));
-        let streams: Vec<_> = (0..schema.domains.len()).map(|domain| stream(&schema, domain, byte_aligned)).collect();
+        let mut streams: Vec<_> =
+            (0..schema.domains.len()).map(|domain| stream(&schema, domain, byte_aligned)).collect();
         let compression = Compression::new(&schema);
         let event_header = EventHeader::new(&schema, &streams, byte_aligned);
         let (sizing, packet) = match &compression {
             Some(compression) => compression.sizing(&schema)?,
             None => sizing::choose(&schema, &streams, &event_header, byte_aligned)?,
         };
-        let history = History::new(&schema, &streams, &event_header, &sizing);
-        let mut layout =
-            Self { schema, id: 0, byte_aligned, streams, event_header, packet, sizing, compression, history };
+        let packets = history::Packets {
+            schema: &schema,
+            streams: &streams,
+            header: &event_header,
+            packet: &packet,
+            sizing: &sizing,
+        };
+        for (history, stream) in packets.histories().into_iter().zip(&mut streams) {
+            stream.history = Some(history);
+        }
+        let mut layout = Self { schema, id: 0, byte_aligned, streams, event_header, packet, sizing, compression };
         layout.id = id::of(&layout);
         Ok(layout)
     }
@@ -145,7 +154,7 @@ fn stream(schema: &Schema, domain: usize, byte_aligned: bool) -> Stream {
     let mut records: Vec<_> = records.collect();
     // A count of open spans is that before its cycle's events.
     records.sort_by_key(|record| schema.events[record.event].firing != Firing::Report { of: None });
-    Stream { context, records }
+    Stream { context, records, history: None }
 }
 
 /// Bits needed to hold every value up to `max`; at least one.

@@ -114,11 +114,11 @@ pub(super) fn choose(
     let fields_bits = PacketLayout::new(schema, word_bits, LONGEST_USUAL_PACKET_BITS).events_offset_bits();
     let least_slot = (2 * (fields_bits + reserve_bits)).next_power_of_two();
     // Two long packets are densest behind a slow link; a fast one and the recorder's history want finer steps.
-    let wanted_slots = if history::is_in_packets(schema) || chunk_bits > 1 { 4 } else { 2 };
-    let least_slots = if history::is_in_packets(schema) { 4 } else { 2 };
+    let wanted_slots = if history::follows_buffer(schema) || chunk_bits > 1 { 4 } else { 2 };
+    let least_slots = if history::follows_buffer(schema) { 4 } else { 2 };
     // At an event per clock, a packet must last until the fields of the one before it are written.
     let roomy_slot = if chunk_bits > 1 { least_slot.max(32 * word_bits) } else { least_slot };
-    let has_depth = schema.recorder.is_some() && !history::is_in_packets(schema);
+    let has_depth = schema.recorder.is_some() && !history::follows_buffer(schema);
     let default_bytes = if has_depth { PASSING_BUFFER_BYTES } else { DEFAULT_BUFFER_BYTES };
     let buffer_bits = schema.buffer_bytes.unwrap_or(default_bytes.max(wanted_slots * roomy_slot / 8)) * 8;
     if buffer_bits < least_slots * least_slot {

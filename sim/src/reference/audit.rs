@@ -128,7 +128,7 @@ impl Stream {
         seen: Option<&[Seen]>,
         main: &Probes,
     ) -> Checked {
-        if layout.history.is_none() || info.sequence <= self.next.sequence || info.begin < self.next.begin {
+        if layout.schema.recorder.is_none() || info.sequence <= self.next.sequence || info.begin < self.next.begin {
             return self.check_next(layout, info, bytes, seen, main);
         }
         // A window. Near its start, a further domain's times do not say which event is the first.
@@ -165,6 +165,8 @@ impl Stream {
             return Err("a packet that reports a loss has events too".into());
         }
 
+        // A recorder's core may count the first gap from the packet's beginning.
+        self.may_be_wider |= layout.schema.recorder.is_some();
         let sent = BitVec::<u8>::from_vec(swap_bit_order(bytes.to_vec(), layout.schema.byte_order));
         let mut packet = Packet::new(layout, info.stream, info.begin);
         let mut seen = seen.map(<[_]>::iter);

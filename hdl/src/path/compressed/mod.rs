@@ -62,11 +62,7 @@ pub fn build(inputs: &Inputs) -> Packer {
         takes_event: paced.takes_event,
         tick: paced.tick,
         holds_rows: picker_holds_rows | paced.holds_job,
-        counted: low(),
-        write: port.write,
-        write_address: port.address,
-        write_data: port.data,
-        commit: port.commit,
+        port,
         last_word: Some(words.last_word),
     }
 }

@@ -3,10 +3,9 @@
 //! A row takes [`Format::latency`] cycles. After reset, and after a window, the next row gets the whole epoch.
 
 use super::Format;
-use crate::parts::counter::counter;
 use crate::path::lane::Lane;
 use crate::path::queue::Rows;
-use crate::rtl::{Clock, Sig, any, concat, high, low, ports, wrapped};
+use crate::rtl::{Clock, Sig, any, concat, low, ports};
 
 const ABOUT: &str =
     "Gives each row the low bits of its time. After a pause, the other bits go first in rows of their own.";
@@ -16,6 +15,7 @@ ports! {
         /// Without their time.
         pub rows: Rows,
         pub time: Sig,
+        pub form: Sig,
         /// Rows are not being queued, so the reading end does not hear of the time in them.
         pub stopped: Sig,
     }
@@ -23,11 +23,13 @@ ports! {
     pub struct Outputs {
         /// The control word is a row's kind.
         pub out: Rows,
+        /// One is pushed that is no time row.
+        pub has_row: Sig,
     }
 }
 
-pub fn build(lane: &Lane, clock: Clock, format: &Format, inputs: Inputs) -> Rows {
-    let outputs = lane.module("time_writer", clock, ABOUT, inputs, |b, Inputs { rows, time, stopped }| {
+pub fn build(lane: &Lane, clock: Clock, format: &Format, inputs: Inputs) -> Outputs {
+    lane.module("time_writer", clock, ABOUT, inputs, |b, Inputs { rows, time, form, stopped }| {
         let is_emptying = b.state("is_emptying", 1, 0).note("Rows from before the stop are still here");
         let is_halted = b.wire("is_halted", stopped | is_emptying);
         let push = b.wire("push", rows.push & !is_halted);
@@ -41,34 +43,38 @@ pub fn build(lane: &Lane, clock: Clock, format: &Format, inputs: Inputs) -> Rows
 
         let sends_lower = b.wire("sends_lower", push & is_later);
         let lower = time.bits(format.slices[0].clone());
-        let upper = format.slices.get(1).map(|slice| {
-            // It counts a cycle behind the lower slice, since it is sent a cycle after it.
-            let wraps = b.wire("lower_wraps", b.flag("lower_msb_before", lower.msb()) & !lower.msb());
-            let start = wrapped(lane.start.time >> slice.start, slice.len() as u32);
-            let value = counter(b, "upper", b.clock.reset.expect("the data path has a reset"), start, wraps).value;
-            let is_unsent = b.state("is_unsent", 1, 1).note("The upper slice has changed since it was last sent");
-            let sends = b.flag("sends_upper", sends_lower & (is_unsent | wraps));
-            is_unsent.otherwise(is_halted | (!sends_lower & (is_unsent | wraps)));
-            (sends, value)
-        });
-
         let mut word = concat([rows.control, rows.data, time.bits(0..format.low_bits)]);
-        let (mut pushes, mut carries) = (vec![push], (was_next | begins) & !is_later);
-        for stage in 1..=format.latency() {
-            pushes.push(b.flag(&format!("push_d{stage}"), pushes[pushes.len() - 1]));
-            carries =
-                b.flop(&format!("carries_d{stage}"), carries).note("The row is in the epoch after the last one's");
-            word = b.flop(&format!("row_d{stage}"), word).note("Its control word, its probes and its low bits");
+        let mut carries = b.flop("carries_d1", (was_next | begins) & !is_later);
+        carries.note("The row is in the epoch after the last one's");
+        word = b.flop("row_d1", word).note("Its control word, its probes and its low bits");
+        let mut pushes = vec![push, b.flag("push_d1", push)];
+
+        // The upper slice joins the rows a stage before the lower, and so follows it.
+        let mut sends_upper = low();
+        if let Some(upper) = format.slices.get(1) {
+            let wraps = b.wire("lower_wraps", b.flag("lower_msb_before", lower.msb()) & !lower.msb());
+            let is_unsent = b.state("is_unsent", 1, 1).note("The upper slice has changed since it was last sent");
+            sends_upper = b.flag("sends_upper", sends_lower & (is_unsent | wraps));
+            is_unsent.otherwise(is_halted | (!sends_lower & (is_unsent | wraps)));
+            word =
+                b.flop("row_d2", row_or(pushes[1], word, time.bits(upper.clone()))).note("The row, or the upper slice");
+            carries = b.flop("carries_d2", carries | !pushes[1]).note("Bit 0 of its kind");
+            pushes.push(b.flag("push_d2", pushes[1]));
         }
         let has_row = pushes[pushes.len() - 1];
         is_emptying.otherwise(is_halted & any(pushes));
 
-        let (sends_upper, upper) = upper.unwrap_or((low(), lower));
-        let slice_bits = lower.width().max(upper.width());
-        let slice = sends_upper.mux(upper.resize(slice_bits), lower.resize(slice_bits));
-        let data = concat([has_row.mux(word.bits(0..slice_bits), slice), word.above(slice_bits)]);
-        let control = has_row.mux(concat([carries, low()]), concat([sends_upper, high()]));
-        Outputs { out: Rows { push: sends_lower | ((has_row | sends_upper) & !is_emptying), control, data } }
-    });
-    outputs.out
+        let has_word = b.wire("has_word", has_row | sends_upper);
+        let data = row_or(has_word, word, concat([lower, form.resize(format.form_bits)]));
+        let control = concat([carries & has_word, !has_row]);
+        Outputs {
+            out: Rows { push: sends_lower | (has_word & !is_emptying), control, data },
+            has_row: has_row & !is_emptying,
+        }
+    })
+}
+
+/// `row`, or without one, `slice` in the place of its low bits.
+fn row_or(has_row: Sig, row: Sig, slice: Sig) -> Sig {
+    concat([has_row.mux(row.bits(0..slice.width()), slice), row.above(slice.width())])
 }

@@ -6,6 +6,7 @@
 use tracefab_schema::layout::bits_for;
 
 use crate::parts::tree::Stages;
+use crate::path::admission::Count;
 use crate::rtl::{Block, Machine, Sig, any, concat, constant, high, low, one_hot_mux, snake_case, zeros};
 
 const PLACE_BITS: u32 = 3;
@@ -19,8 +20,9 @@ const SCRATCH_LATENCY: u32 = 2;
 pub enum State {
     /// Between jobs.
     Rest,
-    CountHeartbeat,
     CountLoss,
+    CountMissedLaps,
+    CountLap,
     KeepContentSize,
     Padding,
     KeepPacketSize,
@@ -29,14 +31,14 @@ pub enum State {
     ContentSize,
     BeginTime,
     EndTime,
-    EndHeartbeats,
+    EndLaps,
     Sequence,
     Discarded,
     Context,
     Alignment,
     EventId,
     EventTime,
-    EventHeartbeats,
+    EventLaps,
     Body,
 }
 
@@ -52,7 +54,7 @@ pub enum Place {
     Sequence,
     Discarded,
     /// The time above the bits that rows carry.
-    Heartbeats,
+    Laps,
 }
 
 /// Where a step's bits come from.
@@ -84,7 +86,7 @@ pub struct Step {
     /// It goes on where the step before it stopped in `keep`.
     pub appends: bool,
     /// Added to the bits on their way.
-    pub addend: Sig,
+    pub addend: Option<Count>,
     pub carry: Sig,
 }
 
@@ -116,7 +118,7 @@ impl Step {
     pub fn new(state: State, bits: u32, from: Origin, to: Destination) -> Self {
         let last = constant((bits.max(1) - 1).into(), u32::BITS);
         let (wanted, keep) = (if bits > 0 { high() } else { low() }, Place::Nowhere);
-        Self { state, wanted, last, from, to, keep, appends: false, addend: zeros(0), carry: low() }
+        Self { state, wanted, last, from, to, keep, appends: false, addend: None, carry: low() }
     }
 }
 
@@ -204,12 +206,16 @@ impl Engine {
         let direct = any(sources.iter().map(|(name, bits, chosen)| bit_of(name, *bits) & *chosen));
         let augend = b.flop("augend", direct | (recalled & b.flop("reads_scratch", reads_scratch)));
         augend.note("The step's bit, on its way into the adder");
-        let addends = self.steps.iter().filter(|step| step.addend.width() > 0);
-        let addend = b.flop("addend", any(addends.map(|step| bit_of("addend_bit", step.addend) & self.is(step.state))));
-        addend.note("The bit of a count that is added to it");
 
         let in_last_tree = flow.delay_flag("running", running, tree_stages - 1);
         let leaves_tree = b.flag("leaves_tree", in_last_tree);
+        let addends = self.steps.iter().filter_map(|step| {
+            let Count { value, shift } = step.addend?;
+            let takes = b.flag(&format!("{}_takes_bit", snake_case(step.state)), in_last_tree & self.is(step.state));
+            shift.drive(takes);
+            Some(value & takes)
+        });
+        let addend = b.flop("addend", any(addends)).note("The bit of a count that is added to the augend");
         let in_adder = b.flag("in_adder", leaves_tree);
         let carry = b.reg("carry", 1).note("Of the one-bit adder; set beforehand by a step that counts");
         let first_carry = any(self.steps.iter().map(|step| self.is(step.state) & step.carry));

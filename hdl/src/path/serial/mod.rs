@@ -15,7 +15,7 @@ mod sequencer;
 use super::packer::{Inputs, Packer};
 
 pub fn build(inputs: &Inputs) -> Packer {
-    let Inputs { lane, clock, queue, closer, slot, discarded, .. } = *inputs;
+    let Inputs { lane, clock, queue, closer, slot, discarded, missed_laps, .. } = *inputs;
     let request = lane.forward("request", 1);
 
     let rows = picker::Inputs { request, available: queue.available, control: queue.control };
@@ -29,12 +29,14 @@ pub fn build(inputs: &Inputs) -> Packer {
         picked: picker.picked,
         is_boundary: picker.job.boundary,
         is_heartbeat: picker.job.tick,
+        follows_lap: picker.job.lap,
         record: record::Record { continues_event: record.continues_event | inputs.keeps_open, ..record },
         can_close: closer.can_close,
         close_is_due: closer.due,
         closing: closer.closing,
         closed_loss: closer.closed_loss,
         discarded,
+        missed_laps,
         context: inputs.context.clone(),
         slot,
     };
@@ -45,11 +47,7 @@ pub fn build(inputs: &Inputs) -> Packer {
         takes_event: out.takes_event,
         tick: out.tick,
         holds_rows: picker.holds_row,
-        counted: out.counted,
-        write: out.write,
-        write_address: out.write_address,
-        write_data: out.write_data,
-        commit: out.commit,
+        port: out.port,
         last_word: None,
     }
 }

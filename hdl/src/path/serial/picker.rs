@@ -52,8 +52,9 @@ pub fn build(lane: &Lane, stored: &Control, b: Block, Inputs { request, availabl
 
     let job = Control {
         pieces: b.hold("job_pieces", take, lowest),
-        boundary: row.boundary & is_first,
+        boundary: b.flop("job_boundary", row.boundary & is_first),
         tick: b.flop("job_tick", row.tick & is_first),
+        lap: b.flop("job_lap", row.lap & is_first),
         // A further domain's form is worked out from the time before, which moves on as the row arrives.
         form: if lane.is_main() { row.form } else { b.hold("row_form", arrives, row.form) }.masked(is_first),
         stops: row.stops.clone(),

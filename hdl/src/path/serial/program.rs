@@ -5,6 +5,7 @@ use tracefab_schema::model::ByteOrder;
 
 use super::engine::{Destination, Group, Origin, Place, State, Step};
 use super::record::{Record, Run};
+use crate::path::admission::Count;
 use crate::path::lane::Lane;
 use crate::path::packer::{copy_discarded, plain_field, stored};
 use crate::path::probes::Probes;
@@ -22,21 +23,20 @@ pub struct Sources<'a> {
     /// High once a packet has been numbered.
     pub has_closed: Sig,
     pub close: Sig,
-    pub is_heartbeat: Sig,
+    pub follows_lap: Sig,
     pub closing: Sig,
     pub closed_loss: Sig,
-    pub discarded: Sig,
+    pub discarded: Count,
+    pub missed_laps: Count,
     pub context: &'a Probes,
 }
 
 /// The groups of steps, in order.
 pub fn build(sources: &Sources) -> Vec<Group> {
-    let heartbeat = sources.upper_time(State::CountHeartbeat, Destination::Nothing);
+    let lap = Step { carry: high(), ..sources.count_laps(State::CountLap) };
     vec![
-        Group {
-            wanted: sources.is_heartbeat,
-            steps: vec![Step { keep: Place::Heartbeats, carry: high(), ..heartbeat }],
-        },
+        Group { wanted: sources.closing & sources.closed_loss, steps: sources.end_loss() },
+        Group { wanted: sources.follows_lap, steps: vec![lap] },
         Group { wanted: sources.closing, steps: sources.close() },
         Group { wanted: sources.record.has_piece, steps: sources.event() },
     ]
@@ -45,7 +45,27 @@ pub fn build(sources: &Sources) -> Vec<Group> {
 impl Sources<'_> {
     /// The bits of the time that rows do not carry.
     fn upper_time(&self, state: State, to: Destination) -> Step {
-        Step::new(state, self.lane.time_bits() - self.record.row_time.width(), Origin::Scratch(Place::Heartbeats), to)
+        Step::new(state, self.lane.time_bits() - self.record.row_time.width(), Origin::Scratch(Place::Laps), to)
+    }
+
+    fn count_laps(&self, state: State) -> Step {
+        Step { keep: Place::Laps, ..self.upper_time(state, Destination::Nothing) }
+    }
+
+    /// Adds what a loss has cost to the totals. Admission's count is taken first, since another loss may need it soon.
+    fn end_loss(&self) -> Vec<Step> {
+        let Self { lane, b, close, mut discarded, .. } = *self;
+        if !lane.is_main() {
+            let (copy, shift) = (b.reg("loss_count", discarded.value.width()), b.forward("loss_count_shift", 1));
+            copy_discarded(lane, copy, close, discarded.value).when(shift, concat([copy.above(1), low()]));
+            discarded = Count { value: copy.bit(0), shift };
+        }
+        let bits = lane.layout.packet.field(&PacketRole::Discarded).bits;
+        let total = Step::new(State::CountLoss, bits, Origin::Scratch(Place::Discarded), Destination::Nothing);
+        vec![
+            Step { keep: Place::Discarded, addend: Some(discarded), ..total },
+            Step { addend: Some(self.missed_laps), ..self.count_laps(State::CountMissedLaps) },
+        ]
     }
 
     /// Ends the open packet, and writes its fields.
@@ -56,10 +76,6 @@ impl Sources<'_> {
         let bits = |role| packet.field(&role).bits;
         let whole = |state, bits: Sig, to| Step::new(state, bits.width(), Origin::Bits(bits), to);
         let size = b.wire("packet_bits", self.position.resize(bits(PacketRole::ContentSize)));
-        let loss = match lane.is_main() {
-            true => self.discarded,
-            false => copy_discarded(lane, b.reg("loss_count", self.discarded.width()), close, self.discarded),
-        };
         let plain = |state, fields: &mut dyn Iterator<Item = _>| {
             let values =
                 fields.filter_map(|field| Some(stored(field, plain_field(lane, b, self.context, field, close)?)));
@@ -68,12 +84,6 @@ impl Sources<'_> {
         let kept =
             |state, role, place| Step { keep: place, ..Step::new(state, bits(role), Origin::Scratch(place), Fields) };
         vec![
-            Step {
-                wanted: self.closed_loss,
-                to: Nothing,
-                addend: loss.resize(bits(PacketRole::Discarded)),
-                ..kept(State::CountLoss, PacketRole::Discarded, Place::Discarded)
-            },
             Step { keep: Place::ContentSize, ..whole(State::KeepContentSize, size, Nothing) },
             // This fills the last byte, and counts the room for the CRC.
             Step::new(State::Padding, 8 + CRC_BITS, Origin::Bits(low()), Events),
@@ -83,7 +93,7 @@ impl Sources<'_> {
             kept(State::ContentSize, PacketRole::ContentSize, Place::ContentSize),
             kept(State::BeginTime, PacketRole::Begin, Place::Boundary),
             Step { keep: Place::Boundary, ..whole(State::EndTime, self.record.row_time, Fields) },
-            Step { keep: Place::Boundary, appends: true, ..self.upper_time(State::EndHeartbeats, Fields) },
+            Step { keep: Place::Boundary, appends: true, ..self.upper_time(State::EndLaps, Fields) },
             Step { carry: self.has_closed, ..kept(State::Sequence, PacketRole::Sequence, Place::Sequence) },
             kept(State::Discarded, PacketRole::Discarded, Place::Discarded),
             plain(State::Context, &mut packet.context.iter()),
@@ -104,12 +114,12 @@ impl Sources<'_> {
             ByteOrder::Little => record.row_time.resize(record.timestamp.bits.width()),
             ByteOrder::Big => record.timestamp.bits,
         };
-        let heartbeats = self.upper_time(State::EventHeartbeats, Destination::Events);
+        let laps = self.upper_time(State::EventLaps, Destination::Events);
         vec![
             step(State::Alignment, is_odd, Run { bits: low(), last: !self.odd_bits }),
             step(State::EventId, record.starts_event, record.id),
             step(State::EventTime, record.starts_event, Run { bits: time, ..record.timestamp }),
-            Step { wanted: heartbeats.wanted & record.has_full_time, ..heartbeats },
+            Step { wanted: record.has_laps, last: record.last_of_laps, ..laps },
             step(State::Body, record.has_body, record.body),
         ]
     }

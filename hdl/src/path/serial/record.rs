@@ -8,7 +8,7 @@ use crate::parts::tree::Stages;
 use crate::path::frame::{self, Row, Selection, Source};
 use crate::path::job::Control;
 use crate::path::lane::Lane;
-use crate::rtl::{Block, Sig, constant, one_hot_mux, ports};
+use crate::rtl::{Block, Sig, any, constant, one_hot_mux, ports};
 
 pub const ABOUT: &str = "Names the fields of the current row, and selects the bits that the current job sends, first \
                          bit lowest. It has no reset.";
@@ -36,8 +36,10 @@ ports! {
         pub starts_event: Sig,
         pub has_piece: Sig,
         pub has_body: Sig,
-        /// The header has its widest form.
-        pub has_full_time: Sig,
+        /// The header's timestamp goes on above the row's time.
+        pub has_laps: Sig,
+        /// The index of the last bit that it has there.
+        pub last_of_laps: Sig,
         /// The header up to its timestamp.
         pub id: Run,
         pub timestamp: Run,
@@ -73,6 +75,11 @@ pub fn build(lane: &Lane, stored: &Row, b: Block, Inputs { job, row }: Inputs) -
     let most_time_bits = if row.time.width() < lane.time_bits() { row.time.width() } else { u64::BITS };
     let time_in =
         |form: &HeaderForm| frame::in_wire_order(lane, row.time.resize(form.timestamp_bits.min(most_time_bits)));
+    let forms = lane.layout.event_header.forms.iter().zip(selection.forms.each_bit());
+    let with_laps = forms.filter(|(form, _)| form.timestamp_bits > most_time_bits);
+    let last_of_laps: Vec<_> = with_laps
+        .map(|(form, chosen)| (chosen, constant((form.timestamp_bits - most_time_bits - 1).into(), u64::BITS.ilog2())))
+        .collect();
     let bodies = selection.bodies(lane, b, &row.probes, 0);
     let (body, latency) = frame::overlay(lane, b, "body_bits", &bodies, lane.reads_block_ram_directly());
     let continues_event = job.continues_event(lane);
@@ -81,7 +88,8 @@ pub fn build(lane: &Lane, stored: &Row, b: Block, Inputs { job, row }: Inputs) -
         starts_event: b.flop("starts_event", !continues_event),
         has_piece: b.flop("has_piece", job.pieces.any()),
         has_body: b.flop("has_body", job.has(lane, |piece| piece.most_bits > piece.padding_bits)),
-        has_full_time: selection.forms.msb(),
+        has_laps: any(last_of_laps.iter().map(|(chosen, _)| *chosen)),
+        last_of_laps: one_hot_mux(u64::BITS.ilog2(), last_of_laps),
         id: by_form("id_bits", &|form| frame::id_bits(lane, form, selection.id)),
         timestamp: by_form("timestamp_bits", &time_in),
         body: Run { bits: body, last: job.stop(lane) },

@@ -8,6 +8,8 @@ use super::engine::{Engine, Place, State};
 use super::program::{self, Sources};
 use super::record::Record;
 use crate::parts::tree::Stages;
+use crate::path::admission::Count;
+use crate::path::buffer::Port;
 use crate::path::lane::Lane;
 use crate::path::probes::Probes;
 use crate::rtl::{Block, Sig, concat, constant, high, low, ports, zeros};
@@ -26,6 +28,8 @@ ports! {
         /// The packet must close before it.
         pub is_boundary: Sig,
         pub is_heartbeat: Sig,
+        /// The time above the row's bits has stepped.
+        pub follows_lap: Sig,
         pub record: Record,
         pub can_close: Sig,
         pub close_is_due: Sig,
@@ -34,7 +38,9 @@ ports! {
         /// That packet ended a loss.
         pub closed_loss: Sig,
         /// The events of that loss.
-        pub discarded: Sig,
+        pub discarded: Count,
+        /// The laps that ended in it unseen.
+        pub missed_laps: Count,
         pub context: Probes,
         /// The buffer slot of the packet being written.
         pub slot: Sig,
@@ -48,14 +54,7 @@ ports! {
         pub takes_event: Sig,
         /// A heartbeat has arrived.
         pub tick: Sig,
-        /// The loss has been added to the total.
-        pub counted: Sig,
-        /// Stores a byte in the buffer.
-        pub write: Sig,
-        pub write_address: Sig,
-        pub write_data: Sig,
-        /// The closed packet is complete.
-        pub commit: Sig,
+        pub port: Port,
     }
 }
 
@@ -75,23 +74,24 @@ pub fn build(lane: &Lane, b: Block, inputs: &Inputs) -> Outputs {
         odd_bits: b.hold("odd_bits", inputs.picked, bit_count).note("Bits of the last byte before this job"),
         has_closed,
         close,
-        is_heartbeat: inputs.is_heartbeat,
+        follows_lap: inputs.follows_lap,
         closing: inputs.closing,
         closed_loss: inputs.closed_loss,
         discarded: inputs.discarded,
+        missed_laps: inputs.missed_laps,
         context: &inputs.context,
     };
     let engine = Engine::new(b, program::build(&sources));
     let decided = decide(b, inputs, full, close);
 
-    let has_beaten = b.state("has_beaten", 1, 0).note("A heartbeat has been counted since reset");
-    has_beaten.otherwise(has_beaten | (engine.leaving & engine.is(State::CountHeartbeat)));
+    let has_laps = b.state("has_laps", 1, 0).note("The count of laps has been written since reset");
+    has_laps.otherwise(has_laps | (engine.leaving & (engine.is(State::CountMissedLaps) | engine.is(State::CountLap))));
     let start = lane.start;
     let out = engine.run(decided, |place| match place {
         Place::Boundary => (has_closed, start.first_begin()),
         Place::Sequence => (has_closed, start.sequence),
         Place::Discarded => (has_closed, start.discarded),
-        Place::Heartbeats => (has_beaten, start.time.checked_shr(record.row_time.width()).unwrap_or(0)),
+        Place::Laps => (has_laps, start.time.checked_shr(record.row_time.width()).unwrap_or(0)),
         Place::Nowhere | Place::ContentSize | Place::PacketSize => (high(), 0),
     });
     let commit = b.flag("commit", b.flag("last_field_left", engine.leaving & engine.in_last_field()));
@@ -100,7 +100,7 @@ pub fn build(lane: &Lane, b: Block, inputs: &Inputs) -> Outputs {
     let byte = b.reg("write_data", 8).note("The byte being gathered");
     let from_top = if layout.schema.byte_order == ByteOrder::Big { !out.is_field } else { low() };
     byte.when(out.valid, from_top.mux(concat([out.bit, byte.bits(0..7)]), concat([byte.above(1), out.bit])));
-    let write = b.flag("write", out.valid & bit_count.all());
+    let write = b.flag("byte_is_whole", out.valid & bit_count.all());
     bit_count.otherwise(bit_count.stepped(out.valid).masked(!engine.is(State::KeepPacketSize)));
 
     // A second reset value would split the carry chain, so the first packet's fields are skipped a cycle later.
@@ -118,11 +118,7 @@ pub fn build(lane: &Lane, b: Block, inputs: &Inputs) -> Outputs {
         close,
         takes_event: engine.is(State::EventId),
         tick: inputs.picked & inputs.is_heartbeat,
-        counted: engine.leaving & engine.is(State::CountLoss),
-        write,
-        write_address: concat([address, inputs.slot]),
-        write_data: byte,
-        commit,
+        port: Port { write, address: concat([address, inputs.slot]), data: byte, commit },
     }
 }
 

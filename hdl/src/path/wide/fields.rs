@@ -6,6 +6,7 @@ use tracefab_schema::layout::{PacketRole, bits_for};
 
 use super::gearbox::Words;
 use crate::parts::counter::accumulator;
+use crate::path::buffer::Port;
 use crate::path::lane::Lane;
 use crate::path::packer::{self, copy_discarded, plain_field, stored};
 use crate::path::probes::Probes;
@@ -28,24 +29,12 @@ ports! {
         /// That packet's place in the buffer.
         slot: Sig,
     }
-
-    /// The buffer's write port.
-    pub struct Port {
-        /// Stores a word in the buffer.
-        pub write: Sig,
-        /// The slot, and the word in it.
-        pub address: Sig,
-        /// A word of events or fields.
-        pub data: Sig,
-        /// The closed packet is complete.
-        pub commit: Sig,
-    }
 }
 
 /// `row_time` is the closed packet's end in the cycle with `is_end_time`, which comes before `words.sealed`.
 pub fn build(inputs: &packer::Inputs, words: &Words, row_time: Sig, is_end_time: Sig) -> Port {
     let packer::Inputs { lane, clock, closer, discarded, context, slot, .. } = *inputs;
-    let (closed_loss, context) = (closer.closed_loss, context.clone());
+    let (closed_loss, discarded, context) = (closer.closed_loss, discarded.value, context.clone());
     let packet = Inputs { words: *words, row_time, is_end_time, closed_loss, discarded, context, slot };
     lane.module("fields", clock, ABOUT, packet, |b, it| body(lane, b, &it))
 }

@@ -17,7 +17,6 @@ mod planner;
 mod stepper;
 
 use super::packer::{Inputs, Packer};
-use crate::rtl::low;
 
 pub fn build(inputs: &Inputs) -> Packer {
     let Inputs { lane, clock, queue, closer, .. } = *inputs;
@@ -49,11 +48,7 @@ pub fn build(inputs: &Inputs) -> Packer {
         takes_event: stepper.takes_event,
         tick: stepper.tick,
         holds_rows: picker_holds_rows | planner.holds_job,
-        counted: low(),
-        write: port.write,
-        write_address: port.address,
-        write_data: port.data,
-        commit: port.commit,
+        port,
         last_word: Some(words.last_word),
     }
 }

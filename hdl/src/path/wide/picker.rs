@@ -99,6 +99,7 @@ fn body(lane: &Lane, stored: &Control, b: Block, Inputs { advance, available, co
         pieces: flag("control_pieces", first),
         boundary: flag("control_boundary", is_first & row.boundary),
         tick: flag("control_tick", is_first & row.tick),
+        lap: row.lap,
         form: hold("control_form", row.form.masked(is_first)),
         stops: row.stops.iter().enumerate().map(|(at, stop)| hold(&format!("control_stops_{at}"), *stop)).collect(),
         time: b.state_from("job_control_time", first_time).when(advance & is_first, row.time),

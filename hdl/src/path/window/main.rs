@@ -22,8 +22,8 @@ ports! {
         pub is_calm: Sig,
         /// The queue has room for only a few more rows.
         pub is_tight: Sig,
-        /// The row is a time row, which cannot be the last.
-        pub is_time: Sig,
+        /// A row comes that is no time row, and so can be the last.
+        pub may_end: Sig,
         /// The packet buffer has had its share of the window.
         pub has_packets: Sig,
     }
@@ -43,7 +43,7 @@ ports! {
 
 /// Rows arrive `latency` cycles after their admission.
 pub fn build(lane: &Lane, clock: Clock, history: History, latency: u32, inputs: Inputs) -> Outputs {
-    lane.module("window", clock, ABOUT, inputs, |b, Inputs { rows, phase, is_calm, is_tight, is_time, has_packets }| {
+    lane.module("window", clock, ABOUT, inputs, |b, Inputs { rows, phase, is_calm, is_tight, may_end, has_packets }| {
         let is_armed_by_reset = lane.layout.schema.recorder.as_ref().is_some_and(|recorder| recorder.armed).into();
         let is_ready = b.state("is_ready", 1, is_armed_by_reset);
         let stays_ready = !phase.streaming & !phase.disarms & (is_ready | is_calm);
@@ -54,7 +54,8 @@ pub fn build(lane: &Lane, clock: Clock, history: History, latency: u32, inputs: 
 
         // All is decided a cycle ahead, so that an eviction starts from registers.
         let (push, ends) = (b.state("out_push", 1, 0), b.state("ends", 1, 0));
-        let will_push = b.wire("will_push", rows.push & !phase.stopped & !ends);
+        let is_open = b.wire("is_open", !phase.stopped & !ends);
+        let will_push = b.wire("will_push", rows.push & is_open);
         let marks = flow.delay_flag("mark", phase.mark, latency) & (phase.triggered | phase.mark);
         let is_late = b.state("is_late", 1, 0).note("The trigger's row has arrived");
         let goes_on = !phase.arms & !phase.disarms;
@@ -62,14 +63,16 @@ pub fn build(lane: &Lane, clock: Clock, history: History, latency: u32, inputs: 
         let (has_rows, will_have_rows) =
             has_counted(b, "rows", is_late, share(phase.after, history.rows.ilog2()), push);
         let has_enough = phase.expired | (will_have_rows & (has_packets | is_tight));
-        let will_end = b.wire("will_end", will_push & will_be_late & has_enough & !is_time);
+        let will_end = b.wire("will_end", may_end & is_open & will_be_late & has_enough);
         push.otherwise(will_push);
         is_late.otherwise(will_be_late);
         ends.otherwise(will_end);
+        let is_circling = b.state("is_circling", 1, is_armed_by_reset);
+        is_circling.otherwise(phase.arms | (goes_on & (phase.armed | (phase.triggered & !(is_late & has_rows)))));
         Outputs {
             out: Rows { push, control: b.flop("out_control", rows.control), data: b.flop("out_data", rows.data) },
             is_ready,
-            is_circling: phase.armed | (phase.triggered & !(is_late & has_rows)),
+            is_circling,
             may_evict: b.flag("may_evict", will_push & overwrites & !will_end),
             ends,
         }

@@ -1,7 +1,7 @@
 //! What the flight recorder does to one domain's rows and packets.
 //!
-//! While the recorder waits, the row queue is a *ring* that evicts its oldest rows. With a `depth`, the packer is held
-//! meanwhile, and the window is the ring. Without, the packer runs on and the buffer overwrites its oldest packets too.
+//! While the recorder waits, the row queue is a *ring* that evicts its oldest rows. The packer is held meanwhile, and
+//! the window is the ring. With history in packets, the packer runs on and the buffer overwrites its oldest packets too.
 //! Whenever rows are evicted unread the history is *cut*: the packets so far are dropped, and [`opener`] begins the next
 //! at the oldest row left.
 
@@ -22,7 +22,8 @@ fn share(after: Sig, bits: u32) -> Sig {
 /// High once there have been `count` steps since `runs` rose, and the same a cycle early.
 fn has_counted(b: Block, name: &str, runs: Sig, count: Sig, step: Sig) -> (Sig, Sig) {
     let left = b.reg(&format!("{name}_left"), count.width()).note("Still to come after the trigger");
-    left.when(!runs, count).when(step, left.plus(-1));
+    // Adding `runs` to every bit subtracts one, and lets the adder share an iCE40's cells with the multiplexer.
+    left.when(!runs | step, runs.mux(left + runs.repeat(left.width()), count));
     let is_spent = b.reg(&format!("{name}_spent"), 1).note("None is left");
     let will_be_spent =
         b.wire(&format!("{name}_will_be_spent"), runs.mux(is_spent | (step & left.is(1)), !count.any()));
