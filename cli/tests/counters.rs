@@ -72,3 +72,31 @@ fn totals_are_exact_where_most_events_are_lost() {
         String::from_utf8_lossy(&fs::read(folder.join("run.pftrace")).unwrap()).contains("start discarded per second")
     );
 }
+
+#[test]
+fn latencies_become_exact_after_a_loss_though_no_key_ever_drains() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let schema = "name = 'pipe'\nclock = '100 MHz'\nflush = '20 us'\nburst = 16\nbuffer = '512 B'
+        events = { ask.fields.tag = 'u4', answer.fields.tag = 'u4', noise.fields.data = 'u64' }
+        spans.trip = { begin = 'ask', end = 'answer', key = 'tag' }";
+    // Three tags, each with three requests in flight.
+    let trip = |trip: u64| {
+        let line = |event, cycle| format!("{{cycle: {cycle}, event: '{event}', fields: {{tag: {}}}}}\n", trip % 3);
+        line("ask", 40 * trip) + &line("answer", 40 * trip + 370)
+    };
+    let noise = (4_000..4_400).map(|cycle| format!("{{cycle: {cycle}, event: 'noise'}}\n"));
+    fs::write(folder.join("trace.toml"), schema).unwrap();
+    fs::write(folder.join("trips.jsonl"), (0..500).map(trip).chain(noise).collect::<String>()).unwrap();
+    tracefab(folder, "sim trace.toml --stimulus trips.jsonl -o run");
+
+    let stats: Value = serde_json::from_str(&tracefab(folder, "stats run --json")).unwrap();
+    let exact = &stats["spans"][0]["latency"];
+    assert!((440..495).contains(&stats["spans"][0]["count"].as_u64().unwrap()), "{stats}");
+    assert_eq!([&exact["min"]["cycles"], &exact["max"]["cycles"]], [370, 370]);
+
+    // Spans are declared and limited by wildcards too.
+    let said =
+        tracefab(folder, "check run --allow-gaps --end 3000cycles --span trek=as?,an*,tag --max-span tr*=370cycles");
+    assert!(said.contains("trip within") && said.contains("trek within"), "{said}");
+}

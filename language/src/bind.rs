@@ -123,12 +123,8 @@ impl Condition {
     }
 }
 
-/// The positions among `names` of those that `pattern` matches. It is an error if there is none.
-pub fn matching_events<'a>(pattern: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<usize>> {
-    matching("event", pattern, names)
-}
-
-fn matching<'a>(what: &str, pattern: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<usize>> {
+/// The positions among `names` of those that `pattern` matches. It is an error if no `what` does.
+pub fn matching<'a>(what: &str, pattern: &str, names: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<usize>> {
     let wild = WildMatch::new(pattern);
     let found: Vec<_> = names.clone().enumerate().filter(|(_, name)| wild.matches(name)).map(|(at, _)| at).collect();
     if found.is_empty() { Err(QueryError::unknown(what, pattern, names)) } else { Ok(found) }
@@ -174,7 +170,7 @@ impl<V: Vocabulary> Binder<'_, V> {
                     let flag = self.node(&Expression::Compare(Comparison::new(name, Operator::NotEqual, "0")));
                     let names = self.events.iter().map(|event| &*event.name);
                     let unknown = QueryError::unknown("event", name, names);
-                    flag.map_err(|error| if name.contains('.') { error } else { unknown })?
+                    flag.map_err(|error| if name.contains(['.', '[']) { error } else { unknown })?
                 }
                 events => needing(Term::Fires, events),
             },

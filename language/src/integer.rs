@@ -68,6 +68,12 @@ impl IntegerType {
         let Comparison { field, operator, value: text, .. } = comparison;
         let field = field.rsplit('.').next().unwrap_or(field);
         let refuse = |why: &str| Err(QueryError::Mismatch(format!("`{field}` {why}")));
+        if let Some(select) = &comparison.select {
+            return match select.is_empty() || *select.end() >= self.bits {
+                true => refuse(&format!("has the bits [{}:0]; write the higher one first", self.bits - 1)),
+                false => self.test_of_bits(select, comparison),
+            };
+        }
         let mut mask = comparison.mask.as_ref().map(|mask| mask & self.ones());
         let number = |text: &str| self.number(text, comparison.mask.is_some());
         let labelled = self.labels.iter().filter(|(label, _)| label == text && Numeral::parse(text).is_none());
@@ -104,6 +110,24 @@ impl IntegerType {
         };
         let all = mask.clone().map_or_else(|| self.values(), |mask| BigInt::ZERO..=mask);
         Ok(IntegerTest { mask, ranges: related(named, *operator, all), values: self.values() })
+    }
+
+    fn test_of_bits(&self, select: &RangeInclusive<u32>, comparison: &Comparison) -> Result<IntegerTest, QueryError> {
+        let (lowest, bits) = (*select.start(), Self { bits: select.end() - select.start() + 1, ..Self::default() });
+        let test = bits.test(&Comparison { select: None, ..comparison.clone() })?;
+        let mask = test.mask.unwrap_or_else(|| bits.ones()) << lowest;
+        let moved = |range: &RangeInclusive<BigInt>| range.start() << lowest..=range.end() << lowest;
+        // The values between those that the bits can have go with `!=`, so that one mask and value can still say it.
+        let ranges = match comparison.operator {
+            Operator::NotEqual => {
+                let equal = bits.test(&Comparison { select: None, operator: Operator::Equal, ..comparison.clone() })?;
+                let equal: Vec<_> = equal.ranges.iter().map(moved).collect();
+                let all = BigInt::ZERO..=mask.clone();
+                if equal.is_empty() { vec![all] } else { related(equal, Operator::NotEqual, all) }
+            }
+            _ => test.ranges.iter().map(moved).collect(),
+        };
+        Ok(IntegerTest { mask: Some(mask), ranges, values: self.values() })
     }
 
     /// Digits in base 2, 8 or 16 are a signed field's bits, as `decode` prints them: `0xFF` is -1 in eight.

@@ -28,7 +28,7 @@ mod time;
 mod tokens;
 pub mod units;
 
-pub use bind::{Bound, Declared, Hang, Role, Vocabulary, matching_events};
+pub use bind::{Bound, Declared, Hang, Role, Vocabulary, matching};
 pub use error::QueryError;
 pub use formula::{Atom, Formula, When};
 pub use integer::{IntegerTest, IntegerType};

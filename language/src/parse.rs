@@ -6,7 +6,7 @@
 //! any        = all { "or" all }
 //! all        = term { "and" term }
 //! term       = "not" term | [ "rose" | "fell" ] "(" any ")" | SPAN "stuck" "for" TIME
-//!            | NAME [ [ "&" MASK ] OPERATOR VALUE ]
+//!            | [ NUMBER OPERATOR ] NAME [ [ "&" MASK ] OPERATOR VALUE ]
 //! ```
 //!
 //! No word is reserved: one is a keyword only where a name cannot stand.
@@ -205,6 +205,21 @@ impl<'a> Parser<'a> {
     }
 
     fn comparison(&mut self) -> Result<Expression> {
+        if let [Token::Word(value), symbol @ Token::Symbol(_), Token::Word(name) | Token::Quoted(name), ..] =
+            self.tokens
+            && let Some(operator) =
+                operator(*symbol).filter(|_| Numeral::parse(value).is_some() && Numeral::parse(name).is_none())
+        {
+            self.tokens = &self.tokens[2..];
+            let first =
+                |mask| Expression::Compare(Comparison { mask, ..Comparison::new(name, operator.mirrored(), value) });
+            return Ok(match self.comparison()? {
+                Expression::Compare(second) => {
+                    Expression::All(vec![first(second.mask.clone()), Expression::Compare(second)])
+                }
+                _ => first(None),
+            });
+        }
         let name = self.text("an event or a field")?;
         let mut mask = None;
         if self.accept(&["&"]) {

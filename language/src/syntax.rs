@@ -46,13 +46,15 @@ pub(crate) enum Expression {
     Any(Vec<Expression>),
 }
 
-/// `FIELD [& MASK] OPERATOR VALUE`
+/// `FIELD [& MASK] OPERATOR VALUE`, where the field may have a select of bits.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Comparison {
     /// With its event's name, if that was given.
     pub field: String,
     /// The bits of the field that count.
     pub mask: Option<BigInt>,
+    /// The bits that stand for the field, as a number of their own: `addr[15:12]`.
+    pub select: Option<RangeInclusive<u32>>,
     /// How the field must relate to the value.
     pub operator: Operator,
     /// As written, since its meaning depends on the field's type.
@@ -92,6 +94,17 @@ impl Operator {
         })
     }
 
+    /// The same relation with its sides swapped.
+    pub(crate) fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::AtMost => Self::AtLeast,
+            Self::Greater => Self::Less,
+            Self::AtLeast => Self::AtMost,
+            Self::Equal | Self::NotEqual => self,
+        }
+    }
+
     /// Whether it is `==` or `!=`.
     pub fn is_equality(self) -> bool {
         matches!(self, Self::Equal | Self::NotEqual)
@@ -100,7 +113,13 @@ impl Operator {
 
 impl Comparison {
     pub(crate) fn new(field: &str, operator: Operator, value: &str) -> Self {
-        Self { field: field.to_owned(), mask: None, operator, value: value.to_owned(), named_range: None }
+        let selected = || {
+            let (field, bits) = field.strip_suffix(']')?.rsplit_once('[')?;
+            let (high, low) = bits.split_once(':').unwrap_or((bits, bits));
+            Some((field, Some(low.parse().ok()?..=high.parse().ok()?)))
+        };
+        let (field, select) = selected().unwrap_or((field, None));
+        Self { field: field.to_owned(), mask: None, select, operator, value: value.to_owned(), named_range: None }
     }
 }
 

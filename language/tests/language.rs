@@ -8,7 +8,8 @@ fn passing(bits: u32, signed: bool, operator: Operator, value: &str) -> Result<V
     let labels = [("idle", 0..=0), ("busy", 4..=7), ("busy", 9..=9)].map(|(label, range)| (label.to_owned(), range));
     let ty = IntegerType { bits, signed, labels: labels.into() };
     let named_range = (value == "main").then_some(2..=3);
-    let comparison = Comparison { field: "f".into(), mask: None, operator, value: value.into(), named_range };
+    let comparison =
+        Comparison { field: "f".into(), mask: None, select: None, operator, value: value.into(), named_range };
     let test = ty.test(&comparison).map_err(|error| error.to_string())?;
     let all = (-1024..1024).filter(|value| ty.values().contains(&BigInt::from(*value)));
     Ok(all.filter(|value| test.accepts(&BigInt::from(*value))).collect())

@@ -13,6 +13,9 @@ pub const TOTAL_VALUE_PORT: &str = "total value";
 
 /// The width of an instrument's count of open spans.
 pub const OPEN_BITS: u32 = 16;
+/// The report of a span with a key also counts the open ones of each of this many keys, from 0, modulo 16.
+pub const COUNTED_KEYS: u32 = 4;
+pub const KEY_COUNT_BITS: u32 = 4;
 /// Bursts, or spans with keys, that an instrument follows at once unless the schema says.
 pub const USUAL_OUTSTANDING: u32 = 16;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use tracefab_language::{Condition, QueryError, Time, matching_events};
+use tracefab_language::{Condition, QueryError, Time, matching};
 use tracefab_schema::control::conditions::{Conditions, Core, Needs, Refusal};
 use tracefab_schema::control::{RegisterMap, Setting, Settings};
 
@@ -117,7 +117,7 @@ impl Request {
     /// The indices of the events that are not to be recorded.
     fn disabled(&self, core: &Core) -> Result<BTreeSet<usize>, QueryError> {
         let named = |patterns: &[String]| -> Result<Vec<usize>, QueryError> {
-            let events = |pattern: &String| matching_events(pattern, core.events.iter().map(|event| &*event.name));
+            let events = |pattern: &String| matching("event", pattern, core.events.iter().map(|event| &*event.name));
             Ok(patterns.iter().map(events).collect::<Result<Vec<_>, _>>()?.concat())
         };
         let (only, except) = (named(&self.only)?, named(&self.except)?);

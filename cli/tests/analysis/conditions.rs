@@ -48,6 +48,11 @@ fn each_form_selects_its_events() {
     for (condition, expected) in [
         ("put.addr >= 0x1234 and put.addr < 0x2001", "put@40"),
         ("addr == 16'h2xxx or p*.addr in 2..3", "put@61 put@300"),
+        ("0x1234 <= put.addr < 0x2001", "put@40"),
+        ("2 >= addr", "put@10 put@61"),
+        ("addr[15:12] == 2 or put.addr[1]", "put@61 put@300"),
+        ("addr[7:4] != 3 and offset[7:6] < 3", "put@61 put@300"),
+        ("offset == -8'sd1", "put@10"),
         ("offset == 0xFF", "put@10"),
         ("put* and not put", "put_late@40"),
         ("put and gate.open == true", "put@40 put@61"),

@@ -69,6 +69,11 @@ impl<'m> Hints<'m> {
 }
 
 impl Kind {
+    /// Whether `pattern` is its name. Wildcards do not reach what the core adds by itself.
+    pub(crate) fn goes_by(&self, pattern: &str) -> bool {
+        self.name == pattern || !self.is_bookkeeping && wildmatch::WildMatch::new(pattern).matches(&self.name)
+    }
+
     pub(super) fn new(class: &Class, hints: &Hints) -> Self {
         let members = |payload: bool| -> Vec<Member> {
             let scopes = class.scopes().filter(|(scope, _)| (*scope == Scope::Payload) == payload);

@@ -121,7 +121,7 @@ impl<'t> Catalog<'t> {
         }
         let (end, flag) = self.end_of(&span);
         for (name, fields) in [(&*span.begin, [span.key.as_deref(), None]), (end, [span.key.as_deref(), flag])] {
-            let kinds = || self.kinds.iter().filter(|kind| kind.name == name);
+            let kinds = || self.kinds.iter().filter(|kind| kind.goes_by(name));
             let Some(first) = kinds().next() else { return Err(self.unknown_event(name)) };
             if let Some(field) = fields.into_iter().flatten().find(|it| kinds().all(|kind| kind.find(it).is_none())) {
                 let what = format!("field of `{name}`");
@@ -158,7 +158,7 @@ impl<'t> Catalog<'t> {
 
     /// The event that ends `span`, and the field of it that must not be 0.
     pub(crate) fn end_of<'s>(&self, span: &'s Span) -> (&'s str, Option<&'s str>) {
-        let is_event = |name: &str| self.kinds.iter().any(|kind| kind.name == name);
+        let is_event = |name: &str| self.kinds.iter().any(|kind| kind.goes_by(name));
         let mut splits = span.end.rmatch_indices('.').map(|(at, _)| (&span.end[..at], Some(&span.end[at + 1..])));
         splits.find(|(event, _)| !is_event(&span.end) && is_event(event)).unwrap_or((&span.end, None))
     }

@@ -58,7 +58,8 @@ impl<'c> Check<'c> {
         let (catalog, mut roles) = (selection.catalog, Roles::none(selection.catalog));
         let counts: Vec<_> =
             counts.iter().map(|it| CountRule::new(it, selection, &mut roles)).collect::<Result<_, _>>()?;
-        let spans = spans.iter().map(|it| SpanRule::new(it, selection, &mut roles)).collect::<Result<_, _>>()?;
+        let spans = spans.iter().map(|it| SpanRule::all(it, selection, &mut roles)).collect::<Result<Vec<_>, _>>()?;
+        let spans = spans.into_iter().flatten().collect();
         let counted = catalog.counted(selection.kinds().map(|(kind, _)| kind));
         let part = |kind: usize| {
             let rules = counts.iter().enumerate().map(|(index, rule)| {

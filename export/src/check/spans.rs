@@ -1,5 +1,7 @@
 //! Judges `--max-span`.
 
+use tracefab_language::matching;
+
 use super::expectation::MaxSpan;
 use super::quotes::Token;
 use super::verdict::{Bench, Finding, Judgement, Offences, Seen, cannot_tell};
@@ -38,18 +40,28 @@ impl Tally {
 }
 
 impl SpanRule {
-    pub fn new(expected: &MaxSpan, selection: &Selection, roles: &mut Roles) -> Result<Self, QueryError> {
-        let Catalog { spans, time, .. } = selection.catalog;
-        let unknown = || QueryError::unknown("span", &expected.span, spans.iter().map(|span| &*span.name));
-        let span @ Span { name, begin, .. } = spans.iter().find(|it| it.name == expected.span).ok_or_else(unknown)?;
-        if selection.kinds().all(|(_, kind)| kind.name != *begin) {
+    /// One for each span that `expected` names.
+    pub fn all(expected: &MaxSpan, selection: &Selection, roles: &mut Roles) -> Result<Vec<Self>, QueryError> {
+        let spans = &selection.catalog.spans;
+        let named = matching("span", &expected.span, spans.iter().map(|span| &*span.name))?;
+        named.into_iter().map(|index| Self::new(expected, &spans[index], selection, roles)).collect()
+    }
+
+    fn new(expected: &MaxSpan, span: &Span, selection: &Selection, roles: &mut Roles) -> Result<Self, QueryError> {
+        let (Span { name, begin, .. }, Catalog { time, .. }) = (span, selection.catalog);
+        if selection.kinds().all(|(_, kind)| !kind.goes_by(begin)) {
             let why = format!("the span `{name}` begins with `{begin}`, which is not selected");
             return Err(QueryError::Mismatch(printable(&why)));
         }
         let ticks = time.ticks_in(expected.limit)?;
         let as_calls = || Span { order: Some(Order::Nested), ..span.clone() };
         let nested = span.may_nest().then(|| roles.add_span(as_calls(), selection));
-        Ok(Self { text: expected.text.clone(), span: roles.add_span(span.clone(), selection), nested, ticks })
+        Ok(Self {
+            text: expected.text.replacen(&expected.span, name, 1),
+            span: roles.add_span(span.clone(), selection),
+            nested,
+            ticks,
+        })
     }
 
     /// A lower bound that is past the limit offends too: that is what a hang looks like. Says whether to quote it.

@@ -101,12 +101,12 @@ impl Test {
 
 impl Demand {
     fn new(field: &Field, comparison: &Comparison) -> Result<Self, QueryError> {
-        let Comparison { mask, operator, value: text, .. } = comparison;
+        let Comparison { mask, select, operator, value: text, .. } = comparison;
         let refuse = |why: &str| QueryError::Mismatch(format!("`{}` {why}", field.name));
         match &field.shape {
             Shape::Integer(integer) | Shape::Wide(integer) => Ok(Self::Integer(type_of(integer).test(comparison)?)),
             Shape::Bool => Ok(Self::Integer(IntegerType { bits: 1, ..IntegerType::default() }.test(comparison)?)),
-            _ if mask.is_some() => Err(refuse("is not an integer, so it takes no mask")),
+            _ if mask.is_some() || select.is_some() => Err(refuse("is not an integer, so it takes no mask or bits")),
             Shape::Float(bits) => {
                 let value: f64 = text.parse().map_err(|_| refuse(&format!("is a number, and `{text}` is not one")))?;
                 // 0.1 must equal the f32 that prints as 0.1.

@@ -122,6 +122,10 @@ impl<'r, O: Observer> Timeline<'r, O> {
             }
             Action::Begin => self.current.spans[index].begin(mark, sample, &mut self.observer),
             Action::End => self.current.spans[index].end(mark, sample, &mut self.observer),
+            Action::CountKeys => {
+                self.current.spans[index].report_keys(mark.value, mark.tick);
+                false
+            }
             Action::Count => {
                 self.current.spans[index].report(mark.value, mark.tick, &mut self.observer);
                 false

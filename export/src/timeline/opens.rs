@@ -38,6 +38,11 @@ impl<T> Opens<T> {
         is_small || self.large.range((key, 0)..=(key, u64::MAX)).next().is_some()
     }
 
+    /// How many have this small key.
+    pub fn count(&self, key: usize) -> u64 {
+        self.small.get(key).map_or(0, |same| same.len() as u64)
+    }
+
     /// Takes the newest of a key, or the oldest.
     #[inline]
     pub fn take(&mut self, key: u64, newest: bool) -> Option<T> {

@@ -4,6 +4,7 @@
 //! Pairing as if there were none closes each span no later than it really ended, so every latency is a lower bound. The
 //! number of open spans then differs from the true one by the *unseen* ones, and only an end that finds no begin
 //! lessens that. So once the core reports its count, pairing is exact from when the difference reaches 0.
+//! A key that is never without an open span would keep it from that, so the core also counts those of its first keys.
 //!
 //! Where spans nest, an end closes the newest, which is never an unseen one.
 
@@ -15,6 +16,8 @@ use crate::read::Sample;
 
 /// Spans of one name that may be open at once. Past it, the older half are given up as unfinished.
 const MAX_OPEN: u64 = 1 << 16;
+/// The keys whose open spans a core counts apart.
+const COUNTED_KEYS: usize = 4;
 /// One cycle holds few events, whatever a trace with a coarse clock may claim.
 const MAX_EARLY: usize = 64;
 
@@ -25,6 +28,8 @@ pub struct Pairing<'r, T> {
     /// The age of the next to begin. Lower ones are left for unseen spans.
     age: u64,
     unseen: Unseen,
+    /// The tick of the report that last said how many are unseen.
+    counted_at: Option<u64>,
     /// How many of the oldest in `open` stand for unseen spans. While one is open, its age is not known.
     stand_ins: u64,
     /// Since when pairing is exact, if it is.
@@ -73,7 +78,9 @@ enum Watch<T> {
     /// It began before the window, and the observer is told of it only if it reaches into that.
     Early,
     /// It began at some time before `begin`.
-    Unseen,
+    Unseen {
+        is_selected: bool,
+    },
     Token(T),
 }
 
@@ -85,6 +92,7 @@ impl<'r, T> Pairing<'r, T> {
             open: Opens::new(),
             age: MAX_OPEN,
             unseen,
+            counted_at: None,
             stand_ins: 0,
             exact_since: Some(0),
             exact: Vec::new(),
@@ -151,7 +159,7 @@ impl<'r, T> Pairing<'r, T> {
             return false;
         };
         let is_exact = self.exact_since.is_some();
-        if self.stand_ins > 0 {
+        if self.stand_ins > 0 && matches!(open.watch, Watch::Unseen { .. }) {
             self.stand_ins -= 1;
             self.exact_since = (self.stand_ins == 0).then_some(tick + 1);
         }
@@ -168,11 +176,30 @@ impl<'r, T> Pairing<'r, T> {
             return;
         };
         if (self.span.key.is_some() || self.span.is_nested) && unseen > 0 {
-            self.unseen = Unseen::Known(unseen);
+            (self.unseen, self.counted_at) = (Unseen::Known(unseen), Some(tick));
             return;
         }
-        let watch = || if self.span.is_wholly_selected { Watch::Unseen } else { Watch::Unselected };
-        (0..unseen).rev().for_each(|age| self.open.add(0, age, Open { begin: tick, watch: watch() }));
+        self.stand_in(&[unseen], tick);
+    }
+
+    /// Takes the rest of that report: a hexadecimal digit for each key from 0, which is its count modulo 16.
+    #[cold]
+    pub fn report_keys(&mut self, digits: u64, tick: u64) {
+        let unseen: [u64; COUNTED_KEYS] =
+            std::array::from_fn(|key| (digits >> (4 * key)).wrapping_sub(self.open.count(key)) % 16);
+        // They add up only if no digit has wrapped and no other key has an unseen span.
+        if self.counted_at == Some(tick) && !self.span.is_nested && self.unseen == Unseen::Known(unseen.iter().sum()) {
+            self.stand_in(&unseen, tick);
+        }
+    }
+
+    /// Opens a span for each that is unseen, given how many of each key are.
+    fn stand_in(&mut self, unseen: &[u64], tick: u64) {
+        let open = || Open { begin: tick, watch: Watch::Unseen { is_selected: self.span.is_wholly_selected } };
+        for (key, count) in (0..).zip(unseen) {
+            (0..*count).rev().for_each(|age| self.open.add(key, age, open()));
+        }
+        let unseen = unseen.iter().sum();
         (self.unseen, self.stand_ins, self.exact_since) = (Unseen::Known(0), unseen, (unseen == 0).then_some(tick));
     }
 
@@ -245,7 +272,9 @@ impl<'r, T> Pairing<'r, T> {
     ) -> bool {
         let token = match watch {
             Watch::Token(token) => token,
-            Watch::Early | Watch::Unseen if end >= self.start => observer.span_began(self.index, begin, None),
+            Watch::Early | Watch::Unseen { is_selected: true } if end >= self.start => {
+                observer.span_began(self.index, begin, None)
+            }
             _ => return false,
         };
         observer.span_ended(EndedSpan { span: self.index, key, token, begin, end: end.max(begin), outcome }, sample);

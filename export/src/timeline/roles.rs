@@ -63,6 +63,8 @@ pub enum Action {
     End,
     /// The core says how many spans are open.
     Count,
+    /// It goes on to say how many of each of the first keys.
+    CountKeys,
 }
 
 /// All that a timeline needs of an event, small enough to pass between threads.
@@ -96,7 +98,7 @@ impl<'c> Roles<'c> {
                 roles.fields.push(StateField { field, name: format!("{}.{}", kind.name, field.name) });
             }
         }
-        for span in catalog.spans.iter().filter(|span| selection.kinds().any(|(_, kind)| kind.name == span.begin)) {
+        for span in catalog.spans.iter().filter(|span| selection.kinds().any(|(_, kind)| kind.goes_by(&span.begin))) {
             roles.add_span(span.clone(), selection);
         }
         roles
@@ -111,7 +113,8 @@ impl<'c> Roles<'c> {
     /// Adds a span, and gives its index.
     pub fn add_span(&mut self, span: Span, selection: &Selection) -> usize {
         let (catalog, index) = (self.catalog, self.spans.len());
-        let named = |name: &str| Vec::from_iter(catalog.kinds.iter().enumerate().filter(|(_, kind)| kind.name == name));
+        let named =
+            |name: &str| Vec::from_iter(catalog.kinds.iter().enumerate().filter(|(_, kind)| kind.goes_by(name)));
         let mut add = |action, name: &str, key: Option<&str>, flag: Option<&str>| -> Vec<usize> {
             let role = |(number, kind): (usize, &'c Kind)| {
                 let find =
@@ -134,7 +137,11 @@ impl<'c> Roles<'c> {
         let ends = add(Action::End, end, key, flag);
         let begins = add(Action::Begin, &span.begin, key, None);
         for counted in catalog.counted_spans.iter().filter(|it| (&it.begin, &it.end) == (&span.begin, &span.end)) {
-            add(Action::Count, &format!("{OPEN_COUNT}{}", counted.name), Some("count"), None);
+            let report = format!("{OPEN_COUNT}{}", counted.name);
+            add(Action::Count, &report, Some("count"), None);
+            if counted.key == span.key {
+                add(Action::CountKeys, &report, Some("first_keys"), None);
+            }
         }
         let first = begins.first().map(|&kind| &catalog.kinds[kind]);
         let shape = first.and_then(|kind| Some(kind.fields[kind.find(key?)?].shape.clone()));

@@ -88,13 +88,14 @@ impl Instruments<'_> {
         let mut fields =
             self.design.module(&domain.prefixed("open_spans"), clock, about, observed.seen.clone(), |b, seen| {
                 let reported = schema.spans.iter().filter_map(|span| {
-                    let count = &events().find(|event| event.name == span.open_event())?.fields[0];
-                    let edges = seen.span(schema, span);
-                    let open =
-                        open_count(b, &format!("{}_open", span.name), count.ty.port_bits(), edges.begin, edges.end);
-                    Some((count.port.clone(), open.count))
+                    let fields = &events().find(|event| event.name == span.open_event())?.fields;
+                    let (name, edges) = (format!("{}_open", span.name), seen.span(schema, span));
+                    let open = open_count(b, &name, fields[0].ty.port_bits(), edges.begin, edges.end);
+                    let by_key =
+                        fields.get(1).map(|it| (it.port.clone(), open.by_key(b, &name, it.ty.port_bits(), edges)));
+                    Some([(fields[0].port.clone(), open.count)].into_iter().chain(by_key))
                 });
-                reported.collect::<Signals>()
+                reported.flatten().collect::<Signals>()
             });
         let Some(event) = events().find(|event| event.firing == Firing::Total) else {
             return Additions { fields, total: low() };

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::events;
-use crate::instruments::internal_port;
+use crate::instruments::{COUNTED_KEYS, KEY_COUNT_BITS, internal_port};
 use crate::layout::bits_for;
 use crate::model::{Event, Field, Firing, Show, Span, Type};
 
@@ -32,8 +32,20 @@ fn open_report(span: &Span, events: &[Event]) -> Option<Event> {
     let (begin, end) = (find(&span.begin)?, find(&span.end)?);
     // All ones says that the count is unknown.
     let bits = bits_for(u64::from(span.outstanding.unwrap_or(0).max(USUAL_MOST_OPEN)) + 1);
-    let ty = Type::Integer { bits, signed: false, base: 10, labels: None };
-    let count = Field { name: "count".to_owned(), port: internal_port(&span.name, "open"), ty, show: Show::Value };
+    let field = |name: &str, port, bits, base| {
+        let ty = Type::Integer { bits, signed: false, base, labels: None };
+        Field { name: name.to_owned(), port: internal_port(&span.name, port), ty, show: Show::Value }
+    };
+    let mut fields = vec![field("count", "open", bits, 10)];
+    let key_bits = |event: &Event| {
+        let key = event.fields.iter().find(|field| Some(&field.name) == span.key.as_ref() && !field.ty.is_signed())?;
+        Some(key.ty.port_bits())
+    };
+    // Spans that nest are exact without it.
+    if let (Some(bits), Some(_), None | Some(false)) = (key_bits(begin), key_bits(end), span.nested) {
+        let keys = if bits == 1 { 2 } else { COUNTED_KEYS };
+        fields.push(field("first_keys", "open by key", keys * KEY_COUNT_BITS, 16));
+    }
     let report = events::bare(span.open_event(), begin.domain, Firing::Report { of: None });
-    (begin.domain == end.domain && span.begin != span.end).then(|| Event { fields: vec![count], ..report })
+    (begin.domain == end.domain && span.begin != span.end).then_some(Event { fields, ..report })
 }

@@ -47,7 +47,16 @@ impl Dice {
     fn test_of_put(&mut self) -> String {
         match self.rng.u8(..5) {
             0 => self
-                .pick(&["addr == 0x1xxxx", "addr & 1 == 1", "addr != 0xxxffff", "offset == 0b1xxxx", "offset == 0x1F"])
+                .pick(&[
+                    "addr == 0x1xxxx",
+                    "addr & 1 == 1",
+                    "addr[17:16] != 1",
+                    "addr[23:16] > 0",
+                    "-2 < offset <= 1",
+                    "addr != 0xxxffff",
+                    "offset == 0b1xxxx",
+                    "offset == 0x1F",
+                ])
                 .into(),
             1 | 2 => self.comparison("put.addr", &ADDRESSES),
             _ => self.comparison("offset", &OFFSETS),
