@@ -88,6 +88,11 @@ impl Recording {
         Ok(self.tally())
     }
 
+    /// Takes back the folder, if nothing was recorded in it.
+    pub fn withdraw(self) {
+        self.runs.withdraw();
+    }
+
     /// The counts so far.
     pub fn tally(&self) -> Tally {
         let mut tally = self.runs.tally();

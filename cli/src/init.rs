@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use tracefab_schema::design::{Sources, elaborate, relative_path};
+use tracefab_schema::model::{Event, Field, Type};
 
 use crate::status::Status;
 
@@ -33,6 +34,9 @@ pub struct Args {
     /// A macro
     #[arg(short = 'D', long, value_name = "NAME[=VALUE]", requires = "top")]
     define: Vec<String>,
+    /// A parameter of the top module
+    #[arg(short = 'G', long, value_name = "NAME=VALUE", requires = "top")]
+    parameter: Vec<String>,
 }
 
 pub fn run(mut args: Args) -> anyhow::Result<Status> {
@@ -50,25 +54,59 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
     let name = file.display();
     let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     fs::create_dir_all(folder).with_context(|| format!("cannot make a folder for {name}"))?;
-    let (text, advice) = match &args.top {
-        Some(top) => for_design(top, &args, folder)?,
-        None => (tracefab::schema::STARTER.to_owned(), "List your events in it".to_owned()),
+    let (text, found) = match &args.top {
+        Some(top) => for_design(top, &args, folder).map(|(text, found)| (text, Some(found)))?,
+        None => (tracefab::schema::STARTER.to_owned(), None),
     };
     match File::create_new(&file).and_then(|mut file| file.write_all(text.as_bytes())) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => bail!("{name} exists already; name another file"),
         written => written.with_context(|| format!("cannot write {name}"))?,
     }
-    writeln!(io::stdout(), "Wrote {name}. {advice}, then run `tracefab generate` or `tracefab sim` on it.")?;
+    let advice = match found {
+        None => "List your events in it, then run `tracefab generate` or `tracefab sim` on it.".to_owned(),
+        Some(found) => format!("{found}\n\n{}", next_steps(&file)?),
+    };
+    writeln!(io::stdout(), "Wrote {name}. {advice}")?;
     Ok(Status::Done)
 }
 
-/// A schema to keep in `folder`, and what to tell the user of it.
+/// The events of the schema in `file`, which a trigger will name, and the commands to use on it.
+fn next_steps(file: &Path) -> anyhow::Result<String> {
+    let (schema, name) = (tracefab_schema::load(file)?.schema, file.display());
+    let events = schema.events.iter().filter(|event| !event.firing.is_the_cores_own());
+    let described = |field: &Field| match &field.ty {
+        Type::Integer { labels: Some(enumeration), .. } => {
+            format!(
+                "{} ({})",
+                field.name,
+                Vec::from_iter(enumeration.labels.iter().map(|label| &*label.name)).join(", ")
+            )
+        }
+        _ => field.name.clone(),
+    };
+    let line = |event: &Event| {
+        format!("  {}: {}\n", event.name, Vec::from_iter(event.fields.iter().map(described)).join(", "))
+    };
+    Ok(format!(
+        "Events and their fields:\n{}\nSet the clock's frequency in it. Then:\n  \
+         tracefab signals {name}    # What else there is to trace\n  \
+         tracefab sim {name} --design --trigger 'EVENT.FIELD == VALUE' -o run    # Without a board\n  \
+         tracefab generate {name} -o build    # For a board",
+        events.map(line).collect::<String>()
+    ))
+}
+
+/// A schema to keep in `folder`, and what it has found.
 fn for_design(top: &str, args: &Args, folder: &Path) -> anyhow::Result<(String, String)> {
     let mut sources = Sources { top: top.to_owned(), ..Sources::default() };
     let here = Path::new("");
     args.files.iter().try_for_each(|file| sources.add_files(here, &file.to_string_lossy()))?;
     args.include.iter().try_for_each(|include| sources.add_include(here, &include.to_string_lossy()))?;
     args.define.iter().try_for_each(|define| sources.add_define(define))?;
+    for parameter in &args.parameter {
+        let (name, value) = parameter.split_once('=').with_context(|| format!("`{parameter}` is not NAME=VALUE"))?;
+        sources.add_parameter(name, value)?;
+    }
 
     let from_schema = |paths: &[PathBuf]| {
         let path = |path: &PathBuf| if path.is_absolute() { path.clone() } else { relative_path(path, folder) };
@@ -79,16 +117,20 @@ fn for_design(top: &str, args: &Args, folder: &Path) -> anyhow::Result<(String, 
         ("include", from_schema(&args.include)),
         ("defines", args.define.clone()),
     ];
-    let survey = tracefab_schema::survey(elaborate(&sources)?, &sources, &listed);
+    let design = elaborate(&sources)?;
+    if let Some((name, _)) = sources.parameters.iter().find(|(name, _)| !design.parameters.contains(name)) {
+        bail!("`{top}` has no parameter `{name}`; its parameters are: {}", design.parameters.join(", "));
+    }
+    let survey = tracefab_schema::survey(design, &sources, &listed);
     let named =
         |what: &str, name: Option<String>| name.map_or(format!("no {what}"), |name| format!("the {what} `{name}`"));
     let counted = |count: usize, one: &str, many: &str| format!("{count} {}", if count == 1 { one } else { many });
-    let advice = format!(
-        "Found {}, {}, {} and {}.\nSet the clock's frequency in it",
+    let found = format!(
+        "Found {}, {}, {} and {}.",
         named("clock", survey.clock),
         named("reset", survey.reset),
         counted(survey.state_machines, "state machine", "state machines"),
         counted(survey.buses, "bus", "buses")
     );
-    Ok((survey.text, advice))
+    Ok((survey.text, found))
 }

@@ -10,6 +10,7 @@ use tracefab_language::{Time, share, whole_number};
 use tracefab_schema::Layout;
 use tracefab_schema::control::jtag::IDCODE;
 use tracefab_schema::link::Tap;
+use tracefab_sim::design::{DesignModel, Ending};
 use tracefab_sim::serve::{Address, Milestone, Server};
 use tracefab_sim::stimulus::Script;
 use tracefab_sim::{Error, Options, Summary, Traffic};
@@ -20,11 +21,12 @@ use crate::status::Status;
 
 const EXAMPLES: &str = r#"Examples:
   tracefab sim soc.toml -o run                          random events
+  tracefab sim soc.toml -o run --design --trigger trap  the design itself, and the window around an event
   tracefab sim soc.toml -o run --load 3 --vcd run.vcd   overload, with a waveform
   tracefab sim soc.toml -o run --stimulus irqs.jsonl    lines like {"cycle": 7, "event": "irq", "fields": {"line": 3}}
   tracefab sim soc_uart.toml --serve                    a serial port for `tracefab capture`"#;
 
-/// Run a core in Verilator and write its trace
+/// Run a core in Verilator, alone or on its design, and write its trace
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -33,10 +35,22 @@ pub struct Args {
     /// The trace's folder, which must be new or empty
     #[arg(short, long, value_name = "TRACE", required_unless_present = "serve")]
     output: Option<PathBuf>,
-    /// Events to fire, as JSON Lines; without it they are random
+    /// Take the events from the schema's design, which gets its clocks and resets
+    #[arg(long, conflicts_with_all = ["stimulus", "load"])]
+    design: bool,
+    /// Hold an input of the design at this value [default: 0]
+    #[arg(long, value_name = "NAME=VALUE", value_parser = input, requires = "design")]
+    input: Vec<(String, u64)>,
+    /// Keep only the flight recorder's window around CONDITION, such as `fsm.state == trap`; any of several will do
+    #[arg(long, value_name = "CONDITION", conflicts_with = "serve")]
+    trigger: Vec<String>,
+    /// The share of the window that follows the trigger, such as 25%
+    #[arg(long, value_name = "SHARE", value_parser = part, requires = "trigger")]
+    after: Option<f64>,
+    /// Events to fire, as JSON Lines; without it or --design they are random
     #[arg(long, value_name = "FILE")]
     stimulus: Option<PathBuf>,
-    /// Cycles of random events, or a time such as 2ms [default: enough for about 1,000]; a stimulus file always plays to its end
+    /// Cycles to run, or a time such as 2ms [default: enough for about 1,000 random events, or 10M of a design]; a stimulus file always plays to its end
     #[arg(long, value_name = "N", value_parser = cycles)]
     cycles: Option<Time>,
     /// Chooses the random events, the back-pressure and the registers' values before reset
@@ -66,14 +80,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Status> {
-    let layout = tracefab_schema::load(&args.schema)?;
-    let traffic = match &args.stimulus {
-        None => Traffic::Random { load: args.load },
-        Some(path) => {
-            let file = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-            Traffic::Scripts(Script::parse(&layout, &file).with_context(|| path.display().to_string())?)
-        }
+    let needs_trigger = !args.trigger.is_empty();
+    let layout = match needs_trigger {
+        true => tracefab_schema::load_armed(&args.schema, &args.trigger, args.after)?,
+        false => tracefab_schema::load(&args.schema)?,
     };
+    args.output.as_deref().map_or(Ok(()), tracefab_capture::ensure_vacant)?;
     let Args { cycles, seed, back_pressure, .. } = args;
     if let Some(path) = args.vcd.as_ref().filter(|path| holds_other_data(path)) {
         anyhow::bail!("{} exists and is not a .vcd file, so the waveform will not replace it", path.display());
@@ -81,9 +93,8 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     let vcd = args.vcd.as_ref().map(|path| Output::begin(path, None)).transpose()?;
     let waveform = vcd.as_ref().map(|vcd| vcd.path().to_owned());
     let cycles = cycles.map(|time| time.cycles_at(layout.schema.clock_hz()));
-    let options = Options { traffic, cycles, seed, back_pressure, waveform };
-    let spinner = ProgressBar::new_spinner().with_message("building the model, which is kept for next time");
-    spinner.enable_steady_tick(Duration::from_millis(100));
+    let options = Options { traffic: traffic(&args, &layout)?, cycles, seed, back_pressure, waveform, needs_trigger };
+    let spinner = spinner("building the model, which is kept for next time");
     let Some(folder) = args.output else {
         let server = Server::new(&layout, options, args.port.unwrap_or(0));
         spinner.finish_and_clear();
@@ -102,16 +113,53 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
     if matches!(summary, Ok(_) | Err(Error::Core { .. })) {
         vcd.map_or(Ok(()), Output::commit)?;
     }
-    let Summary { stimulus_cycles, fired, recorded, discarded, bytes, .. } = summary?;
+    let Summary { stimulus_cycles, fired, recorded, discarded, bytes, design_ending, .. } = summary?;
+    if let Some(ending) = design_ending {
+        eprintln!("The design's run is over: {ending}");
+    }
     let (events, cycles) = (HumanCount(recorded), HumanCount(stimulus_cycles));
     eprintln!("{events} events from {cycles} cycles, {} in {}", HumanBytes(bytes), folder.display());
     if discarded > 0 {
         eprintln!("warning: the core had to discard {} of {} events", HumanCount(discarded), HumanCount(fired));
+        if args.design {
+            eprintln!(
+                "The link is too slow for them. Keep a window with --trigger, or write `link = {{ width = 128 }}`"
+            );
+        }
     }
     if let others @ 1.. = fired.saturating_sub(recorded + discarded) {
         eprintln!("{} events were outside any window of the flight recorder", HumanCount(others));
     }
+    anyhow::ensure!(design_ending != Some(Ending::Failed), "the design failed; the trace has all that led to that");
     Ok(Status::Done)
+}
+
+fn traffic(args: &Args, layout: &Layout) -> anyhow::Result<Traffic> {
+    if let Some(path) = &args.stimulus {
+        let file = fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        return Ok(Traffic::Scripts(Script::parse(layout, file).with_context(|| path.display().to_string())?));
+    }
+    if !args.design {
+        return Ok(Traffic::Random { load: args.load });
+    }
+    layout.schema.wiring.iter().flat_map(|wiring| &wiring.warnings).for_each(|warning| eprintln!("warning: {warning}"));
+    let spinner = spinner("building the design, which is kept for next time");
+    let design = DesignModel::build(layout, &args.input);
+    spinner.finish_and_clear();
+    let design = design?;
+    eprintln!("Running the design with {}", design.inputs);
+    Ok(Traffic::Design(design))
+}
+
+fn spinner(message: &'static str) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_message(message);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
+}
+
+fn input(text: &str) -> Result<(String, u64), String> {
+    let (name, value) = text.split_once('=').ok_or("expected an input and its value, such as enable=1")?;
+    Ok((name.trim().to_owned(), whole_number(value).map_err(|error| error.to_string())?))
 }
 
 fn serve(server: Server, layout: &Layout, hold: bool) -> anyhow::Result<Status> {

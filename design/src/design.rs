@@ -1,6 +1,7 @@
 //! An elaborated design, and the way from a path to what it names.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use serde::Deserialize;
@@ -22,6 +23,8 @@ pub struct Design {
     pub black_boxes: BTreeMap<String, BlackBox>,
     /// The language that its sources need.
     pub dialect: Dialect,
+    /// Files that have an error, and nothing that the design needs.
+    pub(crate) unused_files: Vec<PathBuf>,
     /// The first error of elaboration. It matters only if it hides a signal that is asked for.
     error: Option<String>,
     /// Parameters and labels; a package's are under `package::name`.

@@ -17,6 +17,8 @@ pub struct Wiring {
     pub black_boxes: Vec<BlackBox>,
     /// What drives each input of the core, by the input's name. Without `rst`, the core is reset at power-up.
     pub inputs: BTreeMap<String, Expression>,
+    /// For each domain whose clock is one signal, by its index: the path of the signal that the clock comes from.
+    pub clocks: BTreeMap<usize, String>,
     /// The pins that the link takes over, if the design's UART passes through the core.
     pub console: Option<SerialPins>,
     /// What the user should know, though the core can be built.
@@ -25,7 +27,8 @@ pub struct Wiring {
 
 impl Wiring {
     /// With no input driven yet. `design` is `None` where no front end has read the sources.
-    pub fn new(sources: Sources, design: Option<&Design>) -> Self {
+    pub fn new(mut sources: Sources, design: Option<&Design>) -> Self {
+        sources.files.retain(|file| design.is_none_or(|design| !design.unused_files.contains(file)));
         let by_name = if sources.has_sv_file() { Dialect::SystemVerilog } else { Dialect::Verilog2005 };
         Self {
             dialect: design.map_or(by_name, |design| design.dialect),
@@ -33,6 +36,7 @@ impl Wiring {
             black_boxes: design.iter().flat_map(|design| design.black_boxes.values().cloned()).collect(),
             sources,
             inputs: BTreeMap::new(),
+            clocks: BTreeMap::new(),
             console: None,
             warnings: Vec::new(),
         }

@@ -12,6 +12,9 @@ pub enum Error {
     Read { path: PathBuf, source: io::Error },
     #[error(transparent)]
     Mistake(Box<Diagnostic>),
+    /// A mistake in a trigger that is not in the file.
+    #[error("{cause}\nhelp: {suggestion}")]
+    Trigger { cause: String, suggestion: String },
 }
 
 /// A mistake in a schema. It prints as cause, place, underlined text and suggestion.
@@ -56,6 +59,9 @@ impl Mistake {
     }
 
     pub fn locate(self, text: &str, file_name: &str) -> Error {
+        if self.span.start > text.len() {
+            return Error::Trigger { cause: self.cause, suggestion: self.suggestion };
+        }
         let on_boundary = |at: usize| (0..=at.min(text.len())).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0);
         let within_text = |span: Range<usize>| on_boundary(span.start)..on_boundary(span.end);
         let span = within_text(self.span);

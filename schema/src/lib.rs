@@ -16,7 +16,7 @@ pub use error::{Diagnostic, Error};
 pub use layout::Layout;
 pub use model::Schema;
 pub use parse::design::survey::{Survey, survey};
-pub use parse::{load, load_design, parse};
+pub use parse::{load, load_armed, load_design, parse};
 pub use reserved::{is_reserved_word, is_tsdl_keyword};
 pub use tracefab_design as design;
 

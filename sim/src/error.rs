@@ -1,5 +1,6 @@
 use std::io;
 
+use crate::design::DesignError;
 use crate::verilator;
 
 /// Why a simulation could not be run to its end.
@@ -9,6 +10,10 @@ pub enum Error {
     Verilator(#[from] verilator::Error),
     #[error(transparent)]
     Recording(#[from] tracefab_capture::Error),
+    #[error(transparent)]
+    Design(#[from] DesignError),
+    #[error("the trigger did not come in {0} cycles, so there is no trace")]
+    NeverTriggered(u64),
     #[error("only a stream link has back-pressure")]
     NoBackPressure,
     #[error("a link that firmware drains has no cable to serve; simulate it with `-o`")]

@@ -3,9 +3,10 @@
 //! [`simulate`] writes the trace of a stimulus, and [`serve`] offers the core to a real host. They are built from parts
 //! that tests can use too.
 //! [`verilator`] compiles and loads any Verilog module. A [`Bench`] gives a core its clocks, resets and
-//! [`stimulus`], and a [`host`] takes the far end of its link. [`mod@reference`] says which bytes it should send.
+//! [`stimulus`] or a [`design`]'s signals, and a [`host`] takes the far end of its link. [`mod@reference`] says which bytes it should send.
 
 mod bench;
+pub mod design;
 mod error;
 pub mod host;
 mod probes;

@@ -69,7 +69,23 @@ impl Probes {
         self.map.slots.iter().map(|slot| slot.name.as_str()).filter(|name| !is_internal(name))
     }
 
+    /// The length of all inputs' values, each in whole bytes.
+    pub(crate) fn input_bytes(&self) -> usize {
+        self.map.slots.iter().rfind(|slot| !is_internal(&slot.name)).map_or(0, |slot| slot.bytes.end)
+    }
+
+    /// Sets all inputs from [`Self::input_bytes`] bytes.
+    pub(crate) fn write_all(&mut self, values: &[u8]) {
+        for (index, Slot { bytes, .. }) in self.map.slots.iter().enumerate() {
+            if let Some(value) = values.get(bytes.clone()).filter(|value| **value != self.bytes[bytes.clone()]) {
+                self.bytes[bytes.clone()].copy_from_slice(value);
+                self.written.push(Port(index));
+            }
+        }
+    }
+
     /// The value, lowest byte first.
+    #[inline]
     pub fn bytes(&self, port: Port) -> &[u8] {
         &self.bytes[self.map.slots[port.0].bytes.clone()]
     }
@@ -80,6 +96,7 @@ impl Probes {
     }
 
     /// Sets an input from bytes, lowest first, cut or zero-extended to its width.
+    #[inline]
     pub fn write(&mut self, port: Port, value: &[u8]) {
         let slot = &self.map.slots[port.0];
         for (index, byte) in self.bytes[slot.bytes.clone()].iter_mut().enumerate() {
@@ -89,11 +106,13 @@ impl Probes {
         self.written.push(port);
     }
 
+    #[inline]
     pub fn set(&mut self, port: Port, value: u64) {
         self.write(port, &value.to_le_bytes());
     }
 
     /// Calls `visit` with each input written since the last call.
+    #[inline]
     pub(crate) fn drain_written(&mut self, mut visit: impl FnMut(Port, &[u8])) {
         for port in &self.written {
             visit(*port, self.bytes(*port));

@@ -7,6 +7,7 @@ use tracefab_schema::link::Tap;
 use tracefab_schema::model::{JtagPort, Link};
 use tracefab_schema::{Layout, Schema};
 
+use crate::design::{Design, DesignModel};
 use crate::host::{BackPressure, LinkHost};
 use crate::stimulus::{Random, Script, Stimulus, is_probed, poisson};
 use crate::verilator::{BuildOptions, Model};
@@ -17,6 +18,10 @@ const USUAL_EVENTS: f64 = 1000.0;
 const USUAL_CYCLES: (u64, u64) = (10_000, 10_000_000);
 /// The longest `flush` that is always simulated as it is: a little over the default at 100 MHz.
 const PATIENCE_CYCLES: u64 = 1 << 21;
+/// A design that does not end by itself runs for this long, unless a length is given.
+const DESIGN_CYCLES: u64 = 10_000_000;
+/// From this length on, a faster model pays for its compilation.
+const LONG_RUN_CYCLES: u64 = 2_000_000;
 
 /// What happens on the probe inputs.
 pub enum Traffic {
@@ -24,18 +29,22 @@ pub enum Traffic {
     Random { load: f64 },
     /// One for each domain.
     Scripts(Vec<Script>),
+    /// The schema's own design.
+    Design(DesignModel),
 }
 
 /// What to simulate, besides the schema.
 pub struct Options {
     pub traffic: Traffic,
-    /// Main cycles of random traffic. Scripts always play to their end.
+    /// Main cycles of random traffic, or the most of a design. Scripts always play to their end.
     pub cycles: Option<u64>,
     pub seed: u64,
     /// Share of cycles in which a stream link is not ready.
     pub back_pressure: f64,
     /// A VCD file to write.
     pub waveform: Option<PathBuf>,
+    /// Whether it is an error if the flight recorder never triggers.
+    pub needs_trigger: bool,
 }
 
 /// A core just out of reset, and the stimulus that it has yet to be given.
@@ -44,34 +53,47 @@ pub(crate) struct Setup {
     pub layout: Layout,
     pub bench: Bench,
     pub host: LinkHost,
-    /// The stimulus's length in main cycles.
+    /// The stimulus's length in main cycles. A design may end sooner.
     pub cycles: u64,
     stimuli: Vec<Box<dyn Stimulus>>,
+    design: Option<Design>,
 }
 
 impl Setup {
     pub fn new(layout: &Layout, options: Options) -> Result<Self, Error> {
-        let Options { traffic, cycles, seed, back_pressure, waveform } = options;
+        let Options { traffic, cycles, seed, back_pressure, waveform, .. } = options;
         if back_pressure > 0.0 && !matches!(layout.schema.link, Link::Stream { .. }) {
             return Err(Error::NoBackPressure);
         }
+        let mut design = None;
         let (stimuli, cycles) = match traffic {
             Traffic::Random { load } => random_stimuli(layout, load, cycles, seed),
             Traffic::Scripts(scripts) => scripted_stimuli(&layout.schema, scripts, cycles),
+            Traffic::Design(model) => {
+                design = Some(model);
+                (Vec::new(), cycles.unwrap_or(DESIGN_CYCLES))
+            }
         };
         let layout = simulated(layout, cycles);
-        let options = BuildOptions { waveform: waveform.is_some(), ..BuildOptions::default() };
+        let options = BuildOptions {
+            waveform: waveform.is_some(),
+            lint: false,
+            for_long_run: cycles >= LONG_RUN_CYCLES,
+            has_flush_pin: design.is_some(),
+        };
         let model = Model::of_core(&tracefab_hdl::generate(&layout), &layout.schema.name, options)?;
         let core = model.instantiate(seed, waveform.as_deref())?;
         let mut host = LinkHost::new(&layout.schema, &core, BackPressure { share: back_pressure, mean_run: 8 }, seed)?;
         let mut bench = Bench::new(&layout, core)?;
         bench.reset(&mut host);
-        Ok(Self { layout, bench, host, cycles, stimuli })
+        let design = design.map(|model| model.start(cycles)).transpose()?;
+        Ok(Self { layout, bench, host, cycles, stimuli, design })
     }
 
     /// Starts the stimulus at the next edge, unless it has started.
     pub fn play(&mut self) {
         self.stimuli.drain(..).enumerate().for_each(|(domain, stimulus)| self.bench.play(domain, stimulus));
+        self.design.take().into_iter().for_each(|design| self.bench.follow(design));
     }
 }
 

@@ -7,6 +7,7 @@ use tracefab_decoder::{Metadata, PacketDecoder, Trace};
 use tracefab_schema::model::{Event, Firing};
 use tracefab_schema::{Layout, Schema, limits};
 
+use crate::design::Ending;
 use crate::host::{BackPressure, Host, LinkHost};
 use crate::reference::PacketInfo;
 use crate::setup::Setup;
@@ -28,6 +29,10 @@ pub struct Summary {
     pub recorded: u64,
     pub discarded: u64,
     pub bytes: u64,
+    /// Whether the flight recorder has triggered.
+    pub has_triggered: bool,
+    /// Why a design's run ended, unless the recorder was done first.
+    pub design_ending: Option<Ending>,
 }
 
 /// Plays the stimulus, runs on until every event is out, and writes the trace with `metadata` to `folder`, which must
@@ -40,9 +45,10 @@ pub fn simulate(
     mut progress: impl FnMut(&Summary),
 ) -> Result<Summary, Error> {
     tracefab_capture::ensure_vacant(folder)?;
+    let needs_trigger = options.needs_trigger;
     let mut setup = Setup::new(layout, options)?;
     setup.play();
-    let Setup { layout, mut bench, mut host, cycles, .. } = setup;
+    let Setup { layout, mut bench, mut host, mut cycles, .. } = setup;
     let fault = |cycle, cause: String| Error::Core { cycle, cause };
     let trace = Metadata::parse(metadata.as_bytes()).map_err(|error| fault(0, error.to_string()))?;
     let trace = Trace::from_bytes(trace, Vec::<Vec<u8>>::new()).map_err(|error| fault(0, error.to_string()))?;
@@ -56,12 +62,28 @@ pub fn simulate(
     let mut summary = Summary { stimulus_cycles: cycles, ..Summary::default() };
     let tail = unprompted_tail(&layout.schema);
     let (mut last_news, mut horizon, mut sent) = (0, 0, 0);
+    let recorder = layout.schema.recorder.as_ref().filter(|recorder| recorder.armed);
+    let (triggered, mut last_of_window) = (recorder.map(|_| bench.core().pin("triggered")).transpose()?, 0);
     loop {
         bench.run(&mut host, STEP);
+        if let Some((ending, length)) = bench.design_ending() {
+            (summary.design_ending, summary.stimulus_cycles, cycles) = (Some(ending), length, length);
+        }
         let whole = counter.count(host.received(), &mut summary).map_err(|cause| fault(bench.time(), cause))?;
         recording.push(host.received().drain(..whole).as_slice())?;
         (summary.cycles, summary.fired) = (bench.time(), bench.fired_count());
+        summary.has_triggered |=
+            recorder.is_some() && summary.bytes > 0 || triggered.is_some_and(|pin| bench.core().is_high(pin));
         progress(&summary);
+        if whole > 0 || !summary.has_triggered {
+            last_of_window = bench.time();
+        }
+        // Nothing follows the one window that was asked for.
+        let is_last_window = needs_trigger && recorder.is_some_and(|recorder| !recorder.rearm);
+        if is_last_window && bench.time() > last_of_window + longest_silence(&layout) {
+            summary.stimulus_cycles = cycles.min(bench.time());
+            break;
+        }
 
         let is_playing = bench.is_playing() || bench.time() < cycles;
         if is_playing || horizon == 0 {
@@ -88,13 +110,18 @@ pub fn simulate(
         summary.fired = summary.fired.max(summary.recorded + summary.discarded);
     }
 
-    let is_armed = layout.schema.recorder.as_ref().is_some_and(|recorder| recorder.armed);
+    if needs_trigger && !summary.has_triggered {
+        recording.withdraw();
+        return Err(Error::NeverTriggered(summary.stimulus_cycles));
+    }
+    let is_armed = recorder.is_some();
     if recording.tally().is_damaged() || !is_armed && summary.recorded + summary.discarded != summary.fired {
         let Summary { fired, recorded, discarded, .. } = summary;
         return Err(fault(summary.cycles, format!("of {fired} events it sent {recorded} and discarded {discarded}")));
     }
     if !is_armed {
-        recording.complete_until(if tail.is_some() { horizon } else { summary.cycles })?;
+        let end = if tail.is_some() { horizon } else { summary.cycles };
+        recording.complete_until(if summary.design_ending.is_some() { cycles.saturating_sub(1) } else { end })?;
     }
     recording.finish()?;
     Ok(summary)

@@ -86,8 +86,16 @@ impl Watcher {
     }
 
     /// `port` was written.
+    #[inline]
     pub fn notice(&mut self, port: Port) {
-        self.candidates.extend(&self.readers[port.0]);
+        self.readers[port.0].iter().for_each(|record| self.candidates.push(*record));
+    }
+
+    /// Sets the inputs so that no event fires: those that are recorded when they change stay, and all others are 0.
+    pub fn quieten(&self, probes: &mut Probes) {
+        let is_state = |record: &usize| matches!(self.conditions[*record], Condition::Change { .. });
+        let others = self.readers.iter().enumerate().filter(|(_, readers)| !readers.iter().any(is_state));
+        others.for_each(|(port, _)| probes.set(Port(port), 0));
     }
 
     /// Calls `fire` with each record that fires at this edge, in schema order.

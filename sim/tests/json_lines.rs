@@ -2,7 +2,7 @@
 
 use tracefab_schema::Layout;
 use tracefab_sim::replay;
-use tracefab_sim::stimulus::Script;
+use tracefab_sim::stimulus::{Script, ScriptError};
 
 const SCHEMA: &str = r#"
 name = "typed"
@@ -57,6 +57,8 @@ fn other_spellings_give_the_same() {
         CLEAN.replace('\n', "\r").replace("26", "\"5'h1a\""),
         CLEAN.lines().rev().collect::<Vec<_>>().join("\n"),
         CLEAN.replace('"', "'"),
+        format!("/* Off:\n{}*/{CLEAN}", CLEAN.replace('7', "8")),
+        CLEAN.replace("\"line\"", "\" l\\u0069ne \""),
         CLEAN.replace("\"cycle\"", "cycle").replace("26", "0x1A").replace("1000", "1e3").replace("true", "1"),
         CLEAN
             .replace("26", "\"0b1_1010\"")
@@ -124,14 +126,44 @@ fn a_mistake_gets_its_line_and_its_cause() {
         (line("a", "level: 1") + "\n" + &line("b", "level: 2"), "line 3 gives the input `level` another value"),
     ] {
         let file = format!("{CLEAN}{text}");
-        let error = Script::parse(&layout(), file.as_bytes()).err().unwrap_or_else(|| panic!("accepted {text}"));
-        assert!(error.line == file.lines().count() && error.cause.contains(cause), "{text}: {error}");
+        let (line, said) = mistake(file.as_bytes());
+        assert!(line == file.lines().count() && said.contains(cause), "{text}: {line}: {said}");
     }
 }
 
 #[test]
 fn text_in_another_encoding_is_refused_and_not_altered() {
-    let error =
-        Script::parse(&layout(), b"\n{cycle: 1, event: 'rich', fields: {name: '\xE9'}}").err().expect("an error");
-    assert!(error.line == 2 && error.cause.contains("UTF-8"), "{error}");
+    for start in ["", "{", "/*"] {
+        let (line, cause) =
+            mistake(&[start.as_bytes(), b"\n{cycle: 1, event: 'rich', fields: {name: '\xE9'}}"].concat());
+        assert!(line == 2 && cause.contains("UTF-8"), "{line}: {cause}");
+    }
+}
+
+#[test]
+fn a_file_too_long_for_memory_plays_in_order_however_it_is_sorted() {
+    let line =
+        |cycle: u64| format!("{{\"cycle\": {cycle}, \"event\": \"irq\", \"fields\": {{\"line\": {}}}}}\n", cycle % 32);
+    let expected: Vec<_> =
+        (1..30_000).map(|cycle| format!("{cycle} irq valid=01 line={:02x} delta=00 on=00", cycle % 32)).collect();
+    assert!(fired((1..30_000).map(line).collect::<String>())[1..] == expected);
+    assert!(fired((2..30_000).chain([1]).map(line).collect::<String>())[1..] == expected);
+    assert_eq!(mistake((1..30_000).chain([1]).map(line).collect::<String>().as_bytes()).0, 30_000);
+}
+
+#[test]
+fn a_shared_input_that_one_line_leaves_out_has_the_others_value() {
+    let [given, left_out] = [r#"{"cycle": 9, "event": "a", "fields": {"level": 1}}"#, r#"{"cycle": 9, "event": "b"}"#];
+    for file in [format!("{given}\n{left_out}"), format!("{left_out}\n{given}")] {
+        let layout = layout();
+        let events = replay(&layout, 0, &mut Script::parse(&layout, file.as_bytes()).unwrap().remove(0));
+        assert!(format!("{:?}", events.last().unwrap().probes).contains(" level=01"), "{file}");
+    }
+}
+
+fn mistake(file: &[u8]) -> (usize, String) {
+    match Script::parse(&layout(), file) {
+        Err(ScriptError::Line { line, cause }) => (line, cause),
+        _ => panic!("accepted {}", String::from_utf8_lossy(file)),
+    }
 }

@@ -13,8 +13,6 @@ use tracefab_schema::model::{ByteOrder, Link};
 use tracefab_schema::{Layout, Schema};
 
 const TEMPLATE: &str = include_str!("sink.v");
-/// Cycles from one request for a flush to the next: a power of two, and more than a serial packer takes to close a packet.
-const HURRIED_FLUSH: u64 = 1024;
 
 /// The source of `<name>_sink`, which writes `metadata` and the core's packets to a folder under Verilator or Icarus.
 /// `None` for links that carry nothing until a host polls them.
@@ -56,9 +54,9 @@ pub fn sink_module(layout: &Layout, metadata: &str) -> Option<String> {
         ("@SLOWEST@", schema.slowest_period().to_string()),
         ("@SETTLING@", settling_cycles(schema).to_string()),
         ("@TOTALS@", totals_cycles(schema).to_string()),
-        ("@HURRIED_FLUSH@", HURRIED_FLUSH.to_string()),
+        ("@HURRIED_FLUSH@", hurry::FLUSH_CYCLES.to_string()),
         ("@CLOSING@", closing_cycles(layout, schema.flush_cycles()).to_string()),
-        ("@HURRIED_CLOSING@", closing_cycles(layout, schema.flush_cycles().min(HURRIED_FLUSH)).to_string()),
+        ("@HURRIED_CLOSING@", closing_cycles(layout, schema.flush_cycles().min(hurry::FLUSH_CYCLES)).to_string()),
         ("@STARTING@", starting_cycles(schema).to_string()),
         ("@CONNECTIONS@", connections.join(",\n//     ")),
         ("@PORTS@", format!("  {}", ports.join(",\n  "))),

@@ -51,7 +51,7 @@ impl<'a> Rig<'a> {
     /// As [`Rig::new`], with the counters set forward. With `TRACEFAB_TEST_VCD` set, writes a waveform there.
     pub fn starting_at(layout: &'a Layout, start: Start, seed: u64) -> Self {
         let waveform = std::env::var_os("TRACEFAB_TEST_VCD").map(std::path::PathBuf::from);
-        let options = BuildOptions { waveform: waveform.is_some(), lint: true };
+        let options = BuildOptions { waveform: waveform.is_some(), lint: true, ..BuildOptions::default() };
         let verilog = tracefab_hdl::generate_with(layout, &start).verilog;
         let parts = Model::build(&verilog, &layout.schema.name, options).and_then(|model| {
             let core = model.instantiate(seed, waveform.as_deref())?;

@@ -15,7 +15,7 @@ fn example(order: &str) -> (Layout, Script) {
          [events.x]\nfields = {{ a = \"u4\", b = \"u32\", c = \"u4\" }}"
     ));
     let line = br#"{"cycle": 3, "event": "x", "fields": {"a": 14, "b": "0xA1B2C3D4", "c": 15}}"#;
-    let script = Script::parse(&layout, line).expect("a good line").remove(0);
+    let script = Script::parse(&layout, &line[..]).expect("a good line").remove(0);
     (layout, script)
 }
 

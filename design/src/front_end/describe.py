@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Callable
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import pyslang
@@ -327,7 +328,8 @@ def describe(request: Json) -> Json:
         # Older Verilog may have names such as `bit` and `do`.
         old_tree, old_errors = parse(request, pyslang.LanguageVersion.v1364_2005)
         if old_errors:
-            return {"unreadable": first_error(tree, errors)}
+            error = first_error(tree, errors) or ""
+            return without_unused_file(request, error) or {"unreadable": error}
         tree = old_tree
 
     options = ast.CompilationOptions()
@@ -354,10 +356,27 @@ def describe(request: Json) -> Json:
         **walk.described(top),
         "ports": [top_port(compilation, port) for port in top.portList],
         "parameters": [parameter.name for parameter in top.parameters if not parameter.isLocalParam],
+        "unused_files": [],
         "dialect": "system_verilog" if beyond else "verilog2005" if is_verilog_2005 else "verilog",
         "error": first_error(tree, [error for error in compilation.getSemanticDiagnostics() if error.isError()]),
     }
     return {"design": design}
+
+
+def without_unused_file(request: Json, error: str) -> Json | None:
+    """The design, if it needs nothing of the file that has `error`. A wildcard often takes in another board's files."""
+    place = Path(re.split(r":\d+:\d+:", error)[0]).resolve()
+    file = next((file for file in request["files"] if Path(file).resolve() == place), None)
+    text = Path(file).read_text(errors="replace") if file else ""
+    modules = set(re.findall(r"^\s*module\s+(\w+)", text, re.MULTILINE))
+    if not modules or request["top"] in modules or re.search(r"`define|\b(endpackage|endinterface|bind)\b", text):
+        return None
+    answer = describe({**request, "files": [other for other in request["files"] if other != file]})
+    if "design" in answer:
+        if any(instance["module"] in modules for instance in answer["design"]["black_boxes"].values()):
+            return None
+        answer["design"]["unused_files"].append(file)
+    return answer
 
 
 if int(metadata.version("pyslang").split(".")[0]) < OLDEST_VERSION:

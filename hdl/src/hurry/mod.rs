@@ -8,6 +8,8 @@ use tracefab_schema::model::Link;
 
 use crate::rtl::{Design, Sig};
 
+/// Cycles from one request for a flush to the next: a power of two, and more than a serial packer takes to close a packet.
+pub const FLUSH_CYCLES: u64 = 1024;
 /// The fewest cycles that a UART's transmitter needs for a bit.
 pub const FAST_BIT_CYCLES: u64 = 4;
 
@@ -29,6 +31,11 @@ pub fn macros(layout: &Layout) -> Option<String> {
     // A queue's ID is positive, and those of the other counts follow the first.
     let first_queue = (layout.id >> 4 << 3).to_string();
     has_sink.then(|| include_str!("counts.v").replace("@QUEUE@", &first_queue).replace("@CORE@", &layout.schema.name))
+}
+
+/// For Verilator, an item of a module around the core `name`: while `signal` is high, it asks for a flush as a sink would.
+pub fn flush_request(name: &str, signal: &str) -> String {
+    format!("`ifdef {name}_FLUSH\nalways @* {name}$counts[32*`{name}_FLUSH] = {signal};\n`endif\n")
 }
 
 /// Makes the core that is being described answer its sink.

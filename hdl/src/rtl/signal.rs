@@ -371,9 +371,9 @@ impl Sig {
         }
     }
 
-    /// Moved down by `amount` bits.
-    pub fn shifted_down(self, amount: Sig) -> Sig {
-        if self.is_all(false) { self } else { make(Node::Binary(">>", self, amount), self.width()) }
+    /// Moved up by `amount` bits.
+    pub fn shifted_up(self, amount: Sig) -> Sig {
+        if self.is_all(false) { self } else { make(Node::Binary("<<", self, amount), self.width()) }
     }
 
     /// Whether this is at least the constant `value`.

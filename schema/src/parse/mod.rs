@@ -1,6 +1,7 @@
 //! TOML text to a checked [`Schema`] and its [`Layout`].
 
 mod annotations;
+mod armed;
 mod compress;
 mod conditions;
 mod counters;
@@ -46,6 +47,19 @@ pub fn load(path: impl AsRef<Path>) -> std::result::Result<Layout, Error> {
     with_file(path.as_ref(), |text, folder| layout(text, |top| Connector::open(top, Some(folder))))
 }
 
+/// The same, as if its flight recorder were armed from reset for `triggers`, with the share `after` if one is given. The
+/// schema need not have a recorder.
+pub fn load_armed(
+    path: impl AsRef<Path>,
+    triggers: &[String],
+    after: Option<f64>,
+) -> std::result::Result<Layout, Error> {
+    with_file(path.as_ref(), |text, folder| {
+        let arm = |document: &mut DeTable| armed::arm(document, text.len() + 1, triggers, after);
+        with_edited_top(text, arm, |top| layout_of(top, Connector::open(top, Some(folder))?))
+    })
+}
+
 /// Elaborates the design that the schema in the file `path` names, whatever the rest of the schema says.
 pub fn load_design(path: impl AsRef<Path>) -> std::result::Result<Rc<tracefab_design::Design>, Error> {
     with_file(path.as_ref(), |text, folder| {
@@ -84,18 +98,29 @@ fn check_length(bytes: usize, file_name: &str) -> std::result::Result<(), Error>
 }
 
 fn with_top<T>(text: &str, read: impl FnOnce(&Table) -> Result<T>) -> Result<T> {
-    let document = DeTable::parse(text).map_err(|error| syntax_mistake(&error, text))?;
+    with_edited_top(text, |_| {}, read)
+}
+
+fn with_edited_top<T>(
+    text: &str,
+    edit: impl FnOnce(&mut DeTable),
+    read: impl FnOnce(&Table) -> Result<T>,
+) -> Result<T> {
+    let mut document = DeTable::parse(text).map_err(|error| syntax_mistake(&error, text))?;
+    edit(document.get_mut());
     let document = Spanned::new(document.span(), DeValue::Table(document.into_inner()));
     read(&Item::root(&document).table(keys::TOP)?)
 }
 
 fn layout(text: &str, open_design: impl FnOnce(&Table) -> Result<Connector>) -> Result<Layout> {
-    with_top(text, |top| {
-        Layout::new(compress::apply(top, schema(top, open_design(top)?)?)?).map_err(|too_small| {
-            let kibibytes = too_small.needed_bytes.div_ceil(1024);
-            let suggestion = format!("set `buffer = \"{kibibytes} KiB\"`, or leave it out");
-            top.get("buffer").unwrap_or(&top.item).mistake(too_small.to_string(), suggestion)
-        })
+    with_top(text, |top| layout_of(top, open_design(top)?))
+}
+
+fn layout_of(top: &Table, connector: Connector) -> Result<Layout> {
+    Layout::new(compress::apply(top, schema(top, connector)?)?).map_err(|too_small| {
+        let kibibytes = too_small.needed_bytes.div_ceil(1024);
+        let suggestion = format!("set `buffer = \"{kibibytes} KiB\"`, or leave it out");
+        top.get("buffer").unwrap_or(&top.item).mistake(too_small.to_string(), suggestion)
     })
 }
 

@@ -1,5 +1,6 @@
 //! JSON values, with exact wide integers, and the port bits that they stand for.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use bitvec::prelude::*;
@@ -12,31 +13,61 @@ use tracefab_schema::model::Type;
 const EXACT_FLOATS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 #[derive(Debug)]
-pub(super) enum Json {
+pub(super) enum Json<'t> {
     Null,
     Bool(bool),
-    Integer(BigInt),
+    Integer(i128),
     Float(f64),
-    Text(String),
-    List(Vec<Json>),
+    Text(Cow<'t, str>),
+    List(Vec<Json<'t>>),
     /// In file order, repeated keys included.
-    Object(Vec<(String, Json)>),
+    Object(Vec<Entry<'t>>),
 }
 
-impl Json {
+/// A key, without spaces around it, and its value.
+pub(super) type Entry<'t> = (Cow<'t, str>, Json<'t>);
+
+impl Json<'_> {
+    /// Whether any number in it has been rounded, or may have been.
+    pub fn has_float(&self) -> bool {
+        match self {
+            Json::List(items) => items.iter().any(Self::has_float),
+            Json::Object(entries) => entries.iter().any(|(_, value)| value.has_float()),
+            other => matches!(other, Json::Float(_)),
+        }
+    }
+
     /// Text may be in any notation of a [`Numeral`].
     pub fn integer(&self) -> Option<BigInt> {
         match self {
             Json::Bool(value) => Some(u8::from(*value).into()),
-            Json::Integer(value) => Some(value.clone()),
+            Json::Integer(value) => Some((*value).into()),
             Json::Float(value) if value.fract() == 0.0 && value.abs() < EXACT_FLOATS => Some((*value as i64).into()),
             Json::Text(text) => Numeral::parse(text)?.to_big(),
             _ => None,
         }
     }
 
-    /// Appends this value as a port of type `ty` carries it, or says what is wrong with it.
-    pub fn push_as(&self, ty: &Type, port: &mut BitVec<u8>) -> Result<(), String> {
+    /// Gives `take` this value as a port of type `ty` carries it, or says what is wrong with it.
+    pub fn with_port_bytes(&self, ty: &Type, take: impl FnOnce(&[u8])) -> Result<(), String> {
+        match (ty, self) {
+            // Nearly all values are such, and need no allocation.
+            (Type::Integer { bits: bits @ ..=64, signed, .. }, Json::Integer(value))
+                if value >> (bits - u32::from(*signed)) == 0 =>
+            {
+                take(&value.to_le_bytes()[..bits.div_ceil(8) as usize]);
+            }
+            _ => {
+                let mut bits = BitVec::new();
+                self.push_as(ty, &mut bits)?;
+                bits.set_uninitialized(false);
+                take(bits.as_raw_slice());
+            }
+        }
+        Ok(())
+    }
+
+    fn push_as(&self, ty: &Type, port: &mut BitVec<u8>) -> Result<(), String> {
         let end = port.len() + ty.port_bits() as usize;
         match (ty, self) {
             (Type::Integer { bits, signed, labels, .. }, _) => {
@@ -113,7 +144,7 @@ pub(super) fn list(names: impl IntoIterator<Item = impl fmt::Debug>) -> String {
     names.join(", ")
 }
 
-impl fmt::Display for Json {
+impl fmt::Display for Json<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Json::Null => f.write_str("null"),
@@ -127,7 +158,7 @@ impl fmt::Display for Json {
     }
 }
 
-impl<'de> Deserialize<'de> for Json {
+impl<'de> Deserialize<'de> for Json<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(JsonVisitor)
     }
@@ -137,14 +168,14 @@ struct JsonVisitor;
 
 macro_rules! visit_as {
     ($($method:ident($ty:ty) => $variant:ident,)*) => {$(
-        fn $method<E>(self, value: $ty) -> Result<Json, E> {
+        fn $method<E>(self, value: $ty) -> Result<Json<'de>, E> {
             Ok(Json::$variant(value.into()))
         }
     )*};
 }
 
 impl<'de> Visitor<'de> for JsonVisitor {
-    type Value = Json;
+    type Value = Json<'de>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a JSON value")
@@ -155,18 +186,31 @@ impl<'de> Visitor<'de> for JsonVisitor {
         visit_i64(i64) => Integer,
         visit_u64(u64) => Integer,
         visit_f64(f64) => Float,
-        visit_str(&str) => Text,
+        visit_borrowed_str(&'de str) => Text,
     }
 
-    fn visit_unit<E>(self) -> Result<Json, E> {
+    fn visit_str<E>(self, text: &str) -> Result<Json<'de>, E> {
+        Ok(Json::Text(text.to_owned().into()))
+    }
+
+    fn visit_unit<E>(self) -> Result<Json<'de>, E> {
         Ok(Json::Null)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Json<'de>, A::Error> {
         std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Json::List)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Json, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Json::Object)
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Json<'de>, A::Error> {
+        let mut object = Vec::new();
+        while let Some((key, value)) = entries.next_entry::<Json, _>()? {
+            let key = match key {
+                Json::Text(Cow::Borrowed(key)) => key.trim().into(),
+                Json::Text(key) => key.trim().to_owned().into(),
+                other => other.to_string().into(),
+            };
+            object.push((key, value));
+        }
+        Ok(Json::Object(object))
     }
 }

@@ -1,14 +1,16 @@
 //! What happens on a core's probe inputs.
 
 mod json;
-mod json_lines;
+mod json_line;
 mod json_objects;
 mod poisson;
 mod random;
+mod script;
+mod steps;
 
-pub use json_lines::{Script, ScriptError};
 pub use poisson::poisson;
 pub use random::Random;
+pub use script::{Script, ScriptError};
 use tracefab_schema::Layout;
 use tracefab_schema::instruments::is_internal;
 use tracefab_schema::model::{Event, Firing};

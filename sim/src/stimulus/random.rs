@@ -20,6 +20,8 @@ pub struct Random<S: Iterator> {
     records: Vec<Inputs>,
     /// The records fired in this cycle.
     fired: Vec<usize>,
+    /// The value that an input had before it was drawn again.
+    before: Vec<u8>,
 }
 
 /// What one event reads.
@@ -65,6 +67,7 @@ impl<S: Iterator<Item = (u64, usize)>> Random<S> {
             common_context: inputs(&layout.schema.domains[domain].context, &probes),
             records: records.collect(),
             fired: Vec::new(),
+            before: Vec::new(),
         }
     }
 
@@ -94,10 +97,10 @@ impl<S: Iterator<Item = (u64, usize)>> Random<S> {
         self.values.draw(&inputs.context, probes);
         if let (true, Some(first)) = (inputs.on_change, inputs.fields.first()) {
             // An enumeration with one label has no other value to take, so the tries are bounded.
-            let before = probes.bytes(first.port).to_vec();
+            probes.bytes(first.port).clone_into(&mut self.before);
             (0..16).any(|_| {
                 self.values.draw(&inputs.fields, probes);
-                probes.bytes(first.port) != before
+                probes.bytes(first.port) != self.before
             });
         } else {
             self.values.draw(&inputs.fields, probes);

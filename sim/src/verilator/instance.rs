@@ -7,10 +7,11 @@ use std::sync::Arc;
 use std::{ptr, slice};
 
 use libloading::Library;
-use tracefab_hdl::Core;
+use tracefab_hdl::{Core, Direction, Port};
 
+use super::Error;
 use super::build::{self, BuildOptions, Declaration};
-use super::{Error, shell};
+use super::shell::{self, FLUSH_PIN};
 
 /// A compiled Verilog module. Clones share it.
 #[derive(Clone)]
@@ -55,9 +56,11 @@ impl Model {
     /// Compiles a generated core whose module is `name`, whatever its ports are called.
     pub fn of_core(core: &Core, name: &str, options: BuildOptions) -> Result<Self, Error> {
         let top = format!("around_{name}");
-        let verilog = format!("{}\n{}", core.verilog, shell::verilog(&top, name, &core.ports));
-        let names: HashMap<_, _> =
-            core.ports.iter().enumerate().map(|(at, port)| (shell::pin_name(at), port)).collect();
+        let flush =
+            Port { name: FLUSH_PIN.into(), bits: 1, direction: Direction::Input, comment: String::new(), clock: None };
+        let ports: Vec<_> = core.ports.iter().cloned().chain(options.has_flush_pin.then_some(flush)).collect();
+        let verilog = format!("{}\n{}", core.verilog, shell::verilog(&top, name, &ports));
+        let names: HashMap<_, _> = ports.iter().enumerate().map(|(at, port)| (shell::pin_name(at), port)).collect();
         Self::load(&build::cached_model(&verilog, &top, options)?, |pin| names[pin].name.clone())
     }
 

@@ -1,14 +1,19 @@
 //! Compiles a Verilog module with Verilator and runs it in this process.
 
 mod build;
+mod cache;
 mod instance;
+mod program;
 mod shell;
+mod toolchain;
 
 use std::io;
 use std::path::PathBuf;
 
 pub use build::BuildOptions;
 pub use instance::{Instance, Model, Pin};
+pub(crate) use program::program;
+pub use shell::FLUSH_PIN;
 
 /// Why a module could not be built or run.
 #[derive(Debug, thiserror::Error)]

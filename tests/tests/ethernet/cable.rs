@@ -28,7 +28,11 @@ impl Cable {
         let layout = crate::core(phy);
         let Link::Ethernet(endpoint) = layout.schema.link else { panic!("the link is not Ethernet") };
         let verilog = tracefab_hdl::generate(&layout).verilog;
-        let model = Model::build(&verilog, &layout.schema.name, BuildOptions { waveform: false, lint: true });
+        let model = Model::build(
+            &verilog,
+            &layout.schema.name,
+            BuildOptions { waveform: false, lint: true, ..BuildOptions::default() },
+        );
         let core = model.unwrap_or_else(|error| panic!("{error}")).instantiate(1, None).unwrap();
         let mut phy = EthernetPhy::new(&core, endpoint.phy, layout.schema.clock_hz()).unwrap();
         let mut bench = Bench::new(&layout, core).unwrap();

@@ -84,7 +84,7 @@ pub struct Core {
 impl Core {
     pub fn new(schema: &str) -> Self {
         let layout = tracefab_tests::layout(schema);
-        let options = BuildOptions { waveform: false, lint: true };
+        let options = BuildOptions { waveform: false, lint: true, ..BuildOptions::default() };
         let model = Model::build(&tracefab_hdl::generate(&layout).verilog, &layout.schema.name, options);
         Self { model: model.unwrap_or_else(|error| panic!("{error}")), layout, back_pressure: BackPressure::NONE }
     }

@@ -6,6 +6,7 @@ mod console;
 mod finding;
 mod mistakes;
 mod python;
+mod running;
 
 use std::fs;
 use std::path::Path;
@@ -25,11 +26,16 @@ fn desk_with(name: &str) -> Desk {
 
 /// Puts the sources of the VexRiscv example, which the manual speaks of, into `rtl`.
 pub fn add_example_design(desk: &Desk) {
-    let mut python = desk.command("python3 -c");
-    let folder = crate::succeed(python.arg("import pythondata_cpu_vexriscv as cpu; print(cpu.data_location, end='')"));
-    let cpu = Path::new(str::from_utf8(&folder.stdout).unwrap()).join("VexRiscv.v");
-    desk.write("rtl/VexRiscv.v", fs::read(cpu).unwrap());
+    add_cpu_file(desk, "vexriscv", "VexRiscv.v", "rtl/VexRiscv.v");
     desk.write("rtl/soc.v", fs::read(tracefab_tests::project_path("examples/vexriscv/soc.v")).unwrap());
+}
+
+/// Copies the file `name` of the package `pythondata-cpu-<cpu>` to `copy`.
+pub fn add_cpu_file(desk: &Desk, cpu: &str, name: &str, copy: &str) {
+    let mut python = desk.command("python3 -c");
+    let folder =
+        crate::succeed(python.arg(format!("import pythondata_cpu_{cpu} as cpu; print(cpu.data_location, end='')")));
+    desk.write(copy, fs::read(Path::new(str::from_utf8(&folder.stdout).unwrap()).join(name)).unwrap());
 }
 
 /// The schema of that design, with `events` in place of its own.

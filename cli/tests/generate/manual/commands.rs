@@ -11,7 +11,7 @@ use std::process::Command;
 use tracefab_tests::project_path;
 
 use super::{Page, Part};
-use crate::design::add_example_design;
+use crate::design::{add_cpu_file, add_example_design};
 use crate::{Desk, report, succeed};
 
 const PROGRAMS: [&str; 5] = ["tracefab ", "cargo ", "scripts/", "boards/", "examples/"];
@@ -19,6 +19,8 @@ const PROGRAMS: [&str; 5] = ["tracefab ", "cargo ", "scripts/", "boards/", "exam
 const QUICK_SCRIPTS: [&str; 2] = ["scripts/demo", "examples/ci/check-trace"];
 /// What the reader of a page has done before it.
 const PREPARATIONS: [(&str, &str); 1] = [("docs/integration.md", "tracefab init")];
+/// The sources of the design that the manual simulates.
+const PICORV32: [&str; 2] = ["picorv32.v", "testbench_ez.v"];
 
 struct Shown {
     line: String,
@@ -93,6 +95,9 @@ impl Reader {
         preparations.for_each(|(_, command)| _ = self.desk.run(command));
         if page.blocks("sh").any(|block| block.contains("rtl/*.v")) {
             add_example_design(&self.desk);
+        }
+        for name in PICORV32.iter().filter(|name| page.blocks("sh").any(|block| block.contains(*name))) {
+            add_cpu_file(&self.desk, "picorv32", name, name);
         }
         let fault =
             |command: &Shown| Some(format!("{}: `{}`: {}", page.name, command.line, self.check(command).err()?));

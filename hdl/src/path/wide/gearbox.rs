@@ -99,7 +99,7 @@ fn body(lane: &Lane, bit_stages: u32, slot_bits: u32, b: Block, Inputs { chunk, 
     let stages = bit_stages - 1 + rotate_stages;
     let filled = flow.delay("filled", filled, stages - 1);
     // A shifted constant is plain gates, where a comparison for each unit would be a carry chain each.
-    let free = b.wire("free_from_top", ones(word_units - 1).resize(word_units).shifted_down(filled)).reversed();
+    let free = concat([zeros(1), ones(word_units - 1)]).shifted_up(filled);
     let free = b.flop("free", free).note("The units of the current word that are still empty");
     let free = concat(free.each_bit().map(|free| free.repeat(unit)));
     let free = if unit > 1 { b.wire("free_bits", free) } else { free };

@@ -104,8 +104,10 @@ impl Synthesis<'_> {
                     (self.bit(condition, 0), self.bit(then, at), self.bit(otherwise, at));
                 self.gates.mux(condition, then, otherwise)
             }
-            Node::Part(whole, index) => self.selected(whole, index, at, netlist.width(signal)),
-            Node::Binary(">>", value, amount) => self.selected(value, amount, at, 1),
+            Node::Part(whole, index) => {
+                self.selected(whole, index, (at..netlist.width(whole)).step_by(netlist.width(signal) as usize))
+            }
+            Node::Binary("<<", value, amount) => self.selected(value, amount, (0..=at).rev()),
             Node::Binary(operator @ ("==" | "!="), a, b) => {
                 let pairs = self.word(a).into_iter().zip(self.word(b));
                 let differences: Vec<_> = pairs.map(|(a, b)| self.gates.xor(a, b)).collect();
@@ -117,9 +119,8 @@ impl Synthesis<'_> {
         }
     }
 
-    /// Bit `first + index * stride` of `value`.
-    fn selected(&mut self, value: Sig, index: Sig, first: u32, stride: u32) -> Bit {
-        let places = (first..self.netlist.width(value)).step_by(stride as usize);
+    /// The bit of `value` at the one of `places` that `index` chooses.
+    fn selected(&mut self, value: Sig, index: Sig, places: impl Iterator<Item = u32>) -> Bit {
         let mut options: Vec<_> = places.map(|at| self.bit(value, at)).collect();
         for digit in self.word(index) {
             options = options.chunks(2).map(|pair| self.gates.mux(digit, pair[pair.len() - 1], pair[0])).collect();

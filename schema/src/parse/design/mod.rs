@@ -132,9 +132,10 @@ impl Connector {
         if let Some(shape) = clock.shape().filter(|shape| shape.bits() != 1) {
             return Err(item.mistake(format!("a clock has one bit, and this has {}", shape.bits()), "select one"));
         }
-        if let Some(Connecting { design: Ok(design), clocks, .. }) = &mut self.0 {
+        if let Some(Connecting { design: Ok(design), clocks, wiring }) = &mut self.0 {
             let signal = clock.references().next().and_then(|reference| reference.signal);
             clocks.extend(signal.map(|signal| (index, design.signals[signal].origin)));
+            wiring.clocks.extend(clocks.get(&index).map(|origin| (index, design.signals[*origin].path.clone())));
         }
         // A clock that a register makes is not sampled, so no domain is named.
         self.drive(&domain.clock_port(), clock, usize::MAX, item.span())?;

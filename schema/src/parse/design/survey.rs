@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::rc::Rc;
 
-use tracefab_design::{BusSignals, Design, Shape, Signal, Sources};
+use tracefab_design::{BusSignals, Design, Shape, Signal, Sources, is_clock_name, reset_level};
 
 use super::Connector;
 use super::analyser::field_name;
@@ -21,6 +21,8 @@ const BUSES: [(&str, &str, &str); 7] = [
 ];
 /// Buses, and state machines, beyond which the others are written as comments.
 const MOST_TRACED: usize = 8;
+/// Characters of a list that stays on one line.
+const LONGEST_LIST: usize = 100;
 
 /// What was written.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,12 +53,20 @@ pub fn survey(design: Design, sources: &Sources, listed: &[(&str, Vec<String>)])
     let mut text = format!(
         "# `tracefab signals` lists what else can be traced, and `tracefab generate` makes the core.\n\n\
          name = \"{}_trace\"\nclock = \"100 MHz\"    # Set this to the clock's real frequency\n\
-         link = {{ kind = \"uart\", baud = 1_000_000 }}\n\n[design]\ntop = {}\n",
+         link = {{ kind = \"uart\", baud = 1_000_000 }}\nrecorder = true      # Keeps the events before a trigger\n\n[design]\ntop = {}\n",
         field_name(&sources.top),
         quoted(&sources.top)
     );
     for (key, list) in listed.iter().filter(|(_, list)| !list.is_empty()) {
-        _ = writeln!(text, "{key} = [{}]", list.iter().map(|entry| quoted(entry)).collect::<Vec<_>>().join(", "));
+        _ = writeln!(text, "{key} = {}", quoted_list(list.iter()));
+    }
+    let parameters: Vec<_> = sources
+        .parameters
+        .iter()
+        .map(|(name, value)| format!("{name} = {}", quoted(value.trim_matches('"'))))
+        .collect();
+    if !parameters.is_empty() {
+        _ = writeln!(text, "parameters = {{ {} }}", parameters.join(", "));
     }
     _ = writeln!(text, "clock = {}", quoted(clock.as_deref().unwrap_or("clk")));
     text += &reset.as_ref().map_or("# With no `reset`, the core resets at power-up.\n".to_owned(), |reset| {
@@ -92,9 +102,13 @@ pub fn survey(design: Design, sources: &Sources, listed: &[(&str, Vec<String>)])
         text.extend(table.lines().map(|line| format!("{}\n", format!("{mark}{line}").trim_end())));
     }
     if machines.is_empty() && buses.is_empty() {
-        let ports = design.ports().filter(|port| Some(port.origin) != main && port.shape.is_packed());
-        let ports: Vec<_> = ports.map(|port| quoted(&port.path)).collect();
-        _ = write!(text, "\n# Recorded whenever one changes.\n[events.pins]\nsignals = [{}]\n", ports.join(", "));
+        // A testbench has no ports.
+        let of_top =
+            design.signals.iter().filter(|signal| !signal.path.contains('.') && design.ports().next().is_none());
+        let ports = design.ports().chain(of_top).filter(|port| Some(port.origin) != main && port.shape.is_packed());
+        let ports = ports.filter(|port| reset.as_ref().is_none_or(|reset| reset.trim_start_matches('!') != port.path));
+        let paths = quoted_list(ports.map(|port| &port.path));
+        _ = write!(text, "\n# Recorded whenever one changes.\n[events.pins]\nsignals = {paths}\n");
     }
     Survey { text, clock, reset, state_machines: machines.len(), buses: buses.len() }
 }
@@ -104,21 +118,18 @@ fn main_clock(design: &Design) -> Option<usize> {
     let mut registers = HashMap::<_, usize>::new();
     design.signals.iter().filter_map(|signal| signal.clock).for_each(|clock| *registers.entry(clock).or_default() += 1);
     let busiest = registers.into_iter().max_by_key(|&(clock, count)| (count, usize::MAX - clock));
-    let is_clock = |signal: &&Signal| ["clk", "clock"].iter().any(|word| signal.path.to_lowercase().contains(word));
+    let is_clock = |signal: &&Signal| is_clock_name(&signal.path);
     busiest.map(|(clock, _)| clock).or_else(|| design.ports().find(is_clock).map(|port| port.origin))
 }
 
 /// The top module's first signal that is named like a reset, ports first, as an expression that is true in reset.
 fn reset(design: &Design) -> Option<String> {
     let of_top = design.signals.iter().filter(|signal| !signal.path.contains('.'));
-    design.ports().chain(of_top).filter(|signal| signal.shape.bits() == 1).find_map(|signal| {
-        let name = signal.path.to_lowercase();
-        let (before, after) = name.split_once("reset").or_else(|| name.split_once("rst"))?;
-        let (before, after) = (before.rsplit('_').next()?, after.trim_start_matches('_').split('_').next()?);
-        let is_reset = ["", "a", "n", "p", "h", "s", "sys"].contains(&before) && after.len() <= 2;
-        let is_low = before == "n" || name.starts_with("n_") || ["n", "ni", "b", "l"].contains(&after);
-        is_reset.then(|| format!("{}{}", if is_low { "!" } else { "" }, signal.path))
-    })
+    design
+        .ports()
+        .chain(of_top)
+        .filter(|signal| signal.shape.bits() == 1)
+        .find_map(|signal| Some(format!("{}{}", if reset_level(&signal.path)? { "" } else { "!" }, signal.path)))
 }
 
 /// Registers that a `case` tests for named constants, and those with labels that are named as states.
@@ -135,8 +146,10 @@ fn state_machines(design: &Design, names: &mut Names) -> Vec<Finding> {
     let machines = design.signals.iter().filter(is_machine).filter(|signal| origins.insert(signal.origin));
     let finding = |signal: &Signal| {
         let name = names.unused(&last_names(&signal.path, 2));
-        let mut table =
-            format!("[events.{name}]\non = \"change\"\nfields.state = {{ signal = {}", quoted(&signal.path));
+        let mut table = format!(
+            "[events.{name}]\non = \"change\"\nmatch = [\"state\"]\nfields.state = {{ signal = {}",
+            quoted(&signal.path)
+        );
         if has_labels(signal) {
             table += " }\n";
         } else {
@@ -193,6 +206,15 @@ impl Names {
     fn unused(&mut self, wanted: &str) -> String {
         let mut names = [wanted.to_owned()].into_iter().chain((2..).map(|number| format!("{wanted}{number}")));
         names.find(|name| self.0.insert(name.clone())).expect("numbers do not run out")
+    }
+}
+
+/// As a TOML list, with a line for each of many.
+fn quoted_list<'a>(texts: impl Iterator<Item = &'a String>) -> String {
+    let texts: Vec<_> = texts.map(|text| quoted(text)).collect();
+    match texts.join(", ") {
+        line if line.len() <= LONGEST_LIST => format!("[{line}]"),
+        _ => format!("[\n  {},\n]", texts.join(",\n  ")),
     }
 }
 
