@@ -41,6 +41,9 @@ impl<'a, F: Fn(Event) -> bool> Feeder<'a, F> {
 
     /// Feeds the whole batch.
     pub fn all(&mut self, batch: &Batch, sink: &mut impl Sink) -> Result<(), Error> {
+        if batch.notices().len() == 0 {
+            return self.some(batch, 0..batch.events().len(), sink);
+        }
         let mut position = 0;
         batch.items().try_for_each(|item| match item {
             Item::Event(event) => {
@@ -90,19 +93,24 @@ impl<'a, F: Fn(Event) -> bool> Feeder<'a, F> {
     }
 }
 
-/// Reads the whole trace into `sink`.
+/// Reads the whole trace into `sink`, which may be spared the events of classes that are not `wanted`.
 pub(crate) fn feed(
     reading: &Reading,
+    wanted: &[bool],
     selects: impl Fn(Event) -> bool + Send,
     watcher: &mut dyn Watcher,
     sink: &mut impl Sink,
 ) -> Result<(), Error> {
-    let mut feeder = Feeder::new(reading, selects, watcher);
-    let take = |(): &mut (), batch: &Batch| {
-        feeder.begin(batch);
-        feeder.all(batch, sink)
+    let (mut feeder, wants_all) = (Feeder::new(reading, selects, watcher), !wanted.contains(&false));
+    let sift = |sieve: &mut Sieve, batch: &Batch| {
+        if !wants_all {
+            sieve.sift(batch, wanted);
+        }
     };
-    reading.trace.map_ordered(|| (), |(), _| {}, take)?;
+    reading.trace.map_ordered(Sieve::default, sift, |sieve, batch| {
+        feeder.begin(batch);
+        if wants_all { feeder.all(batch, sink) } else { feeder.sifted(batch, sieve, sink) }
+    })?;
     feeder.finish(sink)
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::metadata::{FieldType, Scope};
+use crate::metadata::{FieldType, Scale, Scope};
 use crate::plan::{Body, Words, unpack_span};
 use crate::stream::source::Source;
 use crate::{Class, Members, Notice, PacketInfo, Stream, Timestamp, Trace, Value};
@@ -72,6 +72,8 @@ pub(crate) struct PacketEntry {
     pub offset: usize,
     pub stream: usize,
     pub info: PacketInfo,
+    /// That of its clock.
+    pub scale: Option<Scale>,
     pub context: Range<usize>,
 }
 
@@ -351,7 +353,7 @@ impl<'a> Event<'a> {
     #[inline]
     pub fn timestamp(self) -> Option<Timestamp> {
         let cycles = self.record.cycles;
-        self.class().scale.map(|scale| Timestamp { cycles, nanoseconds: scale.nanoseconds(cycles) })
+        self.packet().entry().scale.map(|scale| Timestamp { cycles, nanoseconds: scale.nanoseconds(cycles) })
     }
 
     /// The packet it came in.

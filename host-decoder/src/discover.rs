@@ -1,7 +1,7 @@
 //! Finds the traces below a folder, and groups their files into streams.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
+use std::fs::{self, File, FileType};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use crate::{
 };
 
 const METADATA: &str = "metadata";
+const USUAL_METADATA_BYTES: usize = 16 << 10;
 
 /// A segment whose files are yet to be looked at.
 type Found = (Segment, Vec<StreamFile>);
@@ -22,10 +23,11 @@ pub(crate) fn open(root: &Path) -> Result<Trace, Error> {
     if !fs::metadata(root).map_err(Error::io(root))?.is_dir() {
         return Err(Error::NotAFolder(root.into()));
     }
-    let mut found = Vec::new();
+    let real = root.canonicalize().map_err(Error::io(root))?;
     // A link to a folder above would lead to traces that were not asked for.
-    let mut seen = root.canonicalize().map_err(Error::io(root))?.ancestors().skip(1).map(Path::to_owned).collect();
-    search(root, &mut seen, &mut Siblings::default(), &mut found)?;
+    let mut search = Search { seen: real.ancestors().skip(1).map(Path::to_owned).collect(), ..Search::default() };
+    search.folder(root, real)?;
+    let found = search.found;
     if found.is_empty() {
         return Err(Error::NoTrace(root.into()));
     }
@@ -36,7 +38,7 @@ pub(crate) fn from_bytes(metadata: Arc<Metadata>, files: impl IntoIterator<Item 
     let file = |(index, bytes)| StreamFile::new(format!("stream_{index}").into(), Some(bytes));
     let files: Vec<_> = files.into_iter().enumerate().map(file).collect();
     let is_live = files.is_empty();
-    let mut trace = assemble(vec![(Segment { path: PathBuf::new(), metadata: metadata.clone() }, files)])?;
+    let mut trace = assemble(vec![(Segment::new(PathBuf::new(), metadata.clone()), files)])?;
     if is_live {
         let firsts = first_classes(&metadata, 0).into_iter().enumerate();
         let stream = |(class, first_class)| Stream {
@@ -52,36 +54,50 @@ pub(crate) fn from_bytes(metadata: Arc<Metadata>, files: impl IntoIterator<Item 
     Ok(trace)
 }
 
-/// A folder that links lead to more than once is read once.
-fn search(
-    folder: &Path,
-    seen: &mut HashSet<PathBuf>,
-    siblings: &mut Siblings,
-    found: &mut Vec<Found>,
-) -> Result<(), Error> {
-    if !seen.insert(folder.canonicalize().map_err(Error::io(folder))?) {
-        return Ok(());
-    }
-    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries.map_err(Error::io(folder))?;
-    entries.retain(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    entries.sort_by_cached_key(fs::DirEntry::file_name);
-    let metadata = folder.join(METADATA);
-    if metadata.is_file() {
-        let paths = entries.iter().map(|entry| entry.path()).filter(|path| *path != metadata && path.is_file());
-        let files = paths.map(|path| StreamFile::new(path, None)).collect();
-        found.push((Segment { path: folder.into(), metadata: read_metadata(metadata, siblings)? }, files));
-    }
-    let mut folders: Vec<_> = entries.iter().map(fs::DirEntry::path).filter(|path| path.is_dir()).collect();
-    folders.sort_by_cached_key(|path| path.is_symlink());
-    folders.iter().try_for_each(|folder| search(folder, seen, siblings, found))
+#[derive(Default)]
+struct Search {
+    /// A folder that links lead to more than once is read once.
+    seen: HashSet<PathBuf>,
+    siblings: Siblings,
+    found: Vec<Found>,
 }
 
-fn read_metadata(path: PathBuf, siblings: &mut Siblings) -> Result<Arc<Metadata>, Error> {
-    let mut bytes = Vec::new();
-    let read = File::open(&path).and_then(|file| file.take(limits::METADATA_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.map_err(Error::io(&path))?;
-    siblings.parse(&bytes).map_err(|source| Error::Metadata { path, source })
+impl Search {
+    /// `real` is the same path without links.
+    fn folder(&mut self, folder: &Path, real: PathBuf) -> Result<(), Error> {
+        if !self.seen.insert(real.clone()) {
+            return Ok(());
+        }
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        for entry in fs::read_dir(folder).map_err(Error::io(folder))? {
+            let entry = entry.map_err(Error::io(folder))?;
+            let (name, own) = (entry.file_name(), entry.file_type());
+            let is_link = own.as_ref().is_ok_and(FileType::is_symlink);
+            match if is_link { fs::metadata(entry.path()).map(|it| it.file_type()) } else { own } {
+                _ if name.as_encoded_bytes().starts_with(b".") => {}
+                Ok(kind) if kind.is_file() => files.push(name),
+                Ok(kind) if kind.is_dir() => folders.push((is_link, name)),
+                _ => {}
+            }
+        }
+        files.sort_unstable();
+        if let Ok(index) = files.binary_search(&METADATA.into()) {
+            let segment = Segment::new(folder.into(), self.metadata(folder.join(files.remove(index)))?);
+            self.found.push((segment, files.iter().map(|name| StreamFile::new(folder.join(name), None)).collect()));
+        }
+        folders.sort_unstable();
+        folders.into_iter().try_for_each(|(is_link, name)| {
+            let path = folder.join(&name);
+            self.folder(&path, if is_link { path.canonicalize().map_err(Error::io(&path))? } else { real.join(name) })
+        })
+    }
+
+    fn metadata(&mut self, path: PathBuf) -> Result<Arc<Metadata>, Error> {
+        let mut bytes = Vec::with_capacity(USUAL_METADATA_BYTES);
+        let most = limits::METADATA_BYTES as u64 + 1;
+        File::open(&path).and_then(|file| file.take(most).read_to_end(&mut bytes)).map_err(Error::io(&path))?;
+        self.siblings.parse(bytes).map_err(|source| Error::Metadata { path, source })
+    }
 }
 
 /// Makes one segment of the folders that are chunks of one trace. Later chunks only add to the metadata.
@@ -126,16 +142,20 @@ fn first_classes(metadata: &Metadata, mut first: usize) -> Vec<usize> {
 fn assemble(found: Vec<Found>) -> Result<Trace, Error> {
     let (segments, classes, streams, notices) = Default::default();
     let mut trace = Trace { segments, classes, streams, notices, window: Window::default(), size: 0 };
-    for (segment, files) in found {
+    let mut first_of_plan = HashMap::new();
+    for (mut segment, files) in found {
         let (metadata, index) = (&segment.metadata, trace.segments.len());
         let version = metadata.odd_minor_version.map(NoticeKind::MinorVersion);
         trace.notices.extend(version.map(|kind| Notice::about(segment.path.join(METADATA).into(), kind)));
-        let firsts = first_classes(metadata, trace.classes.len());
-        for (stream, class) in metadata.streams.iter().enumerate() {
-            let scale = class.clock.map(|clock| metadata.clocks[clock].scale);
-            let class_of = |event| Class { metadata: metadata.clone(), segment: index, stream, event, scale };
-            trace.classes.extend((0..class.events.len()).map(class_of));
-        }
+        segment.first_class = *first_of_plan.entry(Arc::as_ptr(&metadata.plan)).or_insert_with(|| {
+            let first = trace.classes.len();
+            for (stream, class) in metadata.streams.iter().enumerate() {
+                let class_of = |event| Class { metadata: metadata.clone(), stream, event };
+                trace.classes.extend((0..class.events.len()).map(class_of));
+            }
+            first
+        });
+        let firsts = first_classes(metadata, segment.first_class);
         let mut streams: Vec<Stream> = Vec::new();
         let mut by_id = HashMap::new();
         for mut file in files {
@@ -146,7 +166,7 @@ fn assemble(found: Vec<Found>) -> Result<Trace, Error> {
             let at = if is_part { *by_id.entry((class, id)).or_insert(streams.len()) } else { streams.len() };
             if at == streams.len() {
                 let (metadata, first_class) = (metadata.clone(), firsts[class]);
-                streams.push(Stream { metadata, segment: index, class, id, first_class, files: Vec::new() });
+                streams.push(Stream { metadata, segment: index, class, id, first_class, files: Vec::with_capacity(1) });
             }
             streams[at].files.push(file);
         }

@@ -1,9 +1,10 @@
 //! A set of traces opened for reading.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::metadata::{Clock, EventClass, FieldType, Scale, Scope, StreamClass};
+use crate::metadata::{Clock, EventClass, FieldType, Scope, StreamClass};
 use crate::stream::packets::PacketStream;
 use crate::stream::source::StreamFile;
 use crate::{Error, Metadata, Notice, Reader, discover};
@@ -27,17 +28,16 @@ pub struct Segment {
     pub path: PathBuf,
     /// Its metadata.
     pub metadata: Arc<Metadata>,
+    pub(crate) first_class: usize,
 }
 
-/// An event class, with the stream class and the segment that it belongs to.
+/// An event class, with its stream class. Segments whose metadata differs only in what their writer recorded, and in
+/// where their clocks begin, have the same classes.
 #[derive(Clone)]
 pub struct Class {
     pub(crate) metadata: Arc<Metadata>,
-    pub(crate) segment: usize,
     pub(crate) stream: usize,
     pub(crate) event: usize,
-    /// That of its clock.
-    pub(crate) scale: Option<Scale>,
 }
 
 /// A sequence of packets, which may be spread over several files.
@@ -94,7 +94,7 @@ impl Trace {
         &self.segments
     }
 
-    /// The event classes of all segments. Segments may each have a class of the same name.
+    /// The event classes of all segments. Segments of different metadata may each have a class of the same name.
     #[inline]
     pub fn classes(&self) -> &[Class] {
         &self.classes
@@ -133,6 +133,17 @@ impl Trace {
     }
 }
 
+impl Segment {
+    pub(crate) fn new(path: PathBuf, metadata: Arc<Metadata>) -> Self {
+        Self { path, metadata, first_class: 0 }
+    }
+
+    /// Where its event classes are in [`Trace::classes`].
+    pub fn classes(&self) -> Range<usize> {
+        self.first_class..self.first_class + self.metadata.streams.iter().map(|it| it.events.len()).sum::<usize>()
+    }
+}
+
 impl Class {
     /// Its name, or `<unknown>` if it has none.
     pub fn name(&self) -> &str {
@@ -151,20 +162,9 @@ impl Class {
         &self.metadata.streams[self.stream]
     }
 
-    /// The metadata that declares it.
+    /// The metadata of the first segment that declares it.
     pub fn metadata(&self) -> &Metadata {
         &self.metadata
-    }
-
-    /// The index of its segment in [`Trace::segments`].
-    pub fn segment(&self) -> usize {
-        self.segment
-    }
-
-    /// The clock that its timestamps count.
-    #[inline]
-    pub fn clock(&self) -> Option<&Clock> {
-        self.stream().clock.map(|index| &self.metadata.clocks[index])
     }
 
     /// The structures that make up [`Event::words`](crate::Event::words), in order.

@@ -8,6 +8,7 @@ pub(crate) mod value;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -41,8 +42,8 @@ pub struct Catalog<'t> {
     pub(crate) subjects: Vec<usize>,
     pub(crate) elf: Option<Arc<Elf>>,
     kind_of_class: Vec<usize>,
-    /// By segment and ID.
-    kinds_of_stream_class: HashMap<(usize, u64), Arc<[usize]>>,
+    /// By the classes of its segment, and its ID.
+    kinds_of_stream_class: HashMap<(Range<usize>, u64), Arc<[usize]>>,
 }
 
 pub(crate) struct StreamEntry {
@@ -63,18 +64,23 @@ impl<'t> Catalog<'t> {
         let (mut kinds, mut kind_of_class) = (Vec::new(), Vec::new());
         let mut by_name: HashMap<&str, Vec<(&Class, usize)>> = HashMap::new();
         let mut by_stream_class: HashMap<_, Vec<usize>> = HashMap::new();
-        let mut hints = HashMap::new();
-        for class in trace.classes() {
-            let namesakes = by_name.entry(class.name()).or_default();
-            let known = namesakes.iter().find(|(other, _)| same_fields(class, other)).map(|(_, kind)| *kind);
-            let kind = known.unwrap_or_else(|| {
-                namesakes.push((class, kinds.len()));
-                let hints = hints.entry(class.segment()).or_insert_with(|| Hints::of(class.metadata()));
-                kinds.push(Kind::new(class, hints));
-                kinds.len() - 1
-            });
-            kind_of_class.push(kind);
-            by_stream_class.entry((class.segment(), class.stream().id)).or_default().push(kind);
+        for segment in trace.segments() {
+            // Segments that share their classes add none.
+            if segment.classes().end <= kind_of_class.len() {
+                continue;
+            }
+            let hints = Hints::of(&segment.metadata);
+            for class in &trace.classes()[segment.classes()] {
+                let namesakes = by_name.entry(class.name()).or_default();
+                let known = namesakes.iter().find(|(other, _)| same_fields(class, other)).map(|(_, kind)| *kind);
+                let kind = known.unwrap_or_else(|| {
+                    namesakes.push((class, kinds.len()));
+                    kinds.push(Kind::new(class, &hints));
+                    kinds.len() - 1
+                });
+                kind_of_class.push(kind);
+                by_stream_class.entry((segment.classes(), class.stream().id)).or_default().push(kind);
+            }
         }
         by_stream_class.values_mut().for_each(|kinds| kinds.sort_unstable());
         let kinds_of_stream_class = by_stream_class.into_iter().map(|(key, kinds)| (key, kinds.into())).collect();
@@ -92,7 +98,8 @@ impl<'t> Catalog<'t> {
             .map(|file| StreamEntry { name: file.strip_prefix(root).unwrap_or(file).to_string_lossy().into_owned() });
 
         let mut spans: Vec<Span> = Vec::new();
-        for span in trace.segments().iter().flat_map(|segment| Span::declared_in(&segment.metadata)) {
+        let unlike = trace.segments().chunk_by(|a, b| a.classes() == b.classes()).map(|alike| &alike[0]);
+        for span in unlike.flat_map(|segment| Span::declared_in(&segment.metadata)) {
             if spans.iter().all(|other| other.name != span.name) {
                 spans.push(span);
             }
@@ -184,7 +191,8 @@ impl<'t> Catalog<'t> {
 
     /// The kinds that a stream class of a segment may carry, ascending.
     pub(crate) fn kinds_in(&self, segment: usize, stream_class_id: u64) -> Arc<[usize]> {
-        self.kinds_of_stream_class.get(&(segment, stream_class_id)).cloned().unwrap_or_default()
+        let classes = self.trace.segments()[segment].classes();
+        self.kinds_of_stream_class.get(&(classes, stream_class_id)).cloned().unwrap_or_default()
     }
 
     /// Those of `kinds` that count as having fired: the core's bookkeeping only if nothing else is asked for.

@@ -118,8 +118,11 @@ impl<'c> Check<'c> {
     /// Gives `judge` the events that bear on an expectation, and counts all that are selected.
     fn read(&self, reading: &Reading, judge: &mut Judge, watcher: &mut dyn Watcher) -> Result<u64, Error> {
         let (selection, catalog) = (self.selection, self.selection.catalog);
-        let bears =
-            |kind| !judge.sequences.is_empty() || self.roles.has_marks(kind) || !self.parts[kind].rules.is_empty();
+        let bears = |kind| {
+            judge.sequences.iter().any(|it| it.reads(kind))
+                || self.roles.has_marks(kind)
+                || !self.parts[kind].rules.is_empty()
+        };
         let wanted = catalog.by_class(bears);
         let sift = |(sieve, count): &mut (Sieve, usize), batch: &Batch| {
             sieve.sift(batch, &wanted);

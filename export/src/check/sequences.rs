@@ -24,6 +24,10 @@ impl<'c> Sequence<'c> {
         Self { rule: index, pursuit: pursuit.expect("the rule has fitted its condition"), start: coverage.window.0 }
     }
 
+    pub fn reads(&self, kind: usize) -> bool {
+        self.pursuit.reads(kind)
+    }
+
     pub fn event(&mut self, sample: Sample, text: &TextFormat, rule: &CountRule, tally: &mut Tally) {
         let quote = || if tally.offences.wants_quotes() { text.event(sample.event) } else { String::new() };
         self.pursuit.event(sample, || (sample.selected, quote()));

@@ -86,11 +86,13 @@ impl<'c> Follower<'c> {
         Self { elf, probes, breaks: Breaks::new(coverage, Merge::ByTime), lanes: Vec::new() }
     }
 
+    #[inline]
     fn lane(lanes: &mut Vec<Vec<Lane>>, Place { probe, track }: Place) -> &mut Lane {
-        lanes.resize_with(lanes.len().max(track + 1), Vec::new);
-        let lanes = &mut lanes[track];
-        lanes.resize_with(lanes.len().max(probe + 1), Lane::default);
-        &mut lanes[probe]
+        if lanes.get(track).is_none_or(|lanes| lanes.len() <= probe) {
+            lanes.resize_with(lanes.len().max(track + 1), Vec::new);
+            lanes[track].resize_with(probe + 1, Lane::default);
+        }
+        &mut lanes[track][probe]
     }
 
     #[inline]

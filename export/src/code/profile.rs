@@ -72,9 +72,10 @@ impl Profile {
         let Some(elf) = selection.catalog.elf.as_deref().filter(|_| !probes.is_empty()) else { return Ok(Vec::new()) };
         let reading = Reading::new(selection.catalog);
         let tallies = probes.iter().map(|probe| Tally::new(elf, probe)).collect();
+        let wanted = selection.catalog.by_class(|kind| probes.iter().any(|probe| probe.index == kind));
         let follower = Follower::new(elf, probes, reading.coverage.clone());
         let mut profiler = Profiler { follower, tallies: Tallies { tallies, open: HashMap::new() } };
-        feed(&reading, |event| selection.contains(event), &mut Unwatched, &mut profiler)?;
+        feed(&reading, &wanted, |event| selection.contains(event), &mut Unwatched, &mut profiler)?;
         profiler.follower.finish(&mut profiler.tallies);
         let tallies = profiler.tallies.tallies.iter().zip(&profiler.follower.probes);
         Ok(tallies.map(|(tally, probe)| tally.sum_up(elf, probe, selection.contains_all(probe.index))).collect())
@@ -188,7 +189,9 @@ impl Tally {
 
     #[inline]
     fn ticks_of(&mut self, track: usize) -> &mut u64 {
-        self.ticks.resize(self.ticks.len().max(track + 1), 0);
+        if self.ticks.len() <= track {
+            self.ticks.resize(track + 1, 0);
+        }
         &mut self.ticks[track]
     }
 

@@ -19,6 +19,7 @@ pub enum Flow {
 
 impl Elf {
     /// What the instruction at `address` does, and the address after it; `None` if there is no RISC-V code there.
+    #[inline]
     pub(super) fn flow_at(&self, address: u64) -> Option<(Flow, u64)> {
         self.code.iter().find_map(|code| {
             let bytes = code.bytes.get(usize::try_from(address.checked_sub(code.start)?).ok()?..)?;
@@ -52,6 +53,7 @@ fn through_register(destination: u32, source: u32) -> Flow {
     }
 }
 
+#[inline]
 fn full(word: u32, at: impl Fn(i64) -> u64) -> Flow {
     let destination = bits(word, 7, 5);
     match bits(word, 0, 7) {

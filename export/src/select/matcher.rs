@@ -125,6 +125,11 @@ impl<'c, T: Clone> Matcher<'c, T> {
         &self.events
     }
 
+    /// Whether it does anything with events of `kind`.
+    pub(crate) fn reads(&self, kind: usize) -> bool {
+        self.uses[kind].is_read
+    }
+
     /// Those of them whose value it reads.
     pub fn states(&self) -> &[usize] {
         &self.states

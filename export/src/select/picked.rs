@@ -32,7 +32,8 @@ impl Picked {
         let unreadable = |error: Error| QueryError::Mismatch(error.to_string());
         let reading = Reading::looking_back(catalog, &[], true).map_err(unreadable)?;
         let mut picker = Picker(Pursuit::new(catalog, reading.coverage.clone(), condition, false)?);
-        feed(&reading, |_| true, &mut Silent, &mut picker).map_err(unreadable)?;
+        let wanted = catalog.by_class(|kind| picker.0.reads(kind));
+        feed(&reading, &wanted, |_| true, &mut Silent, &mut picker).map_err(unreadable)?;
         picker.0.finish();
 
         let mut places = vec![Vec::new(); catalog.kinds.len()];

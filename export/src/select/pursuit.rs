@@ -49,7 +49,12 @@ impl<'c, T: Clone> Pursuit<'c, T> {
         Ok(())
     }
 
-    /// Takes every event in time order.
+    /// Whether it needs the events of `kind`.
+    pub fn reads(&self, kind: usize) -> bool {
+        self.runs.first().is_some_and(|run| run.matcher.reads(kind))
+    }
+
+    /// Takes, in time order, at least those that it reads and the last of each stream.
     pub fn event(&mut self, Sample { event, tick, .. }: Sample, witness: impl FnOnce() -> T) {
         self.breaks.enter(event.packet().stream_index());
         while let Some(due) = self.breaks.due(tick) {

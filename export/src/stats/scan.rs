@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tracefab_decoder::{Batch, Event, Item, Notice};
+use tracefab_decoder::{Batch, Event, Group, Item, Notice};
 
 use crate::Selection;
 use crate::timeline::{Mark, Roles};
@@ -22,9 +22,11 @@ pub enum Note {
 
 pub fn scan(selection: &Selection, roles: &Roles, counters: &Counters, batch: &Batch) -> Vec<Note> {
     let catalog = selection.catalog;
-    let has_totals = batch.groups().any(|group| counters.kinds.contains(&catalog.kind_of_class(group.class_index())));
-    if batch.notices().len() == 0 && !has_totals {
-        return Vec::from_iter(scan_run(selection, roles, batch, 0..batch.events().len()));
+    if batch.notices().len() == 0 {
+        let totals =
+            batch.groups().filter(|group| counters.kinds.contains(&catalog.kind_of_class(group.class_index())));
+        let totals = totals.flat_map(Group::events).filter_map(|event| counters.read(event, catalog.kind_of(event)));
+        return totals.map(Note::Total).chain(scan_run(selection, roles, batch, 0..batch.events().len())).collect();
     }
     let (mut notes, mut run) = (Vec::new(), 0..0);
     for item in batch.items() {

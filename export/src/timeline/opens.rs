@@ -26,7 +26,9 @@ impl<T> Opens<T> {
             self.large.insert((key, age), open);
             return;
         }
-        self.small.resize_with(self.small.len().max(key as usize + 1), VecDeque::new);
+        if self.small.len() <= key as usize {
+            self.small.resize_with(key as usize + 1, VecDeque::new);
+        }
         match &mut self.small[key as usize] {
             same if same.front().is_some_and(|(oldest, _)| age < *oldest) => same.push_front((age, open)),
             same => same.push_back((age, open)),
@@ -67,6 +69,10 @@ impl<T> Opens<T> {
         for (key, same) in (0..).zip(&mut self.small) {
             old.extend(same.drain(..same.partition_point(|it| it.0 < age)).map(|(age, open)| (age, key, open)));
             same.shrink_to(2 * same.len() + 8);
+        }
+        // Each run of a trace has its own, and ends with this.
+        if self.len == old.len() as u64 {
+            self.small = Vec::new();
         }
         self.len -= old.len() as u64;
         old.sort_by_key(|(age, ..)| *age);

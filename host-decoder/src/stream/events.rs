@@ -259,7 +259,8 @@ impl<'t> EventCursor<'t> {
         batch.words.extend_from_slice(context);
         let context = first..batch.words.len();
         batch.weight += context.len() + Batch::EVENT_WEIGHT;
-        batch.packets.push(PacketEntry { source: source.clone(), offset: *offset, stream, info: *info, context });
+        let (source, scale) = (source.clone(), batch.trace.streams[stream].clock().map(|clock| clock.scale));
+        batch.packets.push(PacketEntry { source, offset: *offset, stream, info: *info, scale, context });
         current.entry = Some((batch.serial, batch.packets.len() as u32 - 1));
         batch.packets.len() as u32 - 1
     }

@@ -1,6 +1,7 @@
 //! The bytes of a stream file.
 
 use std::fs::File;
+use std::io::Read;
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,6 +9,9 @@ use std::sync::Arc;
 use memmap2::Mmap;
 
 use crate::Error;
+
+/// A smaller file is read in less time than it takes to map it.
+const MAPPED_FROM_BYTES: u64 = 32 << 10;
 
 pub(crate) enum Source {
     Mapped(Mmap),
@@ -99,8 +103,16 @@ impl StreamFile {
         if let Some(memory) = &self.memory {
             return Ok(memory.clone());
         }
-        // SAFETY: trace files are only ever appended to, as `Trace::open` documents.
-        let map = File::open(&self.path).and_then(|file| unsafe { Mmap::map(&file) });
-        Ok(Arc::new(Source::Mapped(map.map_err(Error::io(&*self.path))?)))
+        let open = || {
+            let file = File::open(&self.path)?;
+            let size = file.metadata()?.len();
+            if size < MAPPED_FROM_BYTES {
+                let mut bytes = Vec::with_capacity(size as usize);
+                return file.take(size).read_to_end(&mut bytes).map(|_| Source::Memory(bytes));
+            }
+            // SAFETY: trace files are only ever appended to, as `Trace::open` documents.
+            unsafe { Mmap::map(&file) }.map(Source::Mapped)
+        };
+        open().map(Arc::new).map_err(Error::io(&*self.path))
     }
 }

@@ -53,7 +53,8 @@ pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut 
     written.send(parquet.group.clone()).expect("the receiver is in `parquet`");
     std::thread::scope(|scope| {
         let writer = scope.spawn(|| groups::write_all(&mut file, to_write, written));
-        let fed = feed(&reading, |event| selection.contains(event), watcher, &mut parquet);
+        let wanted = selection.catalog.by_class(|kind| selection.may_contain(kind));
+        let fed = feed(&reading, &wanted, |event| selection.contains(event), watcher, &mut parquet);
         let fed = fed.and_then(|()| if parquet.group.timed.is_empty() { Ok(()) } else { parquet.write_group() });
         drop(parquet);
         // If the writer failed, that is why feeding stopped.

@@ -57,7 +57,10 @@ impl<'a> Lexer<'a> {
             [b'0'..=b'9', ..] => number(self.word()?).map(Token::Number),
             [first, ..] if is_word_byte(first) => self.word().map(Token::Word),
             [first, ..] => {
-                let symbol = SYMBOLS.into_iter().find(|symbol| self.rest.starts_with(symbol.as_bytes()));
+                let symbol = SYMBOLS
+                    .into_iter()
+                    .filter(|it| it.as_bytes()[0] == first)
+                    .find(|it| self.rest.starts_with(it.as_bytes()));
                 let symbol = symbol.ok_or_else(|| format!("unexpected character {:?}", char::from(first)))?;
                 self.take(symbol.len());
                 Ok(Token::Symbol(symbol))
@@ -87,7 +90,10 @@ impl<'a> Lexer<'a> {
                         .ok_or("a comment is not closed; the metadata may be only partly written")?
                 }
                 [b'/', b'/', ..] => memchr::memchr(b'\n', self.rest).unwrap_or(self.rest.len()),
-                [b' ' | b'\t'..=b'\r', ..] => 1,
+                [blank @ (b' ' | b'\t'..=b'\r'), rest @ ..] => {
+                    (self.line, self.rest) = (self.line + usize::from(*blank == b'\n'), rest);
+                    continue;
+                }
                 _ => return Ok(()),
             };
             self.line += self.take(length).iter().filter(|&&byte| byte == b'\n').count();
@@ -98,6 +104,7 @@ impl<'a> Lexer<'a> {
         self.take(1);
         let mut text = Vec::new();
         loop {
+            text.extend_from_slice(self.take_while(usize::MAX, |byte| ![quote, 0, b'\n', b'\\'].contains(&byte)));
             match *self.rest {
                 [] | [b'\n', ..] | [b'\\'] => {
                     return Err("a string is not closed; the metadata may be only partly written".into());
