@@ -7,9 +7,12 @@ use tracefab_hdl::integration::{self, DesignFiles};
 use tracefab_metadata_gen::Ctf;
 use tracefab_schema::Layout;
 
+/// What to generate besides the core and its metadata, and in which dialect.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// The dialect of the metadata.
     pub ctf: Ctf,
+    /// The wrappers to add.
     pub wrappers: Vec<Wrapper>,
 }
 
@@ -32,9 +35,12 @@ pub enum Wrapper {
     FusesocGenerator,
 }
 
+/// A generated file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct File {
+    /// Its name in the output folder.
     pub name: String,
+    /// Its contents.
     pub text: String,
     /// A few words for the user.
     pub purpose: &'static str,
@@ -43,9 +49,13 @@ pub struct File {
 /// A core and all that goes with it. It prints as a summary: files, ports, memory and event rate.
 #[derive(Clone, Debug)]
 pub struct Bundle {
+    /// That of the schema.
     pub layout: Layout,
+    /// All that is to be written.
     pub files: Vec<File>,
+    /// Those of the core.
     pub ports: Vec<Port>,
+    /// The bits that the core keeps in block RAM.
     pub memory_bits: u64,
     /// What the core takes of the schema's `family`, if it names one.
     pub resources: Option<tracefab_hdl::Resources>,

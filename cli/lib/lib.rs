@@ -22,16 +22,27 @@ pub use json_schema::json_schema;
 pub use tracefab_metadata_gen::Ctf;
 pub use tracefab_schema as schema;
 
+/// Why nothing was generated.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// The schema cannot be read, or has a mistake.
     #[error(transparent)]
     Schema(#[from] schema::Error),
+    /// A file cannot be written.
     #[error("cannot write {}", path.display())]
-    Write { path: PathBuf, source: io::Error },
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// This file of the user's is in the way.
     #[error("{} is not a file that tracefab generated, and would be lost; move it, or choose another folder", .0.display())]
     ForeignFile(PathBuf),
+    /// This folder holds a trace of another core.
     #[error("{} is a trace of another core, and new metadata would make it unreadable; choose another folder", .0.display())]
     ForeignTrace(PathBuf),
+    /// The schema does not allow [`Wrapper::Cocotb`].
     #[error(
         "a top level for cocotb needs [design], a top module with plain ports, and a stream or a UART with no console"
     )]

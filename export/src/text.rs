@@ -56,6 +56,12 @@ struct Line {
     rest: Program,
 }
 
+impl std::fmt::Debug for TextFormat<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("TextFormat").field("options", &self.options).finish_non_exhaustive()
+    }
+}
+
 impl<'t> TextFormat<'t> {
     /// A format for the events of `trace`.
     pub fn new(trace: &'t Trace, options: &TextOptions) -> Self {

@@ -25,7 +25,9 @@ pub use start::Start;
 use tracefab_schema::Layout;
 
 /// A generated core.
+#[derive(Debug)]
 pub struct Core {
+    /// All its modules.
     pub verilog: String,
     /// The top module's ports, in order.
     pub ports: Vec<Port>,
@@ -37,10 +39,12 @@ pub struct Core {
     pub constraints: Option<Constraints>,
 }
 
+/// The core for `layout`.
 pub fn generate(layout: &Layout) -> Core {
     generate_with(layout, &Start::default())
 }
 
+/// The same, with counters that begin at `start`.
 pub fn generate_with(layout: &Layout, start: &Start) -> Core {
     let verilog = top::describe(layout, start);
     let constraints = Constraints::new(&layout.schema, &verilog.crossings);

@@ -7,7 +7,9 @@ pub struct Start {
     pub time: u64,
     /// Idle cycles that are taken to have passed by then; at most `time`.
     pub gap: u64,
+    /// The count of discarded events.
     pub discarded: u64,
+    /// The number of the first packet.
     pub sequence: u64,
 }
 

@@ -78,7 +78,7 @@ pub(crate) struct PacketEntry {
 }
 
 /// An event or a notice.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Item<'a> {
     /// An event.
     Event(Event<'a>),

@@ -34,10 +34,9 @@
 //! | Learn what time and which events a capture covers | [`Segment::provenance`] |
 //! | Decode packets as they arrive | [`Metadata::packet_info`], [`PacketDecoder`] |
 
-#![deny(missing_docs)]
-
 mod batch;
 mod compressed;
+mod debug;
 mod discover;
 mod error;
 pub mod limits;

@@ -79,14 +79,19 @@ pub const SHARE: &Scale =
 /// Why a text is no quantity.
 #[derive(Debug, thiserror::Error)]
 pub enum Problem {
+    /// As in `fast`.
     #[error("it does not start with a number")]
     NoNumber,
+    /// As in `100` for a frequency.
     #[error("it has no unit")]
     NoUnit,
+    /// As in `5 ns` for a plain number.
     #[error("nothing may follow its digits")]
     UnwantedUnit,
+    /// With the units that would do.
     #[error("its unit is not one of: {0}")]
     UnknownUnit(String),
+    /// As in `1,500`.
     #[error("its comma could be a decimal point or separate thousands")]
     AmbiguousComma,
 }

@@ -34,6 +34,7 @@ impl Ctf {
     }
 }
 
+/// The text names neither dialect of CTF.
 #[derive(Debug, thiserror::Error)]
 #[error("the CTF versions are 1.8 and 2")]
 pub struct UnknownVersion;

@@ -6,15 +6,28 @@ use std::{fmt, io};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
+/// Why a schema cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// Its file cannot be read.
     #[error("cannot read the schema {}", path.display())]
-    Read { path: PathBuf, source: io::Error },
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// It has a mistake.
     #[error(transparent)]
     Mistake(Box<Diagnostic>),
     /// A mistake in a trigger that is not in the file.
     #[error("{cause}\nhelp: {suggestion}")]
-    Trigger { cause: String, suggestion: String },
+    Trigger {
+        /// What is wrong.
+        cause: String,
+        /// How to mend it.
+        suggestion: String,
+    },
 }
 
 /// A mistake in a schema. It prints as cause, place, underlined text and suggestion.
@@ -24,7 +37,9 @@ pub struct Diagnostic {
     pub line: usize,
     /// The bytes of the schema that are underlined.
     pub span: Range<usize>,
+    /// What is wrong.
     pub cause: String,
+    /// How to mend it.
     pub suggestion: String,
     rendered: String,
 }

@@ -9,12 +9,14 @@ use crate::model::Strobe;
 pub const TOTAL_EVENT: &str = "tracefab:total";
 /// The internal ports of that event's two fields.
 pub const TOTAL_COUNTER_PORT: &str = "total counter";
+/// The second of those ports.
 pub const TOTAL_VALUE_PORT: &str = "total value";
 
 /// The width of an instrument's count of open spans.
 pub const OPEN_BITS: u32 = 16;
 /// The report of a span with a key also counts the open ones of each of this many keys, from 0, modulo 16.
 pub const COUNTED_KEYS: u32 = 4;
+/// The width of each of those counts.
 pub const KEY_COUNT_BITS: u32 = 4;
 /// Bursts, or spans with keys, that an instrument follows at once unless the schema says.
 pub const USUAL_OUTSTANDING: u32 = 16;
@@ -24,7 +26,9 @@ pub const USUAL_OUTSTANDING: u32 = 16;
 pub struct Instruments {
     /// Inputs that the instruments read. Events may record some of them too.
     pub inputs: Vec<Input>,
+    /// Those of its pipelined buses.
     pub latches: Vec<Latch>,
+    /// One for each tap that asks for it.
     pub monitors: Vec<Monitor>,
     /// A counter's position is its number in the trace.
     pub counters: Vec<Counter>,
@@ -35,7 +39,9 @@ pub struct Instruments {
 /// A port and its width.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Input {
+    /// Its name.
     pub port: String,
+    /// Its width.
     pub bits: u32,
 }
 
@@ -56,6 +62,7 @@ pub struct Latch {
     pub port: String,
     /// The one-bit input that loads it.
     pub enable: String,
+    /// What it takes.
     pub value: Latched,
 }
 
@@ -73,6 +80,7 @@ pub enum Latched {
 pub struct Counter {
     /// The event, `event.field`, channel or span that it is about.
     pub subject: String,
+    /// What it adds up.
     pub measure: Measure,
 }
 
@@ -86,7 +94,14 @@ pub enum Measure {
     /// How often the event that is the subject found no room.
     Discarded,
     /// A number field, each time that its event happened.
-    Sum { event: String, field: Input, signed: bool },
+    Sum {
+        /// The event's name.
+        event: String,
+        /// The field's port.
+        field: Input,
+        /// Whether the field may be negative.
+        signed: bool,
+    },
     /// Cycles in which a channel offered a transfer that was not taken.
     Stalled(Vec<Strobe>),
     /// The bytes that a channel's transfers move.
@@ -113,12 +128,15 @@ pub enum Cause {
 /// The bytes of one transfer.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Bytes {
+    /// Always this many.
     Fixed(u32),
     /// One for each bit set.
     Lanes(Input),
     /// `length + 1` beats, or one, of two to the power of `size` bytes.
     Beats {
+        /// The input that gives it, if the bus has bursts.
         length: Option<Input>,
+        /// The input that gives it.
         size: Input,
     },
 }
@@ -162,6 +180,7 @@ impl fmt::Display for Counter {
 pub struct Monitor {
     /// The tap's name, which its ports start with.
     pub tap: String,
+    /// The channels that it watches.
     pub handshakes: Vec<Handshake>,
     /// The most cycles in a row that a transfer may wait.
     pub stall_limit: Option<u32>,
@@ -187,6 +206,7 @@ pub struct Phases {
 /// One channel's offer, and the answer to it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Handshake {
+    /// Its name in the bus's standard, such as `aw`.
     pub channel: String,
     /// The levels with which a transfer is on offer.
     pub offer: Vec<Strobe>,
@@ -201,10 +221,13 @@ pub struct Handshake {
 /// What ties an AXI bus's channels together.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transactions {
+    /// Whether the bus has the channels for writing.
     pub has_writes: bool,
+    /// Whether it has those for reading.
     pub has_reads: bool,
     /// Not on AXI4-Lite.
     pub has_bursts: bool,
+    /// Whether its transactions have IDs.
     pub has_ids: bool,
     /// Bursts in each direction that can be followed at once.
     pub outstanding: u32,

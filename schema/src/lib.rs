@@ -1,5 +1,6 @@
 //! The tracefab schema and the wire layout derived from it.
 
+mod check;
 pub mod control;
 mod error;
 mod family;

@@ -11,14 +11,16 @@ pub use crate::link::{JtagPort, Link};
 /// [`Schema::flush`] unless the schema gives one.
 pub const DEFAULT_FLUSH: Duration = Duration::from_millis(20);
 
-/// A checked schema.
+/// A schema. The parser gives a valid one, and [`Layout::new`](crate::Layout::new) checks any other.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Schema {
     /// The Verilog module's name, and the prefix of every module inside it.
     pub name: String,
     /// The main clock first, then the entries of `[clocks]`. Each is one CTF stream.
     pub domains: Vec<Domain>,
+    /// The form of each event's header.
     pub header: HeaderKind,
+    /// That of every field.
     pub byte_order: ByteOrder,
     /// The FPGA that the core is fitted to.
     pub family: Option<Family>,
@@ -28,19 +30,25 @@ pub struct Schema {
     pub rate: Option<f64>,
     /// Packed trace held on chip for each stream; `None` is 4 KiB, or more if the events need it.
     pub buffer_bytes: Option<u32>,
+    /// How long an event may wait in a packet that is not full.
     pub flush: Duration,
+    /// `None` is plain CTF.
     pub compress: Option<Compress>,
+    /// How the trace leaves the chip.
     pub link: Link,
     /// Whether a host or a CPU can change settings at run time.
     pub control: bool,
     /// The port through which firmware writes events, controls the core or drains it.
     pub cpu_port: Option<BusProtocol>,
+    /// `None` is a core that only streams.
     pub recorder: Option<Recorder>,
     /// In file order, taps expanded. Then a recorder's [`Firing::TriggerMark`], and each [`Firing::Report`].
     pub events: Vec<Event>,
     /// Sampled when a packet closes. Scalars of at most 64 bits, in the main domain.
     pub packet_context: Vec<Field>,
+    /// The user's entries for the metadata's `env`.
     pub env: Vec<(String, EnvValue)>,
+    /// Those of `[spans]` and of the taps.
     pub spans: Vec<Span>,
     /// With `[design]`: what drives each input. It has no bearing on the core or its trace.
     pub wiring: Option<tracefab_design::Wiring>,
@@ -87,11 +95,13 @@ pub struct Compress {
 pub struct Domain {
     /// `None` for the main clock.
     pub name: Option<String>,
+    /// Its frequency.
     pub hz: u64,
     /// Fields recorded with every event of the domain.
     pub context: Vec<Field>,
     /// Whether every event also records the domain's own cycle count, as the context field `cycle`.
     pub counts_cycles: bool,
+    /// Its counters and bus monitors.
     pub instruments: Instruments,
 }
 
@@ -112,28 +122,39 @@ impl Domain {
     }
 }
 
+/// The layout of an event's ID and timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HeaderKind {
+    /// As few bits as the schema allows.
     Dense,
+    /// CTF's compact header, for few event classes.
     Type1,
+    /// CTF's header for many event classes.
     Type2,
 }
 
+/// The order of a field's bytes, and of the bits in each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ByteOrder {
+    /// The least significant first.
     Little,
+    /// The most significant first.
     Big,
 }
 
+/// The bus of a CPU port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BusProtocol {
+    /// AXI4-Lite.
     Axi4Lite,
+    /// Wishbone.
     Wishbone,
 }
 
 /// The flight recorder's optional parts and its settings after reset.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Recorder {
+    /// Wait for a trigger from reset on.
     pub armed: bool,
     /// Arm again once a window has been sent.
     pub rearm: bool,
@@ -165,23 +186,32 @@ pub struct Recorder {
 /// The mask and value that a field under `match` has after reset.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pattern {
+    /// The event's name.
     pub event: String,
+    /// The field's name.
     pub field: String,
+    /// The bits that are compared.
     pub mask: u64,
+    /// What they must be.
     pub value: u64,
 }
 
+/// A type of event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
+    /// As traces show it.
     pub name: String,
     /// Unique in the schema.
     pub id: u32,
     /// Index into [`Schema::domains`].
     pub domain: usize,
+    /// When it happens.
     pub firing: Firing,
     /// The tap that it is a channel of.
     pub tap: Option<String>,
+    /// Fields that come before the others, in CTF's event context.
     pub context: Vec<Field>,
+    /// Its payload.
     pub fields: Vec<Field>,
     /// Names of the scalar or wide members of `fields` that have a run-time mask and value.
     pub matches: Vec<String>,
@@ -217,6 +247,7 @@ pub const LOG_LEVELS: [&str; 15] = [
     "debug",
 ];
 
+/// When an event happens.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Firing {
     /// In each cycle in which all of these one-bit inputs have their level. Events may share inputs.
@@ -235,7 +266,10 @@ pub enum Firing {
     TriggerMark,
     /// In a window's first cycle, after a loss, and when the host asks. `of` is the index of the `"change"` event whose
     /// value it gives, if it is one's.
-    Report { of: Option<usize> },
+    Report {
+        /// An index into [`Schema::events`].
+        of: Option<usize>,
+    },
 }
 
 impl Firing {
@@ -245,25 +279,33 @@ impl Firing {
     }
 }
 
+/// A one-bit input that an event waits for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Strobe {
+    /// The input's name.
     pub port: String,
+    /// Whether it must be high.
     pub level: bool,
 }
 
+/// A value that is recorded with an event.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
+    /// As traces show it.
     pub name: String,
     /// The input that carries it. Fields of one domain may share a port of the same width.
     /// A structure has no port of its own; a dynamic array also has [`Field::length_port`].
     pub port: String,
+    /// Its type.
     pub ty: Type,
+    /// What it stands for.
     pub show: Show,
 }
 
 /// What a field's number stands for, which decides how readers show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Show {
+    /// Just a number.
     Value,
     /// A level, which timelines draw as a graph.
     Counter,
@@ -283,34 +325,47 @@ impl Field {
 pub enum Type {
     /// 1 to 1,024 bits; enumerations at most 64.
     Integer {
+        /// Its width.
         bits: u32,
+        /// Whether it is in two's complement.
         signed: bool,
+        /// The base to show it in: 2, 8, 10 or 16.
         base: u32,
+        /// The names of its values.
         labels: Option<Enumeration>,
     },
+    /// One bit.
     Bool,
     /// 32 or 64 bits.
     Float {
+        /// Its width.
         bits: u32,
     },
     /// Ends at the first zero byte, or after `max_bytes`.
     String {
+        /// The bytes of its port.
         max_bytes: u32,
     },
     /// Elements are neither structures nor dynamic arrays.
     Array {
+        /// The type of each.
         element: Box<Type>,
+        /// How many.
         length: u32,
     },
     /// Elements are neither structures nor dynamic arrays. The trace has a field `<name>_length` before it.
     DynamicArray {
+        /// The type of each.
         element: Box<Type>,
+        /// The most that its port has room for.
         max_length: u32,
     },
+    /// Fields that belong together.
     Struct(Vec<Field>),
 }
 
 impl Type {
+    /// Whether it is an integer that may be negative.
     pub fn is_signed(&self) -> bool {
         matches!(self, Type::Integer { signed: true, .. })
     }
@@ -329,31 +384,43 @@ impl Type {
     }
 }
 
+/// Names for the values of an integer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Enumeration {
+    /// Its key in `[enums]`.
     pub name: String,
+    /// In the order of the schema.
     pub labels: Vec<Label>,
 }
 
 /// A name for the values `first..=last`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Label {
+    /// As traces show it.
     pub name: String,
+    /// The least of them.
     pub first: i128,
+    /// The greatest.
     pub last: i128,
 }
 
+/// A value in `[env]`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum EnvValue {
+    /// A whole number.
     Integer(i64),
+    /// A string.
     Text(String),
 }
 
 /// The time from one event to another, for latency statistics and timelines.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Span {
+    /// As `stats` shows it.
     pub name: String,
+    /// The name of the event that begins it.
     pub begin: String,
+    /// The name of the event that ends it.
     pub end: String,
     /// A field of `end` that must not be zero, such as AXI's `last`.
     pub end_flag: Option<String>,

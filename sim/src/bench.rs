@@ -20,7 +20,9 @@ const SETTLING_EDGES: u128 = 100;
 /// The state of a domain's reset input, from the next falling edge of its clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reset {
+    /// It is high.
     Held,
+    /// It is low.
     Released,
     /// For a further domain: held until edge 0 of the main clock.
     WithMain,
@@ -38,6 +40,12 @@ pub struct Bench {
     /// While it runs, it gives the inputs, and the edges of the further clocks.
     design: Option<Design>,
     aftermath: Option<Aftermath>,
+}
+
+impl std::fmt::Debug for Bench {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Bench").field("now", &self.now).finish_non_exhaustive()
+    }
 }
 
 struct Domain {
@@ -120,6 +128,7 @@ impl Bench {
         &mut self.core
     }
 
+    /// What the inputs of `domain` have now.
     pub fn probes(&self, domain: usize) -> &Probes {
         &self.domains[domain].probes
     }
@@ -141,6 +150,7 @@ impl Bench {
         self.domains[domain].next_toggle = u128::MAX;
     }
 
+    /// Holds or releases the reset of `domain`.
     pub fn set_reset(&mut self, domain: usize, reset: Reset) {
         self.domains[domain].reset = reset;
     }
@@ -192,6 +202,7 @@ impl Bench {
         self.fired.get_or_insert_default();
     }
 
+    /// The events that have been noted since the last call.
     pub fn take_fired(&mut self) -> Vec<Fired> {
         self.fired.as_mut().map(std::mem::take).unwrap_or_default()
     }

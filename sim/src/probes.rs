@@ -35,6 +35,7 @@ struct Slot {
 }
 
 impl Probes {
+    /// Those of `domain`, all 0.
     pub fn new(layout: &Layout, domain: usize) -> Self {
         let mut ports = layout.probe_ports(domain);
         for field in layout.packet.fields().filter(|_| domain == 0) {
@@ -106,6 +107,7 @@ impl Probes {
         self.written.push(port);
     }
 
+    /// Gives a port a value of at most 64 bits.
     #[inline]
     pub fn set(&mut self, port: Port, value: u64) {
         self.write(port, &value.to_le_bytes());

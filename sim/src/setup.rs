@@ -24,9 +24,13 @@ const DESIGN_CYCLES: u64 = 10_000_000;
 const LONG_RUN_CYCLES: u64 = 2_000_000;
 
 /// What happens on the probe inputs.
+#[derive(Debug)]
 pub enum Traffic {
     /// Poisson arrivals of all events alike, at this share of the link's capacity.
-    Random { load: f64 },
+    Random {
+        /// Their rate, as a share of what the link carries.
+        load: f64,
+    },
     /// One for each domain.
     Scripts(Vec<Script>),
     /// The schema's own design.
@@ -34,10 +38,13 @@ pub enum Traffic {
 }
 
 /// What to simulate, besides the schema.
+#[derive(Debug)]
 pub struct Options {
+    /// The events to fire.
     pub traffic: Traffic,
     /// Main cycles of random traffic, or the most of a design. Scripts always play to their end.
     pub cycles: Option<u64>,
+    /// Chooses all that is random.
     pub seed: u64,
     /// Share of cycles in which a stream link is not ready.
     pub back_pressure: f64,

@@ -24,10 +24,13 @@ pub struct Summary {
     pub cycles: u64,
     /// The stimulus's length in main cycles.
     pub stimulus_cycles: u64,
+    /// Events that happened.
     pub fired: u64,
     /// Of the events fired. Those neither recorded nor discarded at the end are outside a flight recorder's windows.
     pub recorded: u64,
+    /// Those of them that found no room.
     pub discarded: u64,
+    /// Sent through the link.
     pub bytes: u64,
     /// Whether the flight recorder has triggered.
     pub has_triggered: bool,

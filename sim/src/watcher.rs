@@ -9,6 +9,7 @@ use crate::{Port, Probes};
 /// One event, as the core saw it.
 #[derive(Clone, Debug)]
 pub struct Fired {
+    /// Its clock domain.
     pub domain: usize,
     /// Index into the records of the domain's stream.
     pub record: usize,
@@ -16,6 +17,7 @@ pub struct Fired {
     pub time: u64,
     /// The edge of its own clock, counted from its own reset.
     pub cycle: u64,
+    /// The inputs of that domain when it fired.
     pub probes: Probes,
 }
 

@@ -41,6 +41,6 @@ fn registers_start_from_values_that_only_the_seed_decides() -> Result<(), Error>
 fn lint_fails_on_a_warning() {
     let unused = "module idle(input wire spare); endmodule";
     let error =
-        Model::build(unused, "idle", BuildOptions { lint: true, ..BuildOptions::default() }).err().expect("a warning");
+        Model::build(unused, "idle", BuildOptions { lint: true, ..BuildOptions::default() }).expect_err("a warning");
     assert!(error.to_string().contains("spare"), "{error}");
 }

@@ -6,17 +6,21 @@ use std::process::Command;
 
 use crate::values::{FlatEvent, Leaf};
 
+/// A release of Babeltrace to read traces with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Babeltrace {
     /// The system's `babeltrace2`, which is 2.0 on Debian 12.
     V2_0,
+    /// Release 2.1, which reads CTF 2 as well.
     V2_1,
 }
 
 /// What a reader made of a trace.
 #[derive(Debug, Default)]
 pub struct Reading {
+    /// In the order that they were read.
     pub events: Vec<FlatEvent>,
+    /// The events that it reports as discarded.
     pub discarded: u64,
 }
 
@@ -26,6 +30,7 @@ impl Babeltrace {
         if env::var_os("TRACEFAB_WITHOUT_BABELTRACE_2_1").is_some() { &[Self::V2_0] } else { &[Self::V2_0, Self::V2_1] }
     }
 
+    /// A command that runs it.
     pub fn command(self) -> Command {
         match self {
             Self::V2_0 => Command::new("babeltrace2"),

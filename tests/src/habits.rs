@@ -11,7 +11,9 @@ use tracefab_sim::{Port, Probes};
 /// An event to fire.
 #[derive(Clone, Debug)]
 pub struct Cue {
+    /// When it fires.
     pub cycle: u64,
+    /// Its place among the stream's records.
     pub record: usize,
     /// One for each port that its contexts and fields read. A wider port has the value in each of its words.
     pub values: Vec<u64>,
@@ -25,7 +27,14 @@ pub struct Cues<I: Iterator> {
     ports: Vec<Vec<Port>>,
 }
 
+impl<I: Iterator> std::fmt::Debug for Cues<I> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Cues").finish_non_exhaustive()
+    }
+}
+
 impl<I: Iterator<Item = Cue>> Cues<I> {
+    /// A stimulus for `domain`.
     pub fn new(layout: &Layout, domain: usize, cues: impl IntoIterator<IntoIter = I>) -> Self {
         let (probes, records) = (Probes::new(layout, domain), &layout.streams[domain].records);
         let strobes = records.iter().map(|record| match &layout.event(record).firing {

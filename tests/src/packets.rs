@@ -21,10 +21,14 @@ events.write.fields = { addr = "u16", data = "u32" }
 events.irq.fields = { line = "u5" }
 "#;
 
-#[derive(Clone)]
+/// A packet of a made-up run.
+#[derive(Clone, Debug)]
 pub struct Packet {
+    /// As on the link.
     pub bytes: Vec<u8>,
+    /// What its header and context say.
     pub info: PacketInfo,
+    /// What it holds.
     pub events: Vec<FlatEvent>,
 }
 
@@ -75,6 +79,7 @@ pub fn run_with(layout: &Layout, seed: u64, events: usize, gap: u64, edit: impl 
     packets
 }
 
+/// The link that carries `packets` one after another.
 pub fn bytes_of<'a>(packets: impl IntoIterator<Item = &'a Packet>) -> Vec<u8> {
     packets.into_iter().flat_map(|packet| &packet.bytes).copied().collect()
 }
@@ -89,17 +94,20 @@ pub fn events_of<'a>(packets: impl IntoIterator<Item = &'a Packet>) -> Vec<FlatE
 /// What our decoder reads in a capture, which must have no damage.
 #[derive(Debug, Default)]
 pub struct Captured {
+    /// Those of all segments.
     pub events: Vec<FlatEvent>,
     /// Of each event, since the Unix epoch.
     pub nanoseconds: Vec<i64>,
     /// Counts of events, with the cycles between which they were discarded.
     pub discards: Vec<(u64, u64, u64)>,
+    /// The packets that are reported as missing.
     pub missing_packets: u64,
     /// The `tracefab_segment` and `tracefab_in_force` of each segment.
     pub segments: Vec<(String, Option<String>)>,
 }
 
 impl Captured {
+    /// Reads the trace in `folder`.
     pub fn read(folder: &Path) -> Self {
         let trace = Trace::open(folder).unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
         let mut captured = Self::default();
@@ -126,10 +134,12 @@ impl Captured {
         captured
     }
 
+    /// Why each segment began.
     pub fn causes(&self) -> Vec<&str> {
         self.segments.iter().map(|(cause, _)| cause.as_str()).collect()
     }
 
+    /// Panics at the first event that is not as expected.
     #[track_caller]
     pub fn assert_events(&self, expected: &[FlatEvent]) {
         for (index, (expected, read)) in expected.iter().zip(&self.events).enumerate() {

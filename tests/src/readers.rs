@@ -13,6 +13,7 @@ use crate::babeltrace::{Babeltrace, Reading};
 use crate::values::FlatEvent;
 
 /// What a trace must hold.
+#[derive(Debug)]
 pub struct Expected<'a> {
     layout: &'a Layout,
     /// For each domain.
@@ -72,6 +73,7 @@ impl<'a> Expected<'a> {
         self.assert_equals(&decode(self.layout, &Trace::open(folder).expect("a trace")), "our decoder");
     }
 
+    /// Panics unless `reader` has read just this.
     pub fn assert_equals(&self, reading: &Reading, reader: &str) {
         let domains: HashMap<_, _> =
             self.layout.schema.events.iter().map(|event| (&event.name, event.domain)).collect();

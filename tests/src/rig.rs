@@ -14,9 +14,13 @@ use crate::readers::Expected;
 const STEP: u64 = 256;
 
 /// A core in Verilator whose every packet is compared with the reference encoder's. Any difference panics.
+#[derive(Debug)]
 pub struct Rig<'a> {
+    /// That of the core.
     pub layout: &'a Layout,
+    /// The core itself.
     pub bench: Bench,
+    /// The far end of its link.
     pub host: LinkHost,
     /// What the core has sent since the last reset.
     pub sent: Sent,
@@ -26,9 +30,12 @@ pub struct Rig<'a> {
     packets: u64,
 }
 
-#[derive(Default)]
+/// What a core has sent so far.
+#[derive(Debug, Default)]
 pub struct Sent {
+    /// In the order of the link.
     pub packets: Vec<PacketInfo>,
+    /// What became of each event.
     pub outcomes: Vec<Outcome>,
     /// All packets, in the order in which they came.
     pub link: Vec<u8>,
@@ -37,6 +44,7 @@ pub struct Sent {
 }
 
 impl Sent {
+    /// How many events found no room.
     pub fn discarded(&self) -> usize {
         self.outcomes.iter().filter(|outcome| outcome.timestamp.is_none()).count()
     }
@@ -95,6 +103,7 @@ impl<'a> Rig<'a> {
         }
     }
 
+    /// Runs for this many cycles of the main clock.
     pub fn run(&mut self, cycles: u64) {
         self.bench.run(&mut self.host, cycles);
         self.audit.expect(self.bench.take_fired());

@@ -8,6 +8,7 @@ use proptest::option::weighted;
 use proptest::prelude::*;
 use proptest::sample::select;
 use tracefab_schema::Layout;
+use tracefab_schema::layout::LayoutError;
 
 const ENUMS: &str = "[enums]\nstate = [\"idle\", \"busy\"]\nlevel = { low = [-2, -1], zero = 0 }\n";
 /// TSDL keywords among them.
@@ -19,6 +20,7 @@ const CLOCK_HZ: u32 = 100_000_000;
 pub struct SchemaText(pub String);
 
 impl SchemaText {
+    /// What it parses to.
     pub fn layout(&self) -> Layout {
         crate::layout(&self.0)
     }
@@ -93,6 +95,7 @@ pub fn compressed_schema(
     })
 }
 
+/// The keys of a stream link of any width.
 pub fn stream_link() -> impl Strategy<Value = String> {
     (3..=9).prop_map(|power| format!("width = {}", 1 << power))
 }
@@ -109,6 +112,7 @@ pub fn polled_link() -> impl Strategy<Value = String> {
     select(vec!["kind = \"jtag\"".into(), "kind = \"jtag\"\ncontrol = false".into(), cpu("wishbone"), cpu("axi4-lite")])
 }
 
+/// The keys of a link of any kind.
 pub fn any_link() -> impl Strategy<Value = String> {
     prop_oneof![4 => stream_link(), 2 => uart_link(), 1 => polled_link()]
 }
@@ -216,5 +220,8 @@ fn field() -> impl Strategy<Value = String> {
 fn least_buffer(text: &str) -> u32 {
     let mut schema = crate::layout(text).schema;
     schema.buffer_bytes = Some(1);
-    Layout::new(schema).expect_err("no packet fits in a byte").needed_bytes
+    match Layout::new(schema) {
+        Err(LayoutError::BufferTooSmall(too_small)) => too_small.needed_bytes,
+        other => panic!("no packet fits in a byte, but {text} gave {other:?}"),
+    }
 }

@@ -5,6 +5,7 @@ use tracefab_schema::Layout;
 use tracefab_sim::host::BackPressure;
 use tracefab_sim::stimulus::poisson;
 
+/// When each event fires, and its place among the stream's records.
 pub type Schedule = Vec<(u64, usize)>;
 
 /// Wider timestamps are reached by setting the core's counters forward.
@@ -58,6 +59,7 @@ pub fn mixed(layout: &Layout, domain: usize, rng: &mut Rng) -> Schedule {
     schedule
 }
 
+/// Any amount of it, from none to all.
 pub fn back_pressure(rng: &mut Rng) -> BackPressure {
     let share = rng.choice([0.0, 0.0, 0.1, 0.5, 0.9, 1.0]).unwrap_or_default();
     BackPressure { share, mean_run: rng.choice([1, 3, 50]).unwrap_or(1) }

@@ -11,17 +11,22 @@ use tracefab_sim::{Fired, Probes};
 /// An event with its structures and arrays flattened.
 #[derive(Clone, Debug)]
 pub struct FlatEvent {
+    /// Its time.
     pub cycles: u64,
+    /// That of its class.
     pub name: String,
     /// An element of an array has its index for a name, as in `[0]`.
     pub values: Vec<(String, Leaf)>,
 }
 
+/// The value of a field that has no parts.
 #[derive(Clone, Debug)]
 pub enum Leaf {
     /// With the size of its port, if it comes from the stimulus.
     Integer(i128, Option<u32>),
+    /// A floating-point number.
     Float(f64),
+    /// A string.
     Text(String),
     /// Babeltrace 2.0 prints an empty string as the text that the field had in an earlier event.
     TextUnlessEmpty(String),

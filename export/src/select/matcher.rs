@@ -75,6 +75,12 @@ fn formulas(when: &When) -> &[Formula] {
     }
 }
 
+impl<T> std::fmt::Debug for Matcher<'_, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Matcher").field("stages", &self.stages).field("now", &self.now).finish_non_exhaustive()
+    }
+}
+
 impl<'c, T: Clone> Matcher<'c, T> {
     /// A name that the trace does not declare is an error, and so is a condition that nothing can meet.
     pub fn new(catalog: &'c Catalog<'c>, condition: &Condition) -> Result<Self, QueryError> {

@@ -31,6 +31,12 @@ pub struct Selection<'c> {
     everything: bool,
 }
 
+impl std::fmt::Debug for Selection<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Selection").field("formulas", &self.formulas).finish_non_exhaustive()
+    }
+}
+
 impl<'c> Selection<'c> {
     /// Selects the events that meet every one of `conditions`. A name that the trace does not declare is an error.
     pub fn new(catalog: &'c Catalog<'c>, conditions: &[Condition]) -> Result<Self, QueryError> {

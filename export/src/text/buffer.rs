@@ -31,7 +31,7 @@ static QUADS: [[u8; 4]; 10_000] = {
 };
 
 /// Lines of text.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct TextBuffer {
     storage: Vec<u8>,
     len: usize,

@@ -40,10 +40,13 @@ use crate::parts::stream::Stream;
 use crate::rtl::{Clock, Design, Sig, concat};
 
 /// The flight recorder's state; all low without one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct RecorderStatus {
+    /// It waits for a trigger.
     pub armed: Sig,
+    /// A trigger has come.
     pub triggered: Sig,
+    /// The window is complete.
     pub done: Sig,
 }
 
@@ -57,7 +60,14 @@ pub struct Host<'a> {
     registers: Registers,
 }
 
+impl std::fmt::Debug for Host<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Host").finish_non_exhaustive()
+    }
+}
+
 impl<'a> Host<'a> {
+    /// The host of a core for `layout`, whose main clock is `clock`.
     pub fn new(design: &'a Design, layout: &'a Layout, clock: Clock) -> Self {
         let (schema, map) = (&layout.schema, RegisterMap::new(layout));
         let transport: Box<dyn Transport> = match schema.link {

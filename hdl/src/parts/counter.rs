@@ -8,7 +8,10 @@ const LONGEST_CHAIN: u32 = 12;
 /// The lowest bits take eight steps to wrap, which is the time the segments above have to prepare their carries.
 const FAST_BITS: u32 = 3;
 
+/// The outputs of a counter.
+#[derive(Debug)]
 pub struct Counter {
+    /// The count.
     pub value: Sig,
     /// High in the cycle in which the count steps from all ones to zero.
     pub wraps: Sig,

@@ -3,6 +3,7 @@
 use super::tree::Stages;
 use crate::rtl::{Sig, concat};
 
+/// The Gray code of `binary`.
 pub fn encode(binary: Sig) -> Sig {
     binary ^ binary.above(1).resize(binary.width())
 }

@@ -9,6 +9,7 @@ use crate::rtl::{Block, Sig, any, concat, constant, high, low, one_hot_mux, port
 ports! {
     /// A word moves in each cycle with `valid` and `ready`; until then the source holds it.
     #[derive(Copy)]
+    #[expect(missing_docs, reason = "they would be comments on every stream in the Verilog")]
     pub struct Stream {
         pub data: Sig,
         pub valid: Sig,

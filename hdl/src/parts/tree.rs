@@ -6,9 +6,11 @@ use tracefab_schema::layout::bits_for;
 use crate::rtl::{Block, Sig, all, any, concat, high, low, select, xor_all, zeros};
 
 /// The registers of a pipeline that moves in the cycles with `enable`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Stages {
+    /// Where they are declared.
     pub block: Block,
+    /// High when the pipeline moves.
     pub enable: Sig,
 }
 
@@ -18,6 +20,7 @@ impl Stages {
         Self { block, enable: high() }
     }
 
+    /// `value`, one stage later.
     pub fn hold(self, name: &str, value: Sig) -> Sig {
         self.block.hold(name, self.enable, value)
     }

@@ -28,20 +28,30 @@ const FASTEST_DIRECT_READ_HZ: u64 = 100_000_000;
 /// A wide packer sees a piece in a *frame*: the event header ends at bit `body_start`, whatever its form, and the piece
 /// begins there. So a record is one run of the frame's bits, and needs no shifter to be put together. A serial
 /// packer's frame holds only the piece.
+#[derive(Debug)]
 pub struct Lane<'a> {
+    /// What it is a part of.
     pub design: &'a Design,
+    /// That of the whole core.
     pub layout: &'a Layout,
+    /// Where its counters begin.
     pub start: &'a Start,
+    /// Its place among the schema's domains.
     pub index: usize,
+    /// Its events.
     pub stream: &'a Stream,
+    /// Those of all its events.
     pub pieces: Vec<Piece>,
+    /// The bit of a frame at which a piece begins.
     pub body_start: u32,
+    /// The length of a frame.
     pub frame_bits: u32,
     /// Positions in frames and packets count in units of this many bits.
     pub unit_bits: u32,
 }
 
 impl<'a> Lane<'a> {
+    /// The lane of the domain at `index`.
     pub fn new(design: &'a Design, layout: &'a Layout, start: &'a Start, index: usize) -> Self {
         let stream = &layout.streams[index];
         let pieces = pieces::of_stream(stream, layout.byte_aligned);
@@ -65,6 +75,7 @@ impl<'a> Lane<'a> {
         if wanted > MOST_RANKED_PIECES { pieces } else { wanted.min(pieces) }
     }
 
+    /// The most bits that one piece may take.
     pub fn longest_piece_bits(&self) -> u32 {
         self.pieces.iter().map(|piece| piece.most_bits).max().unwrap_or(0)
     }
@@ -77,10 +88,12 @@ impl<'a> Lane<'a> {
         lengths.iter().rev().take(self.pieces_in_a_job() as usize - 1).sum()
     }
 
+    /// Its clock domain.
     pub fn domain(&self) -> &'a Domain {
         &self.layout.schema.domains[self.index]
     }
 
+    /// Whether that is the domain of `clk`.
     pub fn is_main(&self) -> bool {
         self.index == 0
     }
@@ -138,14 +151,17 @@ impl<'a> Lane<'a> {
         Instruments { design: self.design, schema: &self.layout.schema, index: self.index }
     }
 
+    /// The event that `piece` is a part of.
     pub fn record_of(&self, piece: &Piece) -> &'a Record {
         &self.stream.records[piece.record]
     }
 
+    /// Its events, in the order of their records.
     pub fn events(&self) -> impl Iterator<Item = &'a Event> {
         self.stream.records.iter().map(|record| self.layout.event(record))
     }
 
+    /// The width of a full timestamp.
     pub fn time_bits(&self) -> u32 {
         self.layout.packet.field(&PacketRole::End).bits
     }

@@ -3,7 +3,7 @@
 use tracefab_schema::layout::{Member, Probe, Scalar, Stream, Wire};
 
 /// The packer's unit of work. An event is one piece, and one more after each string or dynamic array.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Piece {
     /// Index into the stream's records.
     pub record: usize,
@@ -19,21 +19,21 @@ pub struct Piece {
     pub padding_bits: u32,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Part {
     Zeros(u32),
     Value(Scalar),
 }
 
 /// The variable end of a piece: some of `most` units, each `unit_bits` long on the wire.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Tail {
     pub most: u32,
     pub unit_bits: u32,
     pub count: Count,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Count {
     /// The bytes of this probe before its first zero.
     Text(Probe),

@@ -17,18 +17,22 @@ impl Ports for Probes {
 }
 
 impl Probes {
+    /// Gives `port` a value.
     pub fn insert(&mut self, port: &str, value: Sig) {
         self.0.insert(port.to_owned(), value);
     }
 
+    /// The value of `port`.
     pub fn port(&self, port: &str) -> Sig {
         self.0[port]
     }
 
+    /// The bits of a port that `probe` stands for.
     pub fn get(&self, probe: &Probe) -> Sig {
         self.port(&probe.port).bits(probe.lsb..probe.lsb + probe.bits)
     }
 
+    /// Replaces those bits.
     pub fn set(&mut self, probe: &Probe, value: Sig) {
         let port = self.port(&probe.port);
         self.insert(&probe.port, concat([port.bits(0..probe.lsb), value, port.above(probe.lsb + probe.bits)]));

@@ -7,6 +7,7 @@ use super::signal::{constant, high, make, zeros};
 #[derive(Clone, Copy, Debug)]
 pub struct Block {
     pub(super) index: usize,
+    /// The clock of its registers.
     pub clock: Clock,
 }
 

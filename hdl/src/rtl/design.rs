@@ -33,6 +33,7 @@ impl Design {
         Clock::rising(self.async_input(name, 1, comment))
     }
 
+    /// Declares an input of the top module, synchronous to `clock`.
     pub fn input(&self, name: &str, width: u32, clock: Clock, comment: &str) -> Sig {
         net(TOP, name, width, Driver::Input(Some(clock))).note(comment)
     }
@@ -42,6 +43,7 @@ impl Design {
         net(TOP, name, width, Driver::Input(None)).note(comment)
     }
 
+    /// Declares an output of the top module.
     pub fn output(&self, name: &str, value: Sig, comment: &str) {
         net(TOP, name, value.width(), Driver::Output(value)).note(comment);
     }

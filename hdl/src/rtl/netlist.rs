@@ -13,8 +13,11 @@ pub struct Sig(pub(super) u32);
 /// A clock edge, and the synchronous reset of the registers on it.
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
+    /// The net that clocks.
     pub signal: Sig,
+    /// A synchronous reset, active high.
     pub reset: Option<Sig>,
+    /// Whether its falling edge counts.
     pub falling: bool,
 }
 
@@ -24,6 +27,7 @@ impl Clock {
         Self { signal, reset: None, falling: false }
     }
 
+    /// The same edge, with this reset.
     pub fn with_reset(self, reset: Sig) -> Self {
         Self { reset: Some(reset), ..self }
     }

@@ -16,6 +16,7 @@ fn from_bits(bits: Vec<bool>) -> Sig {
     make(Node::Constant(bits), width)
 }
 
+/// `value`, which must fit in `width` bits.
 #[track_caller]
 pub fn constant(value: u64, width: u32) -> Sig {
     assert!(width >= 64 || value >> width == 0, "{value} does not fit in {width} bits");
@@ -27,18 +28,22 @@ pub fn wrapped(value: u64, width: u32) -> Sig {
     constant(value, 64).resize(width)
 }
 
+/// A constant with no bit set.
 pub fn zeros(width: u32) -> Sig {
     constant(0, width)
 }
 
+/// A constant with every bit set.
 pub fn ones(width: u32) -> Sig {
     from_bits(vec![true; width as usize])
 }
 
+/// One bit that is 0.
 pub fn low() -> Sig {
     zeros(1)
 }
 
+/// One bit that is 1.
 pub fn high() -> Sig {
     ones(1)
 }
@@ -137,10 +142,12 @@ impl Sig {
         netlist::with(|netlist| netlist.node(self).clone())
     }
 
+    /// How many bits it has.
     pub fn width(self) -> u32 {
         netlist::with(|netlist| netlist.width(self))
     }
 
+    /// Whether its value is known without running.
     pub fn is_constant(self) -> bool {
         netlist::with(|netlist| matches!(netlist.node(self), Node::Constant(_)))
     }
@@ -165,11 +172,13 @@ impl Sig {
         }
     }
 
+    /// One of its bits; 0 is the lowest.
     #[track_caller]
     pub fn bit(self, index: u32) -> Sig {
         self.bits(index..index + 1)
     }
 
+    /// Its highest bit.
     #[track_caller]
     pub fn msb(self) -> Sig {
         self.bit(self.width() - 1)
@@ -242,6 +251,7 @@ impl Sig {
         concat([self, self.msb().repeat(width - self.width())])
     }
 
+    /// Its bits in the opposite order.
     pub fn reversed(self) -> Sig {
         concat(self.each_bit().rev())
     }
@@ -334,6 +344,7 @@ impl Sig {
         make(Node::Binary(operator, self, other), width)
     }
 
+    /// One bit: whether the two are the same.
     #[track_caller]
     pub fn equals(self, other: Sig) -> Sig {
         match (self.node(), other.node()) {

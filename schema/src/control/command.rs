@@ -22,7 +22,9 @@ pub fn key_states(seed: u8) -> impl Iterator<Item = u8> {
 /// A write of one byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Command {
+    /// The byte of the core's registers to write.
     pub address: u16,
+    /// Its new value.
     pub data: u8,
 }
 
@@ -42,12 +44,15 @@ pub enum Pulse {
 }
 
 impl Pulse {
+    /// Every one, in the order of their bits.
     pub const ALL: [Self; 5] = [Self::Flush, Self::Report, Self::Arm, Self::Disarm, Self::Force];
 
+    /// What the metadata and the firmware's header call it.
     pub fn name(self) -> &'static str {
         ["flush", "report", "arm", "disarm", "force"][self as usize]
     }
 
+    /// The write that causes it.
     pub fn command(self) -> Command {
         Command { address: Command::PULSE_ADDRESS, data: 1 << self as u8 }
     }
@@ -56,7 +61,9 @@ impl Pulse {
 impl Command {
     /// A write here asks for a reply, and is the only kind that [`super::Status::count`] leaves out.
     pub const REQUEST_ADDRESS: u16 = 0;
+    /// Where a [`Pulse`] is written.
     pub const PULSE_ADDRESS: u16 = 1;
+    /// Where the settings begin.
     pub const FIRST_SETTING_ADDRESS: u16 = 2;
 
     /// Asks for a reply with the status.

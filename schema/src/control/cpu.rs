@@ -12,6 +12,7 @@ pub const STATUS_ADDRESS: u32 = 0x4;
 pub const COMMAND_ADDRESS: u32 = 0x8;
 /// Read: takes up to [`DRAIN_BYTES`] of the link's bytes. See [`drained_bytes`].
 pub const DRAIN_ADDRESS: u32 = 0xC;
+/// The most bytes that one read of [`DRAIN_ADDRESS`] gives.
 pub const DRAIN_BYTES: u32 = 3;
 
 const FIRST_EVENT_ADDRESS: u32 = 0x10;
@@ -33,29 +34,36 @@ pub fn is_drained_word(word: u32) -> bool {
 pub struct EventWords {
     /// Index into [`crate::Schema::events`].
     pub event: usize,
+    /// That of its first word.
     pub address: u32,
     /// At least one.
     pub words: u32,
+    /// Where each of its values lies in the words.
     pub ports: Vec<PortBits>,
 }
 
 /// Where a field's port lies in its event's words, which are packed without gaps from bit 0 of the first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PortBits {
+    /// The internal port that takes them.
     pub port: String,
+    /// From bit 0 of the first word.
     pub offset_bits: u32,
+    /// How many.
     pub bits: u32,
 }
 
 /// The software events of a core, in schema order.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CpuMap {
+    /// Those that firmware writes.
     pub events: Vec<EventWords>,
     /// Width of the port's byte address.
     pub address_bits: u32,
 }
 
 impl CpuMap {
+    /// The map of the core for `layout`.
     pub fn new(layout: &Layout) -> Self {
         let mut events = Vec::new();
         let mut address = FIRST_EVENT_ADDRESS;

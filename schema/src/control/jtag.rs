@@ -7,7 +7,9 @@
 //!
 //! Bit vectors are bytes with the first bit shifted in bit 0 of byte 0.
 
+/// The bits of data in a slot.
 pub const SLOT_DATA_BITS: usize = 32;
+/// The whole length of a slot.
 pub const SLOT_BITS: usize = SLOT_DATA_BITS + 2;
 /// Some primitives do not show which cycle of a scan is its first.
 pub const LEAD_BITS: usize = 2;

@@ -11,9 +11,11 @@
 use super::deflate::{deflate, inflate};
 use crate::layout::CRC_BITS;
 
+/// The bytes that every reply starts with.
 pub const REPLY_MAGIC: [u8; 4] = [0xC2, 0x7F, 0xAB, 0x01];
 /// Bytes before the metadata. The last of them is the status.
 pub const REPLY_PREFIX_BYTES: usize = 8;
+/// The width of a reply's count of commands.
 pub const COUNT_BITS: u32 = 4;
 /// Most commands between two replies for which the count is unambiguous.
 pub const MAX_BATCH: usize = (1 << COUNT_BITS) - 1;
@@ -25,7 +27,9 @@ const CRC_BYTES: usize = CRC_BITS as usize / 8;
 pub struct Status {
     /// Writes and pulses accepted since reset, modulo 16.
     pub count: u8,
+    /// The recorder waits for a trigger.
     pub armed: bool,
+    /// A trigger has come.
     pub triggered: bool,
     /// The window around the trigger has been sent.
     pub done: bool,
@@ -38,18 +42,25 @@ impl Status {
     }
 }
 
+/// What a core answers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reply {
+    /// Its state.
     pub status: Status,
     /// The core's TSDL, in answer to [`super::Command::DESCRIBE`].
     pub metadata: Option<String>,
 }
 
+/// Why some bytes are not a [`Reply`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReplyError {
     /// Nothing is wrong so far. A damaged length can ask for up to 16 MiB.
     #[error("the reply is cut off before byte {needed}")]
-    Incomplete { needed: usize },
+    Incomplete {
+        /// How many bytes it takes to tell more.
+        needed: usize,
+    },
+    /// They fail its checks.
     #[error("not an intact reply")]
     Damaged,
 }

@@ -19,7 +19,9 @@ const MOST_SETTING_BITS: u32 = 8 * (0x1_0000 - Command::FIRST_SETTING_ADDRESS as
 /// A setting. Events and fields go by their names in the schema.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Setting {
+    /// Record anything at all.
     Running,
+    /// Record the event.
     Enable(String),
     /// Record the event only when its fields match.
     Filter(String),
@@ -35,6 +37,7 @@ pub enum Setting {
     Timeout,
     /// An event's field matches when it equals its value in every bit set in its mask.
     Mask(String, String),
+    /// That value.
     Value(String, String),
     /// A value that an event's field is compared with, by its number. It holds how far the value is below the greatest
     /// that the field can have, so that a sum overflows when the field is above it.
@@ -115,31 +118,44 @@ impl Setting {
 /// Where a setting lies.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Register {
+    /// What it holds.
     pub setting: Setting,
     /// From bit 0 of [`Command::FIRST_SETTING_ADDRESS`].
     pub offset_bits: u32,
+    /// Its width.
     pub bits: u32,
+    /// Its value after reset.
     pub reset: u64,
 }
 
 /// Every setting of a core.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RegisterMap {
+    /// In the order of their addresses.
     pub registers: Vec<Register>,
     /// Empty unless the schema has `compare`, `stages`, `terms` or `stuck`.
     pub memories: Vec<Memory>,
 }
 
+/// The metadata's list of settings cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the metadata's list of settings has an entry that cannot be used: {0:?}")]
 pub struct BadRegisterMap(String);
 
+/// Why a setting cannot be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SettingError {
+    /// The core does not have it.
     #[error("the core has no setting {0}")]
     Unknown(Setting),
+    /// The value does not fit in its register.
     #[error("the value does not fit the {bits} bits of {setting}")]
-    TooWide { setting: Setting, bits: u32 },
+    TooWide {
+        /// Which.
+        setting: Setting,
+        /// The register's width.
+        bits: u32,
+    },
 }
 
 impl RegisterMap {
@@ -217,10 +233,12 @@ impl RegisterMap {
         command.frame(self.address_bytes())
     }
 
+    /// The register of `setting`, if the core has it.
     pub fn get(&self, setting: &Setting) -> Option<&Register> {
         self.registers.iter().find(|register| register.setting == *setting)
     }
 
+    /// Whether the core has a flight recorder.
     pub fn has_recorder(&self) -> bool {
         self.get(&Setting::After).is_some()
     }
@@ -278,6 +296,7 @@ impl Settings {
         Self { map, bytes, stored: Vec::new() }
     }
 
+    /// The registers that they are for.
     pub fn map(&self) -> &RegisterMap {
         &self.map
     }

@@ -7,6 +7,7 @@ use crate::model::{HeaderKind, Schema};
 /// An enumeration named `id`, then the variant of `forms` that it selects. All three header kinds have this shape.
 #[derive(Clone, Debug, PartialEq)]
 pub struct EventHeader {
+    /// The width of its first field, which gives the event or escapes to another form.
     pub id_bits: u32,
     /// Values of `id` below this are event IDs and select the direct form.
     pub direct_ids: u32,
@@ -17,6 +18,7 @@ pub struct EventHeader {
 /// What follows the first `id`: the event's ID if that was an escape, then the low bits of the time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct HeaderForm {
+    /// As in the metadata.
     pub name: &'static str,
     /// The value of the first `id` that selects this form; `None` for the direct form.
     pub escape: Option<u32>,
@@ -24,6 +26,7 @@ pub struct HeaderForm {
     pub id_bits: u32,
     /// Padding between the first `id` and the rest.
     pub padding_bits: u32,
+    /// The low bits of the time that it has.
     pub timestamp_bits: u32,
 }
 

@@ -24,6 +24,7 @@ pub const FORMAT: u32 = 2;
 /// How a schema's events travel, and the size of the hardware that sends them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
+    /// What it was made from.
     pub schema: Schema,
     /// Sent in every packet. It changes with anything that changes what the bytes mean.
     pub id: u32,
@@ -31,11 +32,25 @@ pub struct Layout {
     pub byte_aligned: bool,
     /// One for each of [`Schema::domains`]; the index is the CTF stream ID.
     pub streams: Vec<Stream>,
+    /// What starts each event.
     pub event_header: EventHeader,
+    /// What starts and ends each packet.
     pub packet: PacketLayout,
+    /// The sizes of packets and of the buffer.
     pub sizing: Sizing,
     /// With `compress`, tokens take the place of event headers and fields.
     pub compression: Option<Compression>,
+}
+
+/// Why a schema has no [`Layout`].
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum LayoutError {
+    /// It breaks this rule.
+    #[error("the schema is not valid: {0}")]
+    Invalid(String),
+    /// Its packets do not fit.
+    #[error(transparent)]
+    BufferTooSmall(#[from] BufferTooSmall),
 }
 
 /// The events of one clock domain.
@@ -54,8 +69,11 @@ pub struct Stream {
 pub struct Record {
     /// Index into [`Schema::events`].
     pub event: usize,
+    /// As the event header gives it.
     pub id: u32,
+    /// The event's own context.
     pub context: Vec<Member>,
+    /// Its fields.
     pub payload: Vec<Member>,
 }
 
@@ -77,7 +95,13 @@ impl Stream {
 }
 
 impl Layout {
-    pub fn new(schema: Schema) -> Result<Self, BufferTooSmall> {
+    /// The layout of a schema that a program has built or changed. It must keep the rules of one that was parsed.
+    pub fn new(schema: Schema) -> Result<Self, LayoutError> {
+        crate::check::check(&schema).map_err(LayoutError::Invalid)?;
+        Ok(Self::of_checked(schema)?)
+    }
+
+    pub(crate) fn of_checked(schema: Schema) -> Result<Self, BufferTooSmall> {
         let domain_fields = schema.domains.iter().flat_map(|domain| &domain.context);
         let event_fields = schema.events.iter().flat_map(|event| event.context.iter().chain(&event.fields));
         let byte_aligned =

@@ -10,41 +10,59 @@ use crate::model::{ByteOrder, Schema};
 
 /// The first four bytes of every packet, in the trace's byte order.
 pub const MAGIC: u32 = 0xC1FC_1FC1;
+/// The width of the checksum that ends each packet.
 pub const CRC_BITS: u32 = 32;
 
+/// The parts of a packet around its events.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PacketLayout {
+    /// CTF's packet header.
     pub header: Vec<PacketField>,
+    /// CTF's packet context.
     pub context: Vec<PacketField>,
     /// A packet without its trailer is a whole number of these bits.
     pub word_bits: u32,
+    /// What follows the content.
     pub trailer_bits: u32,
 }
 
 /// A byte-aligned field of whole bytes, at the same place in every packet. Gaps between fields hold zeros.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PacketField {
+    /// As in the metadata.
     pub name: String,
+    /// What it holds.
     pub role: PacketRole,
+    /// From the packet's start.
     pub offset_bits: u32,
+    /// Its width.
     pub bits: u32,
     /// Sizes, times and counters are little-endian in every trace: a narrow core adds to them a bit at a time.
     pub byte_order: ByteOrder,
 }
 
+/// What a field of a packet's header or context holds.
 #[derive(Clone, Debug, PartialEq)]
 pub enum PacketRole {
+    /// CTF's magic number.
     Magic,
+    /// [`Layout::id`](super::Layout::id).
     LayoutId,
     /// Present only with several clock domains.
     StreamId,
+    /// The packet's length in bits.
     PacketSize,
+    /// The same without padding and checksum.
     ContentSize,
+    /// The time at which it begins.
     Begin,
+    /// The time at which it ends.
     End,
+    /// Its number in its stream.
     Sequence,
     /// Events discarded since reset.
     Discarded,
+    /// A field of the schema's `packet_context`.
     User(Scalar),
 }
 

@@ -37,6 +37,7 @@ pub struct Sizing {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("this schema needs a buffer of at least {needed_bytes} bytes")]
 pub struct BufferTooSmall {
+    /// The least `buffer` that would do.
     pub needed_bytes: u32,
 }
 
@@ -50,6 +51,7 @@ pub struct Capacity {
 }
 
 impl Layout {
+    /// What the link can carry of these events.
     pub fn capacity(&self) -> Capacity {
         let header = &self.event_header;
         let direct = header.forms.iter().find(|form| form.escape.is_none()).unwrap_or(&header.forms[0]);

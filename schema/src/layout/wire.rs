@@ -6,59 +6,90 @@ use crate::model::{Enumeration, Field, Type};
 /// Stands in for a port in the `cycle` context field, which the core counts itself. No schema can name a port so.
 pub const CYCLE_PORT: &str = "local cycle";
 
+/// A field of a structure on the wire.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Member {
+    /// As in the metadata.
     pub name: String,
+    /// How its value is sent.
     pub wire: Wire,
 }
 
 /// A CTF field type. Element `i` of an array takes the probes of `element`, moved up by `i * stride` bits.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wire {
+    /// One number.
     Scalar(Scalar),
     /// The probe's bytes up to its first zero, then a zero.
     String(Probe),
+    /// A fixed number of elements.
     Array {
+        /// The first; the others come from further up its port.
         element: Box<Wire>,
+        /// How many.
         length: u32,
+        /// The bits of the port from one to the next.
         stride: u32,
     },
     /// As many elements as the member just before it says. That member, `length_name`, carries the probe `length`,
     /// held to `max_length`.
     Sequence {
+        /// The first; the others come from further up its port.
         element: Box<Wire>,
+        /// The most that the port has room for.
         max_length: u32,
+        /// The bits of the port from one to the next.
         stride: u32,
+        /// The field before it that says how many are sent.
         length_name: String,
+        /// The input that says so.
         length: Probe,
     },
     /// An integer wider than 64 bits is a structure of words named `bits_0`, `bits_64` and so on.
     Struct(Vec<Member>),
 }
 
+/// A number of at most 64 bits.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scalar {
+    /// How readers take its bits.
     pub kind: ScalarKind,
     /// Size on the wire. Where it exceeds the probe's, the value is zero- or sign-extended.
     pub bits: u32,
     /// In bits: 1 or 8.
     pub align: u32,
+    /// Where they come from.
     pub probe: Probe,
 }
 
+/// How readers take the bits of a [`Scalar`].
 #[derive(Clone, Debug, PartialEq)]
 pub enum ScalarKind {
-    Integer { signed: bool, base: u32, labels: Option<Enumeration> },
+    /// As an integer.
+    Integer {
+        /// Whether it is in two's complement.
+        signed: bool,
+        /// The base to show it in.
+        base: u32,
+        /// The names of its values.
+        labels: Option<Enumeration>,
+    },
+    /// As true or false.
     Bool,
+    /// As an IEEE 754 number.
     Float,
 }
 
 /// Some bits of an input port.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Probe {
+    /// The input's name.
     pub port: String,
+    /// The input's whole width.
     pub port_bits: u32,
+    /// The lowest bit that is taken.
     pub lsb: u32,
+    /// How many are taken.
     pub bits: u32,
 }
 
@@ -69,10 +100,12 @@ impl Probe {
 }
 
 impl Scalar {
+    /// Whether it is an integer that may be negative.
     pub fn is_signed(&self) -> bool {
         matches!(self.kind, ScalarKind::Integer { signed: true, .. })
     }
 
+    /// A plain decimal number.
     pub fn unsigned(probe: Probe) -> Self {
         Self { kind: ScalarKind::Integer { signed: false, base: 10, labels: None }, bits: probe.bits, align: 1, probe }
     }

@@ -2,9 +2,10 @@
 
 use super::Result;
 use super::item::{Item, Table};
+use crate::check::has_fixed_size;
 use crate::layout::compression::Compression;
 use crate::limits;
-use crate::model::{Compress, Field, HeaderKind, Schema, Type};
+use crate::model::{Compress, Field, HeaderKind, Schema};
 
 /// Adds compression to `schema`, which has been read from `top`, if that asks for it.
 pub fn apply(top: &Table, mut schema: Schema) -> Result<Schema> {
@@ -40,15 +41,6 @@ fn check_fields(item: &Item, schema: &Schema) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn has_fixed_size(ty: &Type) -> bool {
-    match ty {
-        Type::String { .. } | Type::DynamicArray { .. } => false,
-        Type::Array { element, .. } => has_fixed_size(element),
-        Type::Struct(members) => members.iter().all(|member| has_fixed_size(&member.ty)),
-        Type::Integer { .. } | Type::Bool | Type::Float { .. } => true,
-    }
 }
 
 fn check_columns(item: &Item, schema: &Schema) -> Result<()> {

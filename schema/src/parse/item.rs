@@ -7,6 +7,7 @@ use toml::Spanned;
 use toml::de::DeValue;
 
 use super::{Result, units};
+use crate::check::is_name;
 use crate::error::{Mistake, quoted, suggest};
 use crate::{keys, limits};
 
@@ -220,15 +221,14 @@ fn check_name(name: &str, span: Range<usize>) -> Result<&str> {
         return Err(Mistake::new(span, cause, "shorten it"));
     }
     let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '_';
-    let starts_well = |name: &str| name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-    if name.contains(is_separator) || !starts_well(name) {
+    if !is_name(name) {
         let rule = "it takes ASCII letters, digits and `_`, and starts with no digit";
         let mended = name.split(is_separator).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
         let suggestion = match mended.as_str() {
             _ if mended.is_empty() || !name.is_ascii() => {
                 "use a name that Verilog takes, such as `bus_write`".to_owned()
             }
-            mended if starts_well(mended) => format!("try `{mended}`"),
+            mended if is_name(mended) => format!("try `{mended}`"),
             mended => format!("try `n{mended}`"),
         };
         return Err(Mistake::new(span, format!("{} cannot be a name: {rule}", quoted(name)), suggestion));

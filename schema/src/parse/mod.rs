@@ -117,7 +117,7 @@ fn layout(text: &str, open_design: impl FnOnce(&Table) -> Result<Connector>) -> 
 }
 
 fn layout_of(top: &Table, connector: Connector) -> Result<Layout> {
-    Layout::new(compress::apply(top, schema(top, connector)?)?).map_err(|too_small| {
+    Layout::of_checked(compress::apply(top, schema(top, connector)?)?).map_err(|too_small| {
         let kibibytes = too_small.needed_bytes.div_ceil(1024);
         let suggestion = format!("set `buffer = \"{kibibytes} KiB\"`, or leave it out");
         top.get("buffer").unwrap_or(&top.item).mistake(too_small.to_string(), suggestion)

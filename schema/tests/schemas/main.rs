@@ -2,6 +2,7 @@
 
 mod compression;
 mod conditions;
+mod hand_built;
 mod layout_id;
 mod limits;
 mod links;
@@ -23,7 +24,9 @@ fn with_event(settings: &str) -> String {
 }
 
 fn layout(text: &str) -> Layout {
-    tracefab_schema::parse(text, "core.toml").unwrap_or_else(|error| panic!("{error}"))
+    let layout = tracefab_schema::parse(text, "core.toml").unwrap_or_else(|error| panic!("{error}"));
+    assert_eq!(Layout::new(layout.schema.clone()).err(), None, "a parsed schema is valid when built by hand too");
+    layout
 }
 
 fn schema(text: &str) -> Schema {

@@ -7,6 +7,7 @@ use super::Host;
 use crate::verilator::{Error, Instance, Pin};
 
 /// Firmware that does nothing but drain the core through its CPU port.
+#[derive(Debug)]
 pub struct CpuHost {
     bus: Bus,
     address: Pin,
@@ -14,12 +15,14 @@ pub struct CpuHost {
     received: Vec<u8>,
 }
 
+#[derive(Debug)]
 enum Bus {
     Axi4Lite { arvalid: Pin, rvalid: Pin, rready: Pin },
     Wishbone { cyc: Pin, stb: Pin, ack: Pin },
 }
 
 impl CpuHost {
+    /// Firmware on the CPU port of `core`.
     pub fn new(core: &Instance, protocol: BusProtocol) -> Result<Self, Error> {
         let pin = |name| core.pin(name);
         let (bus, address, data) = match protocol {

@@ -52,6 +52,7 @@ impl Neighbour {
 }
 
 /// A computer that opens a session with an Ethernet core, and keeps it open.
+#[derive(Debug)]
 pub struct EthernetHost {
     /// Its end of the cable.
     pub phy: EthernetPhy,

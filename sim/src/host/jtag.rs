@@ -14,15 +14,20 @@ const TO_SHIFT_IR: [bool; 10] = [true, true, true, true, true, false, true, true
 const TO_SHIFT_DR: [bool; 5] = [true, false, true, false, false];
 
 /// The four pins of the core's own TAP.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct JtagPins {
+    /// The clock.
     pub tck: Pin,
+    /// The mode select.
     pub tms: Pin,
+    /// Data into the core.
     pub tdi: Pin,
+    /// Data out of it.
     pub tdo: Pin,
 }
 
 impl JtagPins {
+    /// Those of `core`.
     pub fn new(core: &Instance) -> Result<Self, Error> {
         let pin = |name| core.pin(name);
         Ok(Self { tck: pin("jtag_tck")?, tms: pin("jtag_tms")?, tdi: pin("jtag_tdi")?, tdo: pin("jtag_tdo")? })
@@ -30,6 +35,7 @@ impl JtagPins {
 }
 
 /// A JTAG adapter that polls the core's own TAP without pause, with TCK at half the main clock.
+#[derive(Debug)]
 pub struct JtagHost {
     pins: JtagPins,
     /// `None` while the instruction is being loaded.
@@ -46,6 +52,7 @@ pub struct JtagHost {
 }
 
 impl JtagHost {
+    /// An adapter on the pins of `core`.
     pub fn new(core: &Instance) -> Result<Self, Error> {
         Ok(Self {
             pins: JtagPins::new(core)?,

@@ -32,11 +32,17 @@ pub trait Host {
 }
 
 /// The host for whichever link a schema has.
+#[derive(Debug)]
 pub enum LinkHost {
+    /// For AXI4-Stream.
     Stream(StreamHost),
+    /// For a UART.
     Uart(UartHost),
+    /// For JTAG.
     Jtag(JtagHost),
+    /// For Ethernet.
     Ethernet(Box<EthernetHost>),
+    /// For a link that firmware drains.
     Cpu(CpuHost),
 }
 

@@ -15,13 +15,14 @@ const FCS_BYTES: usize = 4;
 const RECEIVE_CLOCK_ERROR: f64 = 200e-6;
 
 /// What the receive pins show in one cycle.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Symbol {
     data: u8,
     is_valid: bool,
     is_error: bool,
 }
 
+#[derive(Debug)]
 struct PhyClock {
     pin: Pin,
     is_high: bool,
@@ -31,6 +32,7 @@ struct PhyClock {
 }
 
 /// A PHY in full duplex, whose clocks run whenever the main one does.
+#[derive(Debug)]
 pub struct EthernetPhy {
     phy: Phy,
     /// The transmit clock first.

@@ -15,11 +15,14 @@ pub struct BackPressure {
 }
 
 impl BackPressure {
+    /// Always ready.
     pub const NONE: Self = Self { share: 0.0, mean_run: 1 };
+    /// Never ready.
     pub const STALLED: Self = Self { share: 1.0, mean_run: 1 };
 }
 
 /// An AXI4-Stream receiver.
+#[derive(Debug)]
 pub struct StreamHost {
     data: Pin,
     valid: Pin,
@@ -41,6 +44,7 @@ pub struct StreamHost {
 }
 
 impl StreamHost {
+    /// A receiver for `core`. `seed` chooses the cycles in which it is not ready.
     pub fn new(core: &Instance, back_pressure: BackPressure, seed: u64) -> Result<Self, Error> {
         Ok(Self {
             data: core.pin("m_axis_tdata")?,
@@ -59,6 +63,7 @@ impl StreamHost {
         })
     }
 
+    /// Changes how often it is not ready, from the next cycle on.
     pub fn set_back_pressure(&mut self, back_pressure: BackPressure) {
         (self.back_pressure, self.run_left) = (back_pressure, 0);
     }

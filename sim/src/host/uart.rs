@@ -8,6 +8,7 @@ use crate::verilator::{Error, Instance, Pin};
 const FRAME_BITS: u32 = 10;
 
 /// A serial adapter, 8N1, with a bit clock of its own.
+#[derive(Debug)]
 pub struct UartHost {
     core_tx: Pin,
     core_rx: Option<Pin>,
@@ -22,6 +23,7 @@ pub struct UartHost {
     pub framing_errors: u64,
 }
 
+#[derive(Debug)]
 struct Frame {
     /// Start bit lowest.
     bits: u16,
@@ -51,6 +53,7 @@ impl UartHost {
         self.unsent.extend(bytes);
     }
 
+    /// Whether some byte has yet to reach the core.
     pub fn is_sending(&self) -> bool {
         self.sending.is_some() || !self.unsent.is_empty()
     }

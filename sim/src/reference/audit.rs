@@ -20,6 +20,7 @@ const CROSSING_TOLERANCE: u64 = 2;
 /// What became of an event. One that a recorder overwrote, or that fell between its windows, has none.
 #[derive(Clone, Debug)]
 pub struct Outcome {
+    /// As it fired.
     pub event: Fired,
     /// `None` if it was discarded.
     pub timestamp: Option<u64>,
@@ -29,7 +30,9 @@ pub struct Outcome {
 #[derive(thiserror::Error)]
 #[error("{cause}\nin {packet:?}")]
 pub struct Mismatch {
+    /// The packet in which it was found.
     pub packet: PacketInfo,
+    /// What differs.
     pub cause: String,
 }
 
@@ -47,6 +50,12 @@ pub struct Audit<'a> {
     witness: Option<Witness>,
 }
 
+impl std::fmt::Debug for Audit<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Audit").finish_non_exhaustive()
+    }
+}
+
 #[derive(Clone, Default)]
 struct Stream {
     pending: VecDeque<Fired>,
@@ -62,6 +71,7 @@ struct Stream {
 }
 
 impl<'a> Audit<'a> {
+    /// For a core whose counters start at 0.
     pub fn new(layout: &'a Layout) -> Self {
         Self::starting_from(layout, PacketInfo::default(), 0)
     }
@@ -72,6 +82,7 @@ impl<'a> Audit<'a> {
         Self { layout, streams: vec![stream; layout.streams.len()], time_at_edge_0, witness: Witness::new(layout) }
     }
 
+    /// Notes events that have fired.
     pub fn expect(&mut self, events: impl IntoIterator<Item = Fired>) {
         for mut event in events {
             event.time += self.time_at_edge_0;
@@ -84,6 +95,7 @@ impl<'a> Audit<'a> {
         self.streams.iter().map(|stream| stream.pending.len()).sum()
     }
 
+    /// The earliest event that has been neither sent nor discarded.
     pub fn oldest_pending(&self) -> Option<&Fired> {
         self.streams.iter().filter_map(|stream| stream.pending.front()).min_by_key(|event| event.time)
     }

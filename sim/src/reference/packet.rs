@@ -7,11 +7,17 @@ use tracefab_schema::model::ByteOrder;
 /// What a packet says of itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct PacketInfo {
+    /// Its clock domain.
     pub stream: usize,
+    /// Its whole length.
     pub packet_bits: u64,
+    /// The same without padding and checksum.
     pub content_bits: u64,
+    /// The time at which it begins.
     pub begin: u64,
+    /// The time at which it ends.
     pub end: u64,
+    /// Its number in its stream.
     pub sequence: u64,
     /// Since reset.
     pub discarded: u64,

@@ -37,7 +37,9 @@ pub enum Address {
 /// What a [`Server`] reports as it runs, each with the number of the main clock's next edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Milestone {
+    /// The first event may now fire.
     StimulusBegan(u64),
+    /// The last one has fired.
     StimulusEnded(u64),
 }
 
@@ -46,6 +48,12 @@ pub struct Server {
     setup: Setup,
     address: Address,
     door: Door,
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server").field("address", &self.address).finish_non_exhaustive()
+    }
 }
 
 enum Door {
@@ -80,6 +88,7 @@ impl Server {
         Ok(Self { setup: Setup::new(layout, options)?, address, door })
     }
 
+    /// Where a host can reach it.
     pub fn address(&self) -> &Address {
         &self.address
     }

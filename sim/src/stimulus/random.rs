@@ -24,6 +24,12 @@ pub struct Random<S: Iterator> {
     before: Vec<u8>,
 }
 
+impl<S: Iterator> std::fmt::Debug for Random<S> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Random").finish_non_exhaustive()
+    }
+}
+
 /// What one event reads.
 #[derive(Default)]
 struct Inputs {

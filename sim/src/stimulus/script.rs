@@ -37,6 +37,12 @@ pub struct Script {
     given_in: Vec<Option<u64>>,
 }
 
+impl std::fmt::Debug for Script {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Script").finish_non_exhaustive()
+    }
+}
+
 impl Script {
     /// One script for each clock domain. Memory does not grow with a file whose lines are in order within each.
     pub fn parse(layout: &Layout, file: impl Read) -> Result<Vec<Self>, ScriptError> {

@@ -17,6 +17,12 @@ use super::shell::{self, FLUSH_PIN};
 #[derive(Clone)]
 pub struct Model(Arc<Loaded>);
 
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Model").finish_non_exhaustive()
+    }
+}
+
 struct Loaded {
     new: unsafe extern "C" fn(c_int, *const c_char, *mut *mut u8) -> *mut c_void,
     eval: unsafe extern "C" fn(*mut c_void),
@@ -33,6 +39,12 @@ pub struct Instance {
     handle: *mut c_void,
     ports: Vec<Storage>,
     has_waveform: bool,
+}
+
+impl std::fmt::Debug for Instance {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Instance").field("has_waveform", &self.has_waveform).finish_non_exhaustive()
+    }
 }
 
 /// A port of a [`Model`].
@@ -113,6 +125,7 @@ impl Model {
 }
 
 impl Instance {
+    /// The port of this name.
     pub fn pin(&self, name: &str) -> Result<Pin, Error> {
         self.model.0.pins.get(name).copied().ok_or_else(|| Error::NoSuchPort(name.to_owned()))
     }
@@ -143,6 +156,7 @@ impl Instance {
         storage[port.bytes - 1] &= port.last_byte_mask;
     }
 
+    /// Gives an input a value of at most 64 bits.
     #[inline]
     pub fn set(&mut self, pin: Pin, value: u64) {
         self.write(pin, &value.to_le_bytes());
@@ -168,6 +182,7 @@ impl Instance {
         unsafe { (self.model.0.eval)(self.handle) }
     }
 
+    /// Whether it writes its signals to a file.
     pub fn has_waveform(&self) -> bool {
         self.has_waveform
     }

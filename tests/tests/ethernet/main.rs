@@ -7,7 +7,7 @@ mod session;
 
 use tracefab_schema::Layout;
 
-pub const PHYS: [&str; 3] = ["mii", "rmii", "gmii"];
+const PHYS: [&str; 3] = ["mii", "rmii", "gmii"];
 
 /// One core for each PHY serves all tests. Between them they take words of 8, 16 and 32 bits.
 pub fn core(phy: &str) -> Layout {
