@@ -13,13 +13,13 @@ name = "watching"
 clock = "12 MHz"
 flush = "200 us"
 buffer = "1 KiB"
+burst = 512
 link = { kind = "uart", baud = 3_000_000 }
 recorder.stages = 4
 enums.phase = ["idle", "busy", "trap"]
 events.write = { fields = { addr = "u16", data = "u32" }, compare = ["addr"] }
 events.irq.fields = { line = "u5" }
 events.fsm = { on = "change", fields = { state = { type = "u2", enum = "phase" } }, match = ["state"] }
-spans.service = { begin = "write", end = "irq" }
 "#;
 
 fn run(served: &Served, arguments: &[&str]) -> Running {

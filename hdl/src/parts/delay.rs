@@ -20,11 +20,9 @@ pub fn by(b: Block, name: &str, value: Sig, cycles: u32) -> Sig {
 /// `value`, `cycles` later. What it gives for the cycles of the block's reset is undefined.
 pub fn in_memory(b: Block, name: &str, value: Sig, cycles: u32) -> Sig {
     let depth = (cycles + 1).next_power_of_two().max(16);
-    let address = |what: &str, first: u32| {
-        let address = b.state(&format!("{name}_{what}_at"), depth.ilog2(), first.into());
-        address.otherwise(address.plus(1))
-    };
+    let read_at = b.state(&format!("{name}_read_at"), depth.ilog2(), 0);
+    read_at.otherwise(read_at.plus(1));
     let memory = b.memory(&format!("{name}_ring"), value.width(), depth);
-    b.write(memory, high(), address("write", cycles - 1), value);
-    b.read(memory, name, high(), address("read", 0)).note(&format!("As it was {cycles} cycles ago"))
+    b.write(memory, high(), b.wire(&format!("{name}_write_at"), read_at.plus(i64::from(cycles) - 1)), value);
+    b.read(memory, name, high(), read_at).note(&format!("As it was {cycles} cycles ago"))
 }

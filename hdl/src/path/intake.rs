@@ -110,7 +110,9 @@ fn on_main_clock(lane: &Lane, front: &Front, shared: &Shared, feedback: Feedback
     let format = epochs::Format::new(lane, untickable.word().width() + probes.width(), control.form.width());
     let (rows, may_end, latency) = format.as_ref().map_or((rows, rows.push, 0), |format| {
         let rows = Rows { control: format.kept(&control).word(), data: probes, ..rows };
-        let inputs = epochs::writer::Inputs { rows, time: row.time, form: control.form, stopped: phase.stopped | ends };
+        let later = front.sample.later.filter(|later| later.width() == probes.width());
+        let inputs =
+            epochs::writer::Inputs { rows, later, time: row.time, form: control.form, stopped: phase.stopped | ends };
         let lean = epochs::writer::build(lane, clock, format, inputs);
         (lean.out, lean.has_row, format.latency())
     });

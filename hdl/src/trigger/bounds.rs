@@ -4,7 +4,7 @@ use tracefab_schema::control::Setting;
 use tracefab_schema::model::{Event, Field, Type};
 
 use crate::control::Controls;
-use crate::rtl::{Block, Sig, all, concat, low, xor_all};
+use crate::rtl::{Block, Sig, concat, high, low, xor_all};
 
 /// The bits that one carry chain compares in a cycle.
 pub const CHAIN_BITS: u32 = 16;
@@ -26,16 +26,18 @@ impl Compared<'_> {
             _ => self.value,
         };
         let headroom = controls.setting(&Setting::Bound(self.event.name.clone(), self.field.name.clone(), at));
-        let parts = || value.chunks(CHAIN_BITS).into_iter().zip(headroom.chunks(CHAIN_BITS)).enumerate();
         let staged =
             |what: &str, part, value| if is_staged { b.flop(&format!("{name}_{what}_{part}"), value) } else { value };
-        let equals = parts().map(|(part, (value, headroom))| staged("part_equals", part, (value ^ headroom).all()));
-        let equals: Vec<_> = equals.collect();
-        let above = parts().map(|(part, (value, headroom))| {
-            let sum = value.resize(value.width() + 1) + headroom.resize(value.width() + 1);
-            staged("part_above", part, b.wire(&format!("{name}_sum_{part}"), sum).msb())
-        });
-        [above.zip(&equals).fold(low(), |lower, (above, equals)| above | (*equals & lower)), all(equals)]
+        let parts = value.chunks(CHAIN_BITS).into_iter().zip(headroom.chunks(CHAIN_BITS)).enumerate();
+        parts.fold([low(), high()], |[lower_is_above, lower_equals], (part, (value, headroom))| {
+            let bits = value.width();
+            let sum = b.wire(&format!("{name}_sum_{part}"), value.resize(bits + 1) + headroom.resize(bits + 1));
+            // The sum's gates come with its carry chain, but are slower.
+            let fits = if is_staged { sum.bits(0..bits) } else { value ^ headroom };
+            let equals = staged("fours_equal", part, concat(fits.chunks(4).into_iter().map(Sig::all))).all();
+            // Inverted, the carry takes the next gate of its chain, and that gate's register.
+            [!staged("part_at_most", part, !sum.msb()) | (equals & lower_is_above), equals & lower_equals]
+        })
     }
 
     /// Whether a further domain's filter rejects it, in the same cycle.

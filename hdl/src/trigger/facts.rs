@@ -41,8 +41,8 @@ ports! {
     pub struct Watched {
         /// A port, at stage 1.
         pub probe: BTreeMap<String, Sig>,
-        /// By event and field, the bits that differ from its value under its mask, at stage 1.
-        pub mismatches: BTreeMap<String, BTreeMap<String, Sig>>,
+        /// By event and field, whether it equals its value under its mask.
+        pub matches: BTreeMap<String, BTreeMap<String, Late>>,
         /// The event fires.
         pub happened: BTreeMap<String, Late>,
         /// The sample at stage 1 was taken in reset.
@@ -60,6 +60,12 @@ ports! {
 }
 
 impl Watched {
+    /// Whether none of `mismatches`, which are at stage 1, is set.
+    pub fn matches(b: Block, name: &str, mismatches: Sig) -> Late {
+        let (differs, stages) = Stages::flowing(b).any(&format!("{name}_not"), mismatches, JOINED_BITS);
+        Late { value: b.flop(name, !differs), stage: 2 + stages }
+    }
+
     /// The first stage at which the facts of a domain can be ready, whose events are known as `happened` says.
     pub fn facts_stage(schema: &Schema, happened: &BTreeMap<String, u32>) -> u32 {
         let stage_of = |event: &Event, field: &Field| {
@@ -124,16 +130,14 @@ impl Facts<'_> {
     fn test(&self, bit: &FieldBit) -> Sig {
         let (b, name) = (self.b, name_of(bit));
         let (FieldTest::Above(at) | FieldTest::Equals(at)) = bit.test else {
-            let mismatches = self.watched.mismatches[&bit.event][&bit.field];
-            let (differs, stages) = Stages::flowing(b).any(&format!("{name}_not"), mismatches, JOINED_BITS);
-            return self.aligned(&name, !differs, 1 + stages);
+            let Late { value, stage } = self.watched.matches[&bit.event][&bit.field];
+            return self.aligned(&name, value, stage);
         };
         let event = self.schema.events.iter().find(|event| event.name == bit.event).expect("it is the schema's own");
         let field = event.fields.iter().find(|field| field.name == bit.field).expect("it is the event's own");
         let value = self.watched.probe[&field.port];
-        let is_split = value.width() > CHAIN_BITS;
-        let [above, equals] = Compared { event, field, value }.with_bound(b, &name, &self.controls, at, is_split);
-        self.aligned(&name, if bit.test == FieldTest::Above(at) { above } else { equals }, 1 + u32::from(is_split))
+        let [above, equals] = Compared { event, field, value }.with_bound(b, &name, &self.controls, at, true);
+        self.aligned(&name, if bit.test == FieldTest::Above(at) { above } else { equals }, 2)
     }
 
     /// Whether the span of this name is stuck.

@@ -45,7 +45,7 @@ ports! {
 
 impl Verdict {
     /// Stages from a cycle's facts to [`Verdict::keep`].
-    pub const KEEP_STAGES: u32 = table::STAGES;
+    pub const KEEP_STAGES: u32 = table::STAGES - 1;
     /// Stages from a cycle's facts to the rest.
     pub const STAGES: u32 = table::STAGES + sequencer::STAGES;
 

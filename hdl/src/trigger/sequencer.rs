@@ -11,7 +11,7 @@ use tracefab_schema::control::{Setting, Store};
 use super::countdown::{self, Count};
 use crate::control::{Controls, StoreWrite};
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Clock, Design, Sig, concat, constant, high, ports, zeros};
+use crate::rtl::{Block, Clock, Design, Sig, concat, constant, high, ports};
 
 const ABOUT: &str = "Follows the sequence that triggers the recorder or starts the recording.";
 /// The loop that moves from stage to stage, and the register after it.
@@ -84,13 +84,17 @@ fn later_stages(b: Block, store: StoreWrite, first: Sig, begins: Sig, found: Sig
 
     let index_bits = store.row.width();
     let index = b.reg("index", index_bits).note("Of this stage's word; 0 is the second stage");
-    let next_index = b.wire("next_index", fails.mux(zeros(index_bits), index.stepped(passes)));
+    let (is_odd, pair) = (index.bit(0), index.above(1).resize(index_bits.max(2) - 1));
+    let even_pair = b.reg("even_pair", pair.width()).note("Half the index, rounded up");
+    even_pair.otherwise(even_pair.stepped(passes & !is_odd).masked(!fails));
+    let next_index = concat([is_odd ^ passes, passes.and_or_mux(even_pair, pair)]).resize(index_bits);
+    let next_index = b.wire("next_index", next_index.masked(!fails));
     index.otherwise(next_index);
     let memory = b.memory("words", StageWord::BITS, 1 << index_bits);
     b.write_bytes(memory, store.bytes, store.row, store.data);
     let word = b.read(memory, "word", high(), next_index).note("This stage's limits, and how the next one begins");
 
-    is_found.otherwise(next_finds(b, found, index, (passes, fails)));
+    is_found.otherwise(next_finds(b, found, [even_pair, pair], is_odd ^ passes, fails));
     let idle = constant(1 << StageWord::NEXT_IS_DUE, StageWord::FIRST_BITS).named("IDLE");
     let next = b.wire("next", fails.mux(begins.mux(first, idle), word.resize(StageWord::FIRST_BITS)));
     avoids.when(moves, next.bit(StageWord::NEXT_AVOIDS));
@@ -108,15 +112,13 @@ fn later_stages(b: Block, store: StoreWrite, first: Sig, begins: Sig, found: Sig
 
 /// The bit of `found` for the next cycle's stage. Of this stage and the one after it, one is even and one is odd, so
 /// each of two selectors has half as many to choose from, and is ready before it is known whether the stage passes.
-fn next_finds(b: Block, found: Sig, index: Sig, (passes, fails): (Sig, Sig)) -> Sig {
-    let (is_odd, bits) = (index.bit(0), index.width().max(2) - 1);
-    let pair = index.above(1).resize(bits);
-    let even_pair = b.reg("even_pair", bits).note("Half the index, rounded up");
-    even_pair.otherwise(pair.stepped(is_odd | passes).masked(!fails));
+fn next_finds(b: Block, found: Sig, [even_pair, pair]: [Sig; 2], will_be_odd: Sig, fails: Sig) -> Sig {
     let [even, odd] = [("even", 0, even_pair), ("odd", 1, pair)].map(|(name, first, pair)| {
-        let columns =
-            b.wire(&format!("{name}_columns"), concat(found.each_bit().skip(first).step_by(2)).resize(1 << bits));
+        let columns = b.wire(
+            &format!("{name}_columns"),
+            concat(found.each_bit().skip(first).step_by(2)).resize(1 << pair.width()),
+        );
         b.wire(&format!("{name}_finds"), columns.part(pair, 1))
     });
-    fails.and_or_mux(found.bit(0), (is_odd ^ passes).and_or_mux(odd, even))
+    fails.and_or_mux(found.bit(0), will_be_odd.and_or_mux(odd, even))
 }

@@ -39,7 +39,7 @@ ports! {
         pub hit: Sig,
         /// The core runs, and the row comes from the present settings.
         pub is_live: Sig,
-        /// Whether the event passes its filter.
+        /// Whether the event passes its filter, a stage before the rest.
         pub keep: BTreeMap<String, Sig>,
     }
 }
@@ -55,7 +55,7 @@ pub fn build(design: &Design, name: &str, clock: Clock, table: &Table, inputs: I
         let address = b.flop("address", concat(selected)).note("The facts that the conditions ask for");
         let memory = b.memory("rows", table.columns.len() as u32, 1 << table.selectors);
         b.clocked(main).write_bytes(memory, store.bytes, store.row, store.data);
-        let row = b.read_registered(memory, "row", high(), address, high()).note("A bit for each column");
+        let row = b.read(memory, "row", high(), address).note("A bit for each column");
 
         let in_use = controls.setting(&Setting::Tables);
         let (mut found, mut keep) = (Vec::new(), BTreeMap::new());
@@ -67,10 +67,11 @@ pub fn build(design: &Design, name: &str, clock: Clock, table: &Table, inputs: I
                 }
             }
         }
+        let found = b.flop("columns_found", concat(found)).note("Those that the sequencer follows");
         let runs = in_use & controls.settled & controls.setting(&Setting::Running);
         let is_live = Stages::flowing(b).delay_flag("is_live", runs, stage + STAGES);
         let hit = Stages::flowing(b).delay_flag("hit", hit.value, stage + STAGES - hit.stage);
         // The sequencer itself stands still while the main domain's rows are not live.
-        Row { found: if table.domain == 0 { concat(found) } else { concat(found).masked(is_live) }, hit, is_live, keep }
+        Row { found: if table.domain == 0 { found } else { found.masked(is_live) }, hit, is_live, keep }
     })
 }

@@ -14,6 +14,8 @@ ports! {
     pub struct Inputs {
         /// Without their time.
         pub rows: Rows,
+        /// Their data a cycle later, if that is at hand.
+        pub later: Option<Sig>,
         pub time: Sig,
         pub form: Sig,
         /// Rows are not being queued, so the reading end does not hear of the time in them.
@@ -29,7 +31,7 @@ ports! {
 }
 
 pub fn build(lane: &Lane, clock: Clock, format: &Format, inputs: Inputs) -> Outputs {
-    lane.module("time_writer", clock, ABOUT, inputs, |b, Inputs { rows, time, form, stopped }| {
+    lane.module("time_writer", clock, ABOUT, inputs, |b, Inputs { rows, later, time, form, stopped }| {
         let is_emptying = b.state("is_emptying", 1, 0).note("Rows from before the stop are still here");
         let is_halted = b.wire("is_halted", stopped | is_emptying);
         let push = b.wire("push", rows.push & !is_halted);
@@ -43,10 +45,11 @@ pub fn build(lane: &Lane, clock: Clock, format: &Format, inputs: Inputs) -> Outp
 
         let sends_lower = b.wire("sends_lower", push & is_later);
         let lower = time.bits(format.slices[0].clone());
-        let mut word = concat([rows.control, rows.data, time.bits(0..format.low_bits)]);
+        let (control, low_time) =
+            (b.flop("control_d1", rows.control), b.flop("time_d1", time.bits(0..format.low_bits)));
+        let mut word = concat([control, later.unwrap_or_else(|| b.flop("data_d1", rows.data)), low_time]);
         let mut carries = b.flop("carries_d1", (was_next | begins) & !is_later);
         carries.note("The row is in the epoch after the last one's");
-        word = b.flop("row_d1", word).note("Its control word, its probes and its low bits");
         let mut pushes = vec![push, b.flag("push_d1", push)];
 
         // The upper slice joins the rows a stage before the lower, and so follows it.

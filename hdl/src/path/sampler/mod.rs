@@ -4,32 +4,28 @@
 //! sample is that of the first edge after reset. A further domain has only two stages, since whatever is in them when
 //! its clock stops has to be read out from the main one.
 
+mod events;
+mod tables;
+
 use std::collections::BTreeMap;
 
-use tracefab_schema::control::Setting;
-use tracefab_schema::layout::{CYCLE_PORT, Record};
-use tracefab_schema::model::{Event, Firing, Type};
+use tracefab_schema::layout::CYCLE_PORT;
+use tracefab_schema::model::{Event, Firing};
 
 use super::crossing;
 use super::lane::Lane;
-use super::probes::{Probes, Unpacker};
+use super::probes::Probes;
 use super::tails::{self, Tails};
 use crate::control::Controls;
 use crate::instruments::Late;
 use crate::parts::counter::counter;
-use crate::parts::delay;
 use crate::parts::tree::Stages;
-use crate::rtl::{Block, Clock, Sig, all, any, concat, high, low, ports, zeros};
-use crate::trigger::bounds::Compared;
+use crate::rtl::{Block, Clock, Sig, concat, high, low, ports, zeros};
 use crate::trigger::{Verdict, Watched};
 
 const ABOUT: &str = "Registers the probes and decides which events fired. Each probe passes through at most one gate.";
 /// Signals that may meet on the way to the queue's write pointer without a register between.
 const TERMS_IN_A_CYCLE: u32 = 8;
-/// Mismatch bits that three levels of four-input gates take, beside an event's strobe and switches.
-const MISMATCHES_IN_A_CYCLE: u32 = 56;
-/// Differences that two levels of gates take.
-const DIFFERENCES_IN_A_CYCLE: u32 = 16;
 
 ports! {
     pub struct Inputs {
@@ -51,6 +47,8 @@ ports! {
     /// The probes of one clock edge.
     pub struct Sample {
         pub probes: Probes,
+        /// Their word a stage later, if that takes no registers.
+        pub later: Option<Sig>,
         /// One bit for each record; low for those that the core adds by itself.
         pub fired: Sig,
         pub any_fired: Sig,
@@ -87,11 +85,12 @@ struct Timed {
 }
 
 /// An event, before any switch.
-#[derive(Clone, Copy)]
 struct Seen {
     happened: Timed,
-    /// The bits under its masks that differ from their values, at stage 1.
-    mismatches: Sig,
+    /// By field, the bits under its mask that differ from its value, at stage 1.
+    mismatches: Vec<(String, Sig)>,
+    /// With tables, whether each of those fields matches, out of a register.
+    matches: BTreeMap<String, Late>,
 }
 
 struct Sampler<'a> {
@@ -148,11 +147,10 @@ fn first_stage(lane: &Lane, b: Block, inputs: &Probes, was_reset: Sig) -> Probes
 
 /// Whether `value` is high in this cycle, or was in the ones before it that make `cycles` in all.
 fn delayed_any(b: Block, name: &str, value: Sig, cycles: u32) -> Sig {
-    let taps = (0..cycles).scan(value, |tap, age| {
-        *tap = if age == 0 { *tap } else { b.flop(&format!("{name}_d{age}"), *tap) };
-        Some(*tap)
-    });
-    any(taps)
+    if cycles == 0 {
+        return low();
+    }
+    value | (1..cycles).fold(low(), |earlier, age| b.flop(&format!("{name}_d{age}"), value | earlier))
 }
 
 impl Sampler<'_> {
@@ -179,10 +177,14 @@ impl Sampler<'_> {
         let fired =
             lane.events().zip(&fired).map(|(event, timed)| self.at(&format!("{}_fired", event.name), *timed, stages));
         let happened = lane.events().zip(&seen).map(|(event, seen)| {
-            seen.map_or(low(), |seen| self.at(&format!("{}_seen", event.name), seen.happened, stages))
+            seen.as_ref().map_or(low(), |seen| self.at(&format!("{}_seen", event.name), seen.happened, stages))
         });
+        // What nothing reads is dropped, so there is one memory unless instruments need the earlier stage.
+        let has_instruments = !lane.layout.schema.spans.is_empty() || !lane.domain().instruments.counters.is_empty();
+        let later = self.in_memory("probes_later", &probes, 1 + tail_stages, stages + 1).filter(|_| !has_instruments);
         let sample = Sample {
             probes: self.delayed(probes, 1 + tail_stages, stages),
+            later,
             fired: concat(fired),
             happened: concat(happened),
             stage: stages,
@@ -196,62 +198,11 @@ impl Sampler<'_> {
 
     /// `probes`, which are at stage `from`, at stage `to`.
     fn delayed(&self, probes: Probes, from: u32, to: u32) -> Probes {
-        let word = concat(probes.word().each_bit().filter(|bit| !bit.is_constant()));
-        if self.inputs.verdict.is_some() && to - from >= delay::LEAST_CYCLES && word.width() >= delay::LEAST_BITS {
-            // The memory registers them itself, which spares the first stage of those that nothing else reads.
-            let is_plain =
-                |(port, value): (&String, &Sig)| port != CYCLE_PORT && value.is_same(self.sampled.port(port));
-            let ports =
-                || concat(probes.0.keys().map(|port| self.inputs.probe.port(port)).filter(|it| !it.is_constant()));
-            let (word, from) = if from == 1 && probes.0.iter().all(is_plain) { (ports(), 0) } else { (word, from) };
-            return probes.unpacked(self.b, delay::in_memory(self.b, "probes_delayed", word, to - from));
+        if let Some(word) = self.in_memory("probes_delayed", &probes, from, to) {
+            return probes.unpacked(self.b, word);
         }
         (from + 1..=to)
             .fold(probes, |probes, at| probes.map(&format!("_s{at}"), |name, value| self.b.flop(name, value)))
-    }
-
-    fn watched(&self, seen: &[Option<Seen>]) -> Watched {
-        let events = || self.lane.events().zip(seen).filter_map(|(event, seen)| Some((event, seen.as_ref()?)));
-        let stages = events().map(|(event, seen)| (event.name.clone(), seen.happened.stage)).collect();
-        let stage = Watched::facts_stage(&self.lane.layout.schema, &stages);
-        let (probe, mismatches, happened) = Default::default();
-        let mut watched = Watched { probe, mismatches, happened, was_reset: self.was_reset, stage };
-        for (event, seen) in events() {
-            let numbers = event.fields.iter().filter(|it| matches!(it.ty, Type::Integer { .. } | Type::Bool));
-            watched.probe.extend(numbers.map(|field| (field.port.clone(), self.sampled.port(&field.port))));
-            let Timed { value, stage, .. } = seen.happened;
-            watched.happened.insert(event.name.clone(), Late { value, stage });
-            let mut rest = Unpacker::new(seen.mismatches);
-            let matched = event.fields.iter().filter(|field| event.matches.contains(&field.name));
-            let mismatches = matched.map(|field| (field.name.clone(), rest.next(self.sampled.port(&field.port))));
-            watched.mismatches.insert(event.name.clone(), mismatches.collect());
-        }
-        watched
-    }
-
-    /// Applies the `verdict` on the facts of `stage`. A further domain cannot wait for one, and only stops recording.
-    fn obey(&self, verdict: &Verdict, stage: u32, fired: &mut [Timed], hits: &mut Vec<Timed>) {
-        let (kept_stage, last) = (stage + Verdict::KEEP_STAGES, stage + Verdict::STAGES);
-        let is_main = self.lane.is_main();
-        let recording =
-            if is_main { verdict.recording } else { self.b.synchronize("recording_seen", verdict.was_recording) };
-        for (event, timed) in self.lane.events().zip(fired).filter(|(event, _)| !event.firing.is_the_cores_own()) {
-            if is_main {
-                let value = self.at(&format!("{}_passes", event.name), *timed, kept_stage) & verdict.keep[&event.name];
-                let kept = self.at(&format!("{}_kept", event.name), Timed { value, stage: kept_stage, terms: 1 }, last);
-                *timed = self.registered(
-                    &format!("{}_recorded", event.name),
-                    Timed { value: kept & recording, stage: last, terms: 2 },
-                );
-            } else {
-                timed.value = timed.value & recording;
-            }
-        }
-        if is_main {
-            let plain = self.any_of("plain_hit", hits);
-            let value = self.at("plain_hit", plain, last) | verdict.hit;
-            *hits = vec![self.registered("any_hit", Timed { value, stage: last, terms: 2 })];
-        }
     }
 
     /// Registers a further domain's sample, which is at `stage`, and gives it the time of its edge.
@@ -270,6 +221,7 @@ impl Sampler<'_> {
         let announced = concat(is_state).masked(announces);
         let now = Sample {
             probes: next.probes.map(&format!("_s{last}"), |name, value| b.flop(name, value)),
+            later: None,
             fired: b.flop("fired", next.fired) | announced,
             any_fired: b.flop("any_fired", next.any_fired) | announced.any(),
             happened: b.flop("happened", next.happened) | announced,
@@ -305,81 +257,5 @@ impl Sampler<'_> {
         let most_terms = if self.lane.is_main() { most_terms } else { terms.width() };
         let (value, stages) = Stages::flowing(self.b).any(name, terms, most_terms);
         Timed { value, stage: stage + stages, terms: terms.width().div_ceil(16u32.pow(stages)) }
-    }
-
-    /// `None` for an event that the core adds by itself.
-    fn seen(&self, record: &Record) -> Option<Seen> {
-        let event = self.lane.layout.event(record);
-        let strobe = |value| Timed { value: self.b.flop(&format!("{}_strobe", event.name), value), stage: 1, terms: 1 };
-        let happened = match &event.firing {
-            Firing::When(strobes) => {
-                let levels = strobes.iter().map(|strobe| self.inputs.probe.port(&strobe.port).is(strobe.level.into()));
-                strobe(all(levels) & !self.held)
-            }
-            Firing::Software => strobe(self.inputs.probe.port(&software_strobe(event))),
-            Firing::Change => self.changed(event, record),
-            Firing::Every(_) | Firing::Fault => {
-                let Late { value, stage } = self.inputs.strobe[&event.name];
-                // A further domain has no stages to spare, so there a fault is stamped when it is found.
-                let stage = if self.lane.is_main() { stage } else { 1 };
-                Timed { value: value & !self.b.flop(&format!("{}_held", event.name), self.held), stage, terms: 1 }
-            }
-            Firing::Total | Firing::TriggerMark | Firing::Report { .. } => return None,
-        };
-        Some(Seen { happened, mismatches: self.mismatches(event) })
-    }
-
-    /// Whether the switches let the event be recorded, and whether they let it trigger the recorder.
-    fn event(&self, event: &Event, seen: &Option<Seen>) -> (Timed, Timed) {
-        let name = |what: &str| format!("{}_{what}", event.name);
-        let setting = |kind: fn(String) -> Setting| self.inputs.controls.get(&kind(event.name.clone()));
-        let never = Timed { value: low(), stage: 1, terms: 0 };
-        let Some(Seen { happened, mismatches }) = *seen else { return (never, never) };
-        let mismatch = self.reduced(&name("miss"), mismatches, 1, MISMATCHES_IN_A_CYCLE);
-        let stage = happened.stage.max(mismatch.stage);
-        let terms = happened.terms + mismatch.terms;
-        let (happened, mismatch) =
-            (self.at(&name("happened"), happened, stage), self.at(&name("miss"), mismatch, stage));
-        // A switch goes with the masks and values that were in force beside it.
-        let lag = if event.matches.is_empty() { 0 } else { stage };
-        let switch = |what, value| Stages::flowing(self.b).delay(&name(what), value, lag);
-        let table_filters = if self.lane.is_main() { self.inputs.controls.get(&Setting::Tables) } else { low() };
-        let bounded = event.fields.iter().filter(|field| !self.lane.is_main() && event.bounds(field) > 0);
-        let compared = bounded.map(|field| Compared { event, field, value: self.sampled.port(&field.port) });
-        let is_rejected = any(compared.map(|it| it.is_rejected(self.b, &self.inputs.controls)));
-        let filtered = switch("filter", setting(Setting::Filter) & !table_filters) & (mismatch | is_rejected);
-        let switches = self.inputs.running & setting(Setting::Enable);
-        let fired = Timed { value: happened & switches & !filtered, stage, terms };
-        let fired = if switches.is_constant() { fired } else { self.registered(&name("fired"), fired) };
-        let triggers = switch("trigger", setting(Setting::Trigger));
-        let hit = Timed { value: happened & self.inputs.running & triggers & !mismatch, stage, terms };
-        (fired, if triggers.is_all(false) { never } else { self.registered(&name("hit"), hit) })
-    }
-
-    /// Compares two bits to a gate, straight from the probes, so that the other fields need no second stage.
-    fn changed(&self, event: &Event, record: &Record) -> Timed {
-        let mut ports = Vec::new();
-        record.payload.iter().for_each(|member| member.wire.collect_ports(&mut ports));
-        ports.dedup();
-        let pairs = |probes: &Probes| concat(ports.iter().map(|port| probes.port(&port.0))).chunks(2);
-        let differs =
-            pairs(&self.inputs.probe).into_iter().zip(pairs(&self.sampled)).map(|(new, old)| !new.equals(old));
-        let differs = self.b.flop(&format!("{}_differs", event.name), concat(differs));
-        let name = format!("{}_changed", event.name);
-        // An event that has switches passes a register after them anyway.
-        let most_terms = if self.inputs.running.is_constant() { TERMS_IN_A_CYCLE } else { DIFFERENCES_IN_A_CYCLE };
-        let changed = self.reduced(&name, concat([differs, self.is_first]), 1, most_terms);
-        let held = Timed { value: self.b.flop(&format!("{}_held", event.name), self.held), stage: 1, terms: 0 };
-        Timed { value: changed.value & !self.at(&format!("{}_held", event.name), held, changed.stage), ..changed }
-    }
-
-    fn mismatches(&self, event: &Event) -> Sig {
-        let fields = event.fields.iter().filter(|field| event.matches.contains(&field.name));
-        let differences = fields.map(|field| {
-            let setting =
-                |kind: fn(_, _) -> Setting| self.inputs.controls.setting(&kind(event.name.clone(), field.name.clone()));
-            (self.inputs.probe.port(&field.port) ^ setting(Setting::Value)) & setting(Setting::Mask)
-        });
-        self.b.flop(&format!("{}_mismatches", event.name), concat(differences))
     }
 }
