@@ -74,7 +74,7 @@ fn a_top_of_ones_own_includes_the_instantiation() {
     for _ in 0..2 {
         desk.run("tracefab generate trace.toml -o .");
     }
-    desk.write("bench/testbench.v", desk.read("bench/testbench.v").replace("core_top top", "chip top"));
+    desk.write("bench/testbench.v", desk.read("bench/testbench.v").replace("DUT core_top", "DUT chip"));
     run_icarus(&desk, "-DTOP=top chip.v core.v");
     assert_trace_equals_log(&desk.path(""), "log", &["done", "out_beat"]);
 }
@@ -133,17 +133,24 @@ fn system_verilog_is_traced_from_its_sources_and_from_its_netlist() {
 #[test]
 fn vexriscv_is_traced_from_its_sources_and_from_its_netlist() {
     let desk = Desk::new();
-    for way in ["--sources", "--netlist"] {
-        run_example(&desk, way);
+    for options in [&[][..], &["--netlist"]] {
+        run_example(&desk, options);
         assert_trace_equals_log(&desk.path(""), "cpu.log", &["retire", "miss", "trap", "data_write", "data_read"]);
     }
     assert_program_is_named_as_the_log_and_binutils_have_it(&desk);
 }
 
 #[test]
+fn a_litex_soc_with_a_cpu_is_traced_from_a_schema_alone() {
+    let desk = Desk::new();
+    run_example(&desk, &["--litex"]);
+    assert_trace_equals_log(&desk.path(""), "cpu.log", &["retire", "trap", "memory_aw", "memory_w", "memory_b"]);
+}
+
+#[test]
 fn a_compressed_history_has_all_that_ran_before_the_trap() {
     let desk = Desk::new();
-    run_example(&desk, "--history");
+    run_example(&desk, &["--history"]);
     let until_the_trap = |lines: Vec<String>| {
         let of_the_cpu = lines.into_iter().filter(|line| line.contains(" retire ") || line.contains(" trap "));
         let mut lines: Vec<_> = of_the_cpu.collect();
@@ -154,10 +161,10 @@ fn a_compressed_history_has_all_that_ran_before_the_trap() {
     assert!(logged.len() > 5000 && until_the_trap(traced(&desk.path(""))) == logged);
 }
 
-fn run_example(desk: &Desk, way: &str) {
+fn run_example(desk: &Desk, options: &[&str]) {
     _ = fs::remove_dir_all(desk.path("trace"));
     let mut script = desk.command("env");
-    script.arg(project_path("examples/vexriscv/run")).args([way, "."]);
+    script.arg(project_path("examples/vexriscv/run")).args(options).arg(".");
     succeed(script.env("TRACEFAB", env!("CARGO_BIN_EXE_tracefab")));
 }
 

@@ -20,6 +20,7 @@ fn run_python(desk: &Desk, arguments: &str) {
 }
 
 fn simulate(desk: &Desk, arguments: &str, log: &str) {
+    desk.write("testbench.v", include_str!("testbench.v"));
     desk.write("log.vh", log);
     _ = fs::remove_dir_all(desk.path("trace"));
     fs::create_dir(desk.path("trace")).unwrap();
@@ -39,8 +40,32 @@ fn a_litex_soc_builds_its_core_in_python() {
     let desk = desk_with("python");
     run_python(&desk, "litex_soc.py --traced");
     let events = ["step", "bus_write", "bus_read", "machine"];
-    assert_simulation_equals_log(&desk, "-DDUT=soc -DMORE_PORTS= -DTOP=top", LITEX_LOG, &events);
+    assert_simulation_equals_log(&desk, "-DDUT=soc -DPORTS=.rst(rst) -DTOP=top", LITEX_LOG, &events);
     assert!(desk.run("tracefab decode trace").contains("\"STEP\""));
+}
+
+#[test]
+fn litex_axi_interfaces_are_taps() {
+    let desk = desk_with("python");
+    run_python(&desk, "litex_axi.py");
+    let channels = [
+        ("full_aw", "id addr len size burst"),
+        ("full_w", "data strb last"),
+        ("full_b", "id resp"),
+        ("full_ar", "id addr len size burst"),
+        ("full_r", "id data resp last"),
+        ("lite_aw", "addr"),
+        ("lite_w", "data strb"),
+        ("lite_b", "resp"),
+        ("lite_ar", "addr"),
+        ("lite_r", "data resp"),
+    ];
+    let log = channels.map(|(channel, fields)| {
+        let (formats, values): (String, String) = fields.split(' ').map(|name| (" %0d", format!(", top.{channel}_{name}"))).unzip();
+        format!("if (top.{channel}_valid && top.{channel}_ready) $fdisplay(log, \"%0d {channel}{formats}\", cycle{values});\n")
+    });
+    let events = channels.map(|(channel, _)| channel);
+    assert_simulation_equals_log(&desk, "-DDUT=soc -DPORTS=.rst(rst) -DTOP=top", &log.concat(), &events);
 }
 
 #[test]
@@ -54,7 +79,7 @@ fn a_litex_soc_is_traced_from_a_schema_alone() {
         [events.machine]\nsignals = 'state'";
     desk.write("trace.toml", schema);
     desk.run("tracefab generate trace.toml -o .");
-    let arguments = "-DDUT=core_top -DMORE_PORTS=,.m_axis_tready(1'b1) -DTOP=top.u_design";
+    let arguments = "-DDUT=core_top -DPORTS=.rst(rst),.m_axis_tready(1'b1) -DTOP=top.u_design";
     assert_simulation_equals_log(
         &desk,
         &format!("{arguments} core_top.v"),
@@ -78,6 +103,6 @@ fn an_amaranth_design_builds_its_core_in_python() {
     let log = r#"if (top.count[1:0] == 1) $fdisplay(log, "%0d step %0d", cycle, $signed(top.count));
         if (cycle == 0 || top.count[4] != previous) $fdisplay(log, "%0d machine %0d", cycle, top.count[4]);
         previous <= top.count[4];"#;
-    assert_simulation_equals_log(&desk, "-DDUT=soc -DMORE_PORTS=", log, &["step", "machine"]);
+    assert_simulation_equals_log(&desk, "-DDUT=soc -DPORTS=.rst(rst) -DTOP=top", log, &["step", "machine"]);
     assert!(desk.run("tracefab decode trace").contains("\"ODD\""));
 }

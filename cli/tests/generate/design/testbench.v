@@ -1,4 +1,10 @@
-// Runs a generated top for CYCLES, and saves its trace. If TOP names the design, log.vh writes the same events to log.
+// Runs the module DUT, by default a generated top, for CYCLES, and saves its trace. If TOP names the design, log.vh
+// writes the same events to log.
+`ifndef DUT
+`define DUT core_top
+`define PORTS .rst_n(!rst), .slow_clk(clk), .ready(ready), .uart_tx(), .m_axis_tready(1'b1), .m_axis_tlast()
+`endif
+
 module testbench;
   localparam CYCLES = 400;
   reg clk = 1'b0;
@@ -10,10 +16,7 @@ module testbench;
 
   wire [63:0] tdata;
   wire tvalid;
-  core_top top (
-    .clk(clk), .rst_n(!rst), .slow_clk(clk), .ready(ready), .uart_tx(),
-    .m_axis_tdata(tdata), .m_axis_tvalid(tvalid), .m_axis_tready(1'b1), .m_axis_tlast()
-  );
+  `DUT top (.clk(clk), .m_axis_tdata(tdata), .m_axis_tvalid(tvalid), `PORTS);
   core_sink #(.FOLDER("trace")) sink (.clk(clk), .rst(rst), .m_axis_tdata(tdata), .m_axis_tvalid(tvalid), .m_axis_tready(1'b1));
   always @(posedge clk) if (cycle == CYCLES) sink.finish;
 
