@@ -1,6 +1,6 @@
 //! Hands the items of a pass to a sink, in order: all of them, or those that threads have sifted out beforehand.
 
-use tracefab_decoder::{Batch, Event, Item, Notice};
+use tracefab_decoder::{Batch, Event, Notice, Packet};
 
 use crate::loss::{Loss, Upset};
 use crate::read::{Gaps, Odometer, Reading, Sample, Sink};
@@ -21,10 +21,9 @@ pub(crate) struct Feeder<'a, F> {
 #[derive(Default)]
 pub(crate) struct Sieve {
     kept: Vec<u32>,
-    /// The position of the last event of each stream.
-    lasts: Vec<u32>,
-    /// By stream.
-    is_awaited: Vec<bool>,
+    /// By stream, the last search that has met it.
+    met_in: Vec<u64>,
+    searches: u64,
 }
 
 impl<'a, F: Fn(Event) -> bool> Feeder<'a, F> {
@@ -41,20 +40,13 @@ impl<'a, F: Fn(Event) -> bool> Feeder<'a, F> {
 
     /// Feeds the whole batch.
     pub fn all(&mut self, batch: &Batch, sink: &mut impl Sink) -> Result<(), Error> {
-        if batch.notices().len() == 0 {
-            return self.some(batch, 0..batch.events().len(), sink);
-        }
-        let mut position = 0;
-        batch.items().try_for_each(|item| match item {
-            Item::Event(event) => {
-                position += 1;
-                self.event(event, position - 1, sink)
-            }
-            Item::Notice(notice) => self.notice(notice, sink),
+        batch.sections().try_for_each(|(positions, notice)| {
+            self.some(batch, positions, sink)?;
+            notice.map_or(Ok(()), |notice| self.notice(notice, sink))
         })
     }
 
-    /// Feeds the events at some positions of a batch that has no notices.
+    /// Feeds the events at some positions of a batch, with no notice among them.
     pub fn some(
         &mut self,
         batch: &Batch,
@@ -64,9 +56,15 @@ impl<'a, F: Fn(Event) -> bool> Feeder<'a, F> {
         positions.try_for_each(|position| self.event(batch.event(position), position, sink))
     }
 
-    /// Feeds the events that `sieve` kept of the batch, or all if there are notices among them.
+    /// Feeds the events that `sieve` kept of the batch, and its notices.
     pub fn sifted(&mut self, batch: &Batch, sieve: &Sieve, sink: &mut impl Sink) -> Result<(), Error> {
-        if batch.notices().len() > 0 { self.all(batch, sink) } else { self.some(batch, sieve.positions(), sink) }
+        let mut rest = &sieve.kept[..];
+        batch.sections().try_for_each(|(positions, notice)| {
+            let kept;
+            (kept, rest) = rest.split_at(rest.partition_point(|&position| (position as usize) < positions.end));
+            self.some(batch, kept.iter().map(|&position| position as usize), sink)?;
+            notice.map_or(Ok(()), |notice| self.notice(notice, sink))
+        })
     }
 
     pub fn finish(self, sink: &mut impl Sink) -> Result<(), Error> {
@@ -115,7 +113,8 @@ pub(crate) fn feed(
 }
 
 impl Sieve {
-    /// Keeps the events of the classes that are `wanted`, if any, and the last of each stream, which shows how far that has come.
+    /// Keeps the events of the classes that are `wanted`, if any. It also keeps the last of each stream before each
+    /// notice and at the end, which shows how far that has come.
     pub fn sift(&mut self, batch: &Batch, wanted: &[bool]) {
         self.kept.clear();
         if batch.groups().any(|group| wanted.get(group.class_index()) == Some(&true)) {
@@ -128,21 +127,23 @@ impl Sieve {
             }
             self.kept.truncate(count);
         }
-        self.find_lasts(batch);
-        self.kept.extend(&self.lasts);
+        self.keep_lasts(batch);
         self.kept.sort();
         self.kept.dedup();
     }
 
-    fn find_lasts(&mut self, batch: &Batch) {
-        self.lasts.clear();
-        self.is_awaited.resize(batch.trace().streams().len(), false);
-        let streams = batch.packets().map(|packet| packet.stream_index());
-        let awaited = streams.filter(|&stream| !std::mem::replace(&mut self.is_awaited[stream], true)).count();
-        let events = (0..batch.events().len() as u32).zip(batch.events()).rev();
-        let lasts = events.filter(|(_, event)| std::mem::take(&mut self.is_awaited[event.packet().stream_index()]));
-        self.lasts.extend(lasts.map(|(position, _)| position).take(awaited));
-        batch.packets().for_each(|packet| self.is_awaited[packet.stream_index()] = false);
+    fn keep_lasts(&mut self, batch: &Batch) {
+        let Self { kept, met_in, searches } = self;
+        met_in.resize(batch.trace().streams().len(), 0);
+        let mut is_new =
+            |packet: Packet, search| std::mem::replace(&mut met_in[packet.stream_index()], search) != search;
+        *searches += 1;
+        let streams = batch.packets().filter(|&packet| is_new(packet, *searches)).count();
+        for (positions, _) in batch.sections() {
+            *searches += 1;
+            let lasts = positions.rev().filter(|&position| is_new(batch.event(position).packet(), *searches));
+            kept.extend(lasts.take(streams).map(|position| position as u32));
+        }
     }
 
     pub fn positions(&self) -> impl Iterator<Item = usize> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tracefab_decoder::{Batch, Event, Group, Item, Notice};
+use tracefab_decoder::{Batch, Event, Group, Notice};
 
 use crate::Selection;
 use crate::timeline::{Mark, Roles};
@@ -22,27 +22,17 @@ pub enum Note {
 
 pub fn scan(selection: &Selection, roles: &Roles, counters: &Counters, batch: &Batch) -> Vec<Note> {
     let catalog = selection.catalog;
-    if batch.notices().len() == 0 {
-        let totals =
-            batch.groups().filter(|group| counters.kinds.contains(&catalog.kind_of_class(group.class_index())));
-        let totals = totals.flat_map(Group::events).filter_map(|event| counters.read(event, catalog.kind_of(event)));
-        return totals.map(Note::Total).chain(scan_run(selection, roles, batch, 0..batch.events().len())).collect();
-    }
-    let (mut notes, mut run) = (Vec::new(), 0..0);
-    for item in batch.items() {
-        match item {
-            Item::Event(event) => {
-                notes.extend(counters.read(event, catalog.kind_of(event)).map(Note::Total));
-                run.end += 1;
-            }
-            Item::Notice(notice) => {
-                notes.extend(scan_run(selection, roles, batch, run.clone()));
-                notes.push(Note::Notice(notice.clone()));
-                run.start = run.end;
-            }
+    let has_totals = |group: &Group| counters.kinds.contains(&catalog.kind_of_class(group.class_index()));
+    let mut totals = Vec::from_iter(batch.groups().filter(has_totals).flat_map(Group::positions));
+    totals.sort_unstable();
+    let (mut notes, mut totals) = (Vec::new(), totals.into_iter().peekable());
+    for (run, notice) in batch.sections() {
+        while let Some(event) = totals.next_if(|position| run.contains(position)).map(|it| batch.event(it)) {
+            notes.extend(counters.read(event, catalog.kind_of(event)).map(Note::Total));
         }
+        notes.extend(scan_run(selection, roles, batch, run));
+        notes.extend(notice.cloned().map(Note::Notice));
     }
-    notes.extend(scan_run(selection, roles, batch, run));
     notes
 }
 
@@ -54,11 +44,8 @@ fn scan_run(selection: &Selection, roles: &Roles, batch: &Batch, run: Range<usiz
     let marked: Vec<_> = batch.groups().filter(|group| has_marks(group.class_index())).collect();
     let at_once = match marked[..] {
         [] => Some(Vec::new()),
-        [only]
-            if run.len() == batch.events().len()
-                && selection.contains_all(catalog.kind_of_class(only.class_index())) =>
-        {
-            roles.marks_of_rows(only, tick)
+        [only] if selection.contains_all(catalog.kind_of_class(only.class_index())) => {
+            roles.marks_of_rows(only, only.rows_at(run.clone()), tick)
         }
         _ => None,
     };

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use tracefab_decoder::{Batch, Event};
+use tracefab_decoder::{Batch, Event, NoticeKind};
 
 use super::rate::Bins;
 use crate::Selection;
@@ -209,8 +209,8 @@ impl<'c> Tally<'c> {
         let (selection, reading) = (self.selection, self.reading);
         let (catalog, mut selected) = (selection.catalog, Vec::new());
         let tick = |event| catalog.time.tick_of(event);
-        // Only a notice comes between events that do not ascend.
-        let ends = batch.events().next().zip(batch.events().next_back()).filter(|_| batch.notices().len() == 0);
+        let ascends = batch.notices().all(|notice| notice.kind != NoticeKind::ClockSteppedBack);
+        let ends = batch.events().next().zip(batch.events().next_back()).filter(|_| ascends);
         if ends.is_some_and(|(_, last)| reading.is_early(last)) {
             return;
         }

@@ -1,6 +1,7 @@
 //! What each event means for states and spans.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
 
 use tracefab_decoder::{Event, Group};
 
@@ -177,22 +178,29 @@ impl<'c> Roles<'c> {
         self.by_kind[kind].iter().filter_map(
             #[inline(always)]
             move |Role { action, index, field, gate }| {
-                let word = |field| word_of(&self.catalog.kinds[kind], field, event);
-                let applies = gate.as_ref().is_none_or(|gate| word(Some(gate.field)) != gate.unless);
-                applies.then(|| Mark { action: *action, selected, index: *index, tick, value: word(*field) })
+                let kind = &self.catalog.kinds[kind];
+                let applies = gate.as_ref().is_none_or(|gate| word_of(kind, Some(gate.field), event) != gate.unless);
+                let value = word_of(kind, *field, event);
+                applies.then_some(Mark { action: *action, selected, index: *index, tick, value })
             },
         )
     }
 
-    /// The marks of a whole group, at less cost, if each event has just one, whose value is one of its words.
+    /// The marks of the `wanted` rows of a group, at less cost, if each event has just one, whose value is one of its words.
     #[inline]
-    pub fn marks_of_rows(&self, group: Group, tick: impl Fn(Event) -> u64) -> Option<Vec<Mark>> {
+    pub fn marks_of_rows(&self, group: Group, wanted: Range<usize>, tick: impl Fn(Event) -> u64) -> Option<Vec<Mark>> {
         let kind = self.catalog.kind_of_class(group.class_index());
         let [Role { action, index, field: Some(field), gate: None }] = self.by_kind[kind][..] else { return None };
         let rows = group.rows().filter(|_| field.origin == Origin::Payload && field.shape.is_word())?;
-        let values = rows[field.offset..].iter().step_by(rows.len() / group.events().len());
-        let mark = |(event, &value)| Mark { action, selected: true, index, tick: tick(event), value };
-        Some(group.events().zip(values).map(mark).collect())
+        let rows = rows.chunks_exact(rows.len() / group.events().len());
+        let mark = |(event, row): (_, &[u64])| Mark {
+            action,
+            selected: true,
+            index,
+            tick: tick(event),
+            value: row[field.offset],
+        };
+        Some(group.events_in(wanted.clone()).zip(rows.skip(wanted.start)).map(mark).collect())
     }
 
     /// The cheapest way to read that keeps the events of each state and span in time order.

@@ -25,6 +25,10 @@ pub struct Values {
     is_list: bool,
     /// The rows that have levels so far.
     rows: usize,
+    /// Later rows that have a value, and labels. Encoding those is left to the thread that writes the group, since
+    /// filling it is what the others wait for.
+    present: Vec<u32>,
+    labels: Vec<u32>,
     definitions: Runs,
     repetitions: Runs,
     /// Numbers and text in Parquet's plain encoding.
@@ -131,11 +135,13 @@ fn put_text(out: &mut Vec<u8>, put: impl FnOnce(&mut Vec<u8>)) -> usize {
 
 impl Values {
     pub fn new(column: &Column) -> Self {
-        let (plain, dictionary, entries) = Default::default();
+        let (present, labels, plain, dictionary, entries) = Default::default();
         Self {
             ty: column.ty,
             is_list: column.is_list,
             rows: 0,
+            present,
+            labels,
             // A list is absent (0), empty (1) or has an element (2).
             definitions: Runs::new(1 + u32::from(column.is_list)),
             repetitions: Runs::new(1),
@@ -170,6 +176,15 @@ impl Values {
 
     #[inline]
     fn begin_row(&mut self, row: usize) {
+        if row == self.rows {
+            self.define_row(row);
+        } else {
+            self.present.push(row as u32);
+        }
+    }
+
+    #[inline]
+    fn define_row(&mut self, row: usize) {
         self.skip_to(row);
         self.definitions.push(1, 1);
     }
@@ -177,7 +192,7 @@ impl Values {
     #[inline]
     pub fn label(&mut self, row: usize, index: u32) {
         self.begin_row(row);
-        self.packed.push(index, 1);
+        self.labels.push(index);
     }
 
     /// Adds text, and returns its size.
@@ -216,6 +231,8 @@ impl Values {
 
     /// Takes the column's one data page.
     fn take_page(&mut self, rows: usize) -> (Vec<u8>, usize, Encoding) {
+        std::mem::take(&mut self.present).into_iter().for_each(|row| self.define_row(row as usize));
+        std::mem::take(&mut self.labels).into_iter().for_each(|index| self.packed.push(index, 1));
         self.skip_to(rows);
         self.rows = 0;
         let (mut page, levels) = (Vec::new(), self.definitions.count);
