@@ -21,6 +21,8 @@ ports! {
         pub fired: Sig,
         /// This cycle has an event.
         pub any_fired: Sig,
+        /// It has the trigger, which comes only while no row is refused.
+        pub mark: Sig,
         /// Asks for a row that closes its packet, in the next cycle or as soon as there is room.
         pub wants_tick: Sig,
         /// Asks likewise for a row that begins a packet, and so has reports.
@@ -98,7 +100,7 @@ pub fn build(lane: &Lane, clock: Clock, longest_loss: Option<LongestLoss>, input
         let tick = request(b, "tick", inputs.wants_tick, refused);
         let report = request(b, "report", inputs.wants_report, refused | !inputs.running);
         let boundary = b.wire("boundary", resuming | (report & inputs.running));
-        push.drive(!refused & (needs_row | boundary | tick));
+        push.drive(inputs.mark | (!refused & (needs_row | boundary | tick)));
 
         let (amount, count_stages) = count_ones(b, inputs.fired.masked(refused));
         let total_bits = lane.layout.packet.field(&PacketRole::Discarded).bits;
@@ -126,8 +128,11 @@ pub fn build(lane: &Lane, clock: Clock, longest_loss: Option<LongestLoss>, input
             }
             None => Count { value: low(), shift: low() },
         };
-        let form =
-            if lane.is_main() { form(lane, b, inputs.any_fired & !refused, inputs.reset_is_next) } else { zeros(0) };
+        let form = if lane.is_main() {
+            form(lane, b, inputs.mark | (inputs.any_fired & !refused), inputs.reset_is_next)
+        } else {
+            zeros(0)
+        };
         Admission {
             push,
             dropping,

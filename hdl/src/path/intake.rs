@@ -225,7 +225,8 @@ fn admit(
     let (sample, total) = instrumented::sample(lane, front, is_boundary, has_room);
     let inputs = admission::Inputs {
         fired: concat(sample.fired.each_bit().filter(|bit| !bit.is_constant())),
-        any_fired: sample.any_fired | asked.mark | total,
+        any_fired: sample.any_fired | total,
+        mark: asked.mark,
         wants_tick: asked.tick,
         wants_report: asked.report,
         running: front.running,

@@ -62,6 +62,7 @@ impl<'a> WritingEnd<'a> {
         let inputs = admission::Inputs {
             fired,
             any_fired: fired.any(),
+            mark: low(),
             wants_tick: design.input("tick", 1, writer, ""),
             wants_report: low(),
             running: high(),

@@ -11,7 +11,7 @@ use crate::path::job::Control;
 use crate::path::lane::Lane;
 use crate::path::pieces::Piece;
 use crate::path::probes::Unpacker;
-use crate::rtl::{Clock, Sig, concat, high, ports, zeros};
+use crate::rtl::{Clock, Sig, concat, high, low, ports};
 
 const ABOUT: &str = "Keeps the upper bits of the time, which rows do not carry. To the packer, a time row is one without \
                      events, before which no packet may end.";
@@ -60,7 +60,7 @@ pub fn build(lane: &Lane, clock: Clock, format: &Format, whole: &Control, inputs
                 segments.push(
                     segment.when(if format.slices.len() > 1 { is_time.mux(is_meant, carry) } else { high() }, next),
                 );
-                carry = b.flag(&format!("{name}_carry"), carry & segment.all() & !is_time);
+                carry = b.reg(&format!("{name}_carry"), 1).when(is_time, low()).otherwise(carry & segment.all());
             }
         }
         let was_time = b.hold_flag("was_time", arrives, is_time);
@@ -68,8 +68,9 @@ pub fn build(lane: &Lane, clock: Clock, format: &Format, whole: &Control, inputs
         let mut control = kept.map(|_, like| fields.next(like));
         if format.form_bits > 0 {
             let form = b.reg("form", format.form_bits).note("From the time rows before this row, if it has any");
-            form.when(is_time & !kind.bit(0), word.above(format.slices[0].len() as u32).resize(form.width()));
-            control.form = form.when(arrives & !is_time & !was_time, zeros(form.width()));
+            let sent = word.above(format.slices[0].len() as u32).resize(form.width());
+            let kept = form.masked(is_time | was_time | !arrives);
+            control.form = form.otherwise((is_time & !kind.bit(0)).and_or_mux(sent, kept));
         }
         let is_event =
             |piece: &Piece| !matches!(lane.layout.event(lane.record_of(piece)).firing, Firing::Report { .. });

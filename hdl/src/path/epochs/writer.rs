@@ -35,20 +35,20 @@ pub fn build(lane: &Lane, clock: Clock, format: &Format, inputs: Inputs) -> Outp
         let is_emptying = b.state("is_emptying", 1, 0).note("Rows from before the stop are still here");
         let is_halted = b.wire("is_halted", stopped | is_emptying);
         let push = b.wire("push", rows.push & !is_halted);
-        let epoch_bit = time.bit(format.low_bits);
-        let begins = b.wire("epoch_begins", epoch_bit ^ b.flop("epoch_bit_before", epoch_bit));
-        let was_next = b.state("was_next", 1, 0).note("An epoch has begun since the last row");
-        let was_later = b.state("was_later", 1, 1).note("More than one has");
-        let is_later = b.wire("is_later", was_later | (was_next & begins));
-        was_next.otherwise(!push & (was_next | begins));
-        was_later.otherwise(is_halted | (!push & is_later));
+        let low_bits = time.bits(0..format.low_bits);
+        let ends_at_once = (!lane.start.time).trailing_zeros() >= format.low_bits;
+        let epoch_ends = b.state("epoch_ends", 1, ends_at_once.into()).note("The low bits are all ones");
+        epoch_ends.otherwise(low_bits.is((1 << format.low_bits) - 2));
+        let is_next = b.state("is_next", 1, 0).note("An epoch has begun since the last row");
+        let is_later = b.state("is_later", 1, 1).note("More than one has");
+        is_next.otherwise(epoch_ends | (is_next & !push));
+        is_later.otherwise(is_halted | (!push & (is_later | (is_next & epoch_ends))));
 
         let sends_lower = b.wire("sends_lower", push & is_later);
         let lower = time.bits(format.slices[0].clone());
-        let (control, low_time) =
-            (b.flop("control_d1", rows.control), b.flop("time_d1", time.bits(0..format.low_bits)));
+        let (control, low_time) = (b.flop("control_d1", rows.control), b.flop("time_d1", low_bits));
         let mut word = concat([control, later.unwrap_or_else(|| b.flop("data_d1", rows.data)), low_time]);
-        let mut carries = b.flop("carries_d1", (was_next | begins) & !is_later);
+        let mut carries = b.flop("carries_d1", is_next & !is_later);
         carries.note("The row is in the epoch after the last one's");
         let mut pushes = vec![push, b.flag("push_d1", push)];
 

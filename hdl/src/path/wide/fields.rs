@@ -10,7 +10,7 @@ use crate::path::buffer::Port;
 use crate::path::lane::Lane;
 use crate::path::packer::{self, copy_discarded, plain_field, stored};
 use crate::path::probes::Probes;
-use crate::rtl::{Block, Sig, concat, constant, high, low, ports, select, zeros};
+use crate::rtl::{Block, Sig, concat, constant, high, low, ports, zeros};
 
 const ABOUT: &str = "Writes a closed packet's header and context ahead of its events, in cycles in which no event word \
                      is stored. A packet begins when the one before it ended. Reset clears its counters.";
@@ -71,7 +71,8 @@ fn body(lane: &Lane, b: Block, inputs: &Inputs) -> Port {
     choosing.when(words.sealed, high()).when(step & at_last, low());
     index.when(!choosing, zeros(index.width())).when(step, index.plus(1));
     let chosen = b.hold_flag("has_chosen", step, choosing);
-    let chosen_word = b.hold("chosen_word", step, select(index, &fields));
+    let numbered = fields.iter().zip(0..).skip(1).map(|(word, at)| (constant(at, index.width()), *word));
+    let chosen_word = b.hold("chosen_word", step, b.case("next_word", index, numbered, fields[0]));
     let chosen_index = b.hold("chosen_index", step, index);
     commit.otherwise(step & chosen & !choosing);
 

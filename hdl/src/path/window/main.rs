@@ -73,7 +73,7 @@ pub fn build(lane: &Lane, clock: Clock, history: History, latency: u32, inputs: 
             out: Rows { push, control: b.flop("out_control", rows.control), data: b.flop("out_data", rows.data) },
             is_ready,
             is_circling,
-            may_evict: b.flag("may_evict", will_push & overwrites & !will_end),
+            may_evict: b.flag("overwrites", will_push & overwrites) & !ends,
             ends,
         }
     })
