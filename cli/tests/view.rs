@@ -102,7 +102,7 @@ fn what_cannot_be_shown_is_named() {
         String::from_utf8_lossy(&shown.output.stderr).into_owned()
     };
     assert!(error(view("modelsim", "streamed", &[])).contains("must be gtkwave or surfer"));
-    assert!(error(view("gtkwave", "streamed", &["--around", "write and not write"])).contains("no event meets"));
+    assert!(error(view("gtkwave", "streamed", &["--around", "write.addr == 0x1234"])).contains("no event meets"));
     let failing = view_with("gtkwave", "exit 2", &project_path("cli/tests/released/0.1.0/streamed"), &[]);
     assert!(error(failing).contains("decode -o FILE.vcd"));
 }
