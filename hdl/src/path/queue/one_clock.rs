@@ -39,7 +39,8 @@ pub fn build(lane: &Lane, clock: Clock, shape: Shape, crowd: u32, inputs: Inputs
         let freed = if reads_ahead { next_row } else { fetched };
         let is_crowded =
             if ring.is_some() { b.state("is_crowded", 1, 0).note("A push must evict a row") } else { low() };
-        let evicts = b.wire("evicts", ring.map_or(low(), |ring| ring.may_evict) & is_crowded & !freed);
+        let needs_place = b.wire("needs_place", ring.map_or(low(), |ring| ring.may_evict) & is_crowded);
+        let evicts = b.wire("evicts", needs_place & !freed);
         let grows = b.wire("grows", pushed & !evicts);
         step_up_down(b, "unread", unread, grows, fetched);
 
@@ -67,10 +68,10 @@ pub fn build(lane: &Lane, clock: Clock, shape: Shape, crowd: u32, inputs: Inputs
             let row = pointer(b, "row", bits, (1 << bits) - 1, next_row | evicts);
             (pointer(b, "read", bits, 0, fetched | evicts), Some(row))
         } else {
-            (adding_pointer(b, "read", bits, 0, fetched | evicts), None)
+            (adding_pointer(b, "read", bits, 0, fetch | needs_place), None)
         };
         // Lean rows are the only ones that take longer, and they must be read even as they are evicted.
-        let read = Port { block: b, enable: if latency > 0 { fetch | evicts } else { fetch }, address: read };
+        let read = Port { block: b, enable: if latency > 0 { fetch | needs_place } else { fetch }, address: read };
         let shift = Queue::shift(lane, b);
         let [control, data] = storage::build(
             write,

@@ -56,7 +56,8 @@ pub fn build(lane: &Lane, clock: Clock, history: History, latency: u32, inputs: 
         let (push, ends) = (b.state("out_push", 1, 0), b.state("ends", 1, 0));
         let is_open = b.wire("is_open", !phase.stopped & !ends);
         let will_push = b.wire("will_push", rows.push & is_open);
-        let marks = flow.delay_flag("mark", phase.mark, latency) & (phase.triggered | phase.mark);
+        let marks =
+            if latency == 0 { phase.mark } else { flow.delay_flag("mark", phase.mark, latency) & phase.triggered };
         let is_late = b.state("is_late", 1, 0).note("The trigger's row has arrived");
         let goes_on = !phase.arms & !phase.disarms;
         let will_be_late = b.wire("will_be_late", goes_on & (marks | (is_late & phase.triggered)));
@@ -73,7 +74,7 @@ pub fn build(lane: &Lane, clock: Clock, history: History, latency: u32, inputs: 
             out: Rows { push, control: b.flop("out_control", rows.control), data: b.flop("out_data", rows.data) },
             is_ready,
             is_circling,
-            may_evict: b.flag("overwrites", will_push & overwrites) & !ends,
+            may_evict: b.flag("may_evict", will_push & overwrites & !will_end),
             ends,
         }
     })
