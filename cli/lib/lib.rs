@@ -42,6 +42,11 @@ pub enum Error {
     /// This folder holds a trace of another core.
     #[error("{} is a trace of another core, and new metadata would make it unreadable; choose another folder", .0.display())]
     ForeignTrace(PathBuf),
+    /// The design has a module of this name, and so would the core.
+    #[error(
+        "the design has a module `{0}`, and one of the core's would be named so too; give the schema another `name`"
+    )]
+    ModuleClash(String),
     /// The schema does not allow [`Wrapper::Cocotb`].
     #[error(
         "a top level for cocotb needs [design], a top module with plain ports, and a stream or a UART with no console"

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use tracefab_schema::design::{Sources, elaborate, relative_path};
+use tracefab_schema::design::{Sources, Wiring, elaborate, relative_path};
 use tracefab_schema::model::{Event, Field, Type};
 
 use crate::status::Status;
@@ -73,6 +73,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Status> {
 /// The events of the schema in `file`, which a trigger will name, and the commands to use on it.
 fn next_steps(file: &Path) -> anyhow::Result<String> {
     let (schema, name) = (tracefab_schema::load(file)?.schema, file.display());
+    schema.wiring.iter().flat_map(|wiring| &wiring.warnings).for_each(|warning| eprintln!("warning: {warning}"));
     let events = schema.events.iter().filter(|event| !event.firing.is_the_cores_own());
     let described = |field: &Field| match &field.ty {
         Type::Integer { labels: Some(enumeration), .. } => {
@@ -87,10 +88,15 @@ fn next_steps(file: &Path) -> anyhow::Result<String> {
     let line = |event: &Event| {
         format!("  {}: {}\n", event.name, Vec::from_iter(event.fields.iter().map(described)).join(", "))
     };
+    let simulation = match schema.wiring.as_ref().is_some_and(Wiring::can_run) {
+        true => {
+            format!("  tracefab sim {name} --design --trigger 'EVENT.FIELD == VALUE' -o run    # Without a board\n")
+        }
+        false => String::new(),
+    };
     Ok(format!(
         "Events and their fields:\n{}\nSet the clock's frequency in it. Then:\n  \
-         tracefab signals {name}    # What else there is to trace\n  \
-         tracefab sim {name} --design --trigger 'EVENT.FIELD == VALUE' -o run    # Without a board\n  \
+         tracefab signals {name}    # What else there is to trace\n{simulation}  \
          tracefab generate {name} -o build    # For a board",
         events.map(line).collect::<String>()
     ))
@@ -98,7 +104,7 @@ fn next_steps(file: &Path) -> anyhow::Result<String> {
 
 /// A schema to keep in `folder`, and what it has found.
 fn for_design(top: &str, args: &Args, folder: &Path) -> anyhow::Result<(String, String)> {
-    let mut sources = Sources { top: top.to_owned(), ..Sources::default() };
+    let mut sources = Sources::of(top);
     let here = Path::new("");
     args.files.iter().try_for_each(|file| sources.add_files(here, &file.to_string_lossy()))?;
     args.include.iter().try_for_each(|include| sources.add_include(here, &include.to_string_lossy()))?;

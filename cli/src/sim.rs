@@ -118,7 +118,8 @@ pub fn run(args: Args) -> anyhow::Result<Status> {
         eprintln!("The design's run is over: {ending}");
     }
     let (events, cycles) = (HumanCount(recorded), HumanCount(stimulus_cycles));
-    eprintln!("{events} events from {cycles} cycles, {} in {}", HumanBytes(bytes), folder.display());
+    let kind = if args.design || args.stimulus.is_some() { "events" } else { "random events" };
+    eprintln!("{events} {kind} from {cycles} cycles, {} in {}", HumanBytes(bytes), folder.display());
     if discarded > 0 {
         eprintln!("warning: the core had to discard {} of {} events", HumanCount(discarded), HumanCount(fired));
         if args.design {
@@ -140,6 +141,9 @@ fn traffic(args: &Args, layout: &Layout) -> anyhow::Result<Traffic> {
         return Ok(Traffic::Scripts(Script::parse(layout, file).with_context(|| path.display().to_string())?));
     }
     if !args.design {
+        if let Some(wiring) = &layout.schema.wiring {
+            eprintln!("The events are random; add --design to take them from `{}`", wiring.sources.top);
+        }
         return Ok(Traffic::Random { load: args.load });
     }
     layout.schema.wiring.iter().flat_map(|wiring| &wiring.warnings).for_each(|warning| eprintln!("warning: {warning}"));

@@ -10,7 +10,7 @@ const FILLERS: [&str; 7] = ["i", "o", "in", "out", "io", "payload", "bits"];
 const SYNONYMS: [(&str, &[&str]); 4] = [
     ("adr", &["addr"]),
     ("datw", &["datmosi", "dataw", "wdata", "datm2s"]),
-    ("datr", &["datmiso", "datar", "rdata", "dats2m"]),
+    ("datr", &["datmiso", "datar", "rdata", "dats2m", "rdt"]),
     ("hready", &["hreadyout"]),
 ];
 
@@ -50,6 +50,7 @@ impl BusSignals {
         let by_side = match (&*wire, is_master) {
             ("datw", Some(true)) | ("datr", Some(false)) => Some("dato"),
             ("datw", Some(false)) | ("datr", Some(true)) => Some("dati"),
+            ("datw", None) if self.0.contains_key("rdt") => Some("dat"),
             _ => None,
         };
         // A stream whose `valid` has no `t` has none on its other signals either.

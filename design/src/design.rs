@@ -8,7 +8,7 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use crate::formula::{Path, Step};
-use crate::{Problem, Reference, Shape, problem};
+use crate::{Problem, Reference, Shape, problem, reset_level};
 
 /// What the front end found below the top module. Its maps are by path.
 #[derive(Debug, Deserialize)]
@@ -23,10 +23,18 @@ pub struct Design {
     pub black_boxes: BTreeMap<String, BlackBox>,
     /// The language that its sources need.
     pub dialect: Dialect,
-    /// Files that have an error, and nothing that the design needs.
-    pub(crate) unused_files: Vec<PathBuf>,
-    /// The first error of elaboration. It matters only if it hides a signal that is asked for.
-    error: Option<String>,
+    /// The sources in an order that every tool takes, without those that have an error and nothing that is needed.
+    pub(crate) files: Vec<PathBuf>,
+    /// All that they define.
+    pub(crate) modules: Vec<String>,
+    /// How the paths start in each instance that has an `inout` port, outer ones first.
+    pub(crate) with_inout: Vec<String>,
+    /// For a clock's origin, the output of the last vendor's buffer that it passes.
+    buffered_clocks: HashMap<usize, usize>,
+    /// For each `if` that resets registers, the origin of what it tests and the level at which it does.
+    resets: Vec<(usize, bool)>,
+    /// The first error of elaboration, which may hide signals.
+    pub error: Option<String>,
     /// Parameters and labels; a package's are under `package::name`.
     pub(crate) constants: HashMap<String, Constant>,
     /// The interface instance that each interface port is connected to.
@@ -122,6 +130,18 @@ impl Design {
     /// The signal that clocks `reference`, if it is a register.
     pub fn clock_of(&self, reference: &Reference) -> Option<usize> {
         self.signals[reference.signal?].clock
+    }
+
+    /// The signal that takes the clock with this `origin` to its registers.
+    pub fn distributed(&self, origin: usize) -> &Signal {
+        &self.signals[*self.buffered_clocks.get(&origin).unwrap_or(&origin)]
+    }
+
+    /// If `signal` is a reset: how many `if`s use it so, and the level at which it resets. With none, its name tells.
+    pub fn as_reset(&self, signal: &Signal) -> Option<(usize, bool)> {
+        let uses = |level| (self.resets.iter().filter(|reset| **reset == (signal.origin, level)).count(), level);
+        let most = uses(false).max(uses(true));
+        if most.0 > 0 { Some(most) } else { Some((0, reset_level(&signal.path)?)) }
     }
 
     /// The top module's ports.

@@ -102,14 +102,15 @@ impl Expression {
         if let [Token::Signal(reference)] = &self.0[..] { Some(reference) } else { None }
     }
 
-    /// Its type, if it is a signal that was found, or `$signed` or `$unsigned` of one.
+    /// Its type, if it is a signal that was found, a concatenation of such and of sized numbers, or a cast of either.
     pub fn shape(&self) -> Option<Shape> {
+        let vector = |bits: u64, signed| Shape::Vector { left: bits as i64 - 1, right: 0, signed };
         match &self.0[..] {
             [Token::Signal(lone)] => lone.signal.map(|_| lone.shape.clone()),
-            [Token::Mark(cast), Token::Signal(inner), Token::Mark(_)] if cast.starts_with('$') => {
-                let left = inner.shape.bits() as i64 - 1;
-                inner.signal.map(|_| Shape::Vector { left, right: 0, signed: cast == "$signed(" })
+            [Token::Mark(cast), inner @ .., Token::Mark(_)] if cast.starts_with('$') => {
+                Some(vector(width(inner)?, cast == "$signed("))
             }
+            [Token::Mark(_), ..] => Some(vector(width(&self.0)?, false)),
             _ => None,
         }
     }
@@ -148,6 +149,35 @@ impl Expression {
 impl From<Reference> for Expression {
     fn from(reference: Reference) -> Self {
         Self(vec![Token::Signal(reference)])
+    }
+}
+
+/// The bits of `tokens`, if they are one operand of a concatenation.
+fn width(tokens: &[Token<Reference>]) -> Option<u64> {
+    leading_width(tokens).filter(|(_, rest)| rest.is_empty()).map(|(bits, _)| bits)
+}
+
+/// The same for the operand at their start, and the tokens after it.
+fn leading_width(tokens: &[Token<Reference>]) -> Option<(u64, &[Token<Reference>])> {
+    let is = |token: &Token<_>, text| matches!(token, Token::Mark(mark) if mark == text);
+    match tokens {
+        [Token::Signal(reference), rest @ ..] => Some((reference.signal.map(|_| reference.shape.bits())?, rest)),
+        [Token::Number(number), rest @ ..] => Some((number.split_once('\'')?.0.parse().ok()?, rest)),
+        [open, Token::Number(times), inner, ..] if is(open, "{") && is(inner, "{") => {
+            let (bits, rest) = leading_width(&tokens[2..])?;
+            Some((bits.checked_mul(times.parse().ok()?)?, &rest[1..]))
+        }
+        [open, rest @ ..] if is(open, "{") => {
+            let (mut sum, mut rest) = (0u64, rest);
+            loop {
+                let (bits, [mark, after @ ..]) = leading_width(rest)? else { return None };
+                (sum, rest) = (sum.checked_add(bits)?, after);
+                if !is(mark, ", ") {
+                    return is(mark, "}").then_some((sum, rest));
+                }
+            }
+        }
+        _ => None,
     }
 }
 

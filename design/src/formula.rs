@@ -4,6 +4,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use num_bigint::BigUint;
+
 use crate::Problem;
 
 const LONGEST_BYTES: usize = 16_384;
@@ -176,12 +178,20 @@ impl<'t> Parser<'t> {
         let text = match word.strip_prefix("0x") {
             Some(hex) if is_number(hex, 16) => format!("{}'h{hex}", 4 * hex.replace('_', "").len().max(8)),
             _ if word == "'0" => "0".to_owned(),
-            _ if has_size && radix.is_some_and(|(_, radix)| is_number(digits, radix)) => word,
+            _ if has_size && radix.is_some_and(|(_, radix)| is_number(digits, radix)) => word.clone(),
             _ => {
                 self.rest = before;
                 return Err(self.unexpected("a number such as 12 or 8'hff, with no x or z,"));
             }
         };
+        if let (Ok(bits), Some((_, radix))) = (size.parse::<u64>(), radix)
+            && BigUint::parse_bytes(digits.as_bytes(), radix).is_some_and(|value| value.bits() > bits)
+        {
+            return Err(Problem::new(
+                format!("`{text}` does not fit in {bits} bits"),
+                "correct its size or its digits",
+            ));
+        }
         self.tokens.push(Token::Number(text));
         Ok(())
     }
@@ -324,6 +334,7 @@ mod tests {
             "\"a\"",
             "4'bx",
             "8'hg",
+            "8'h141",
             "0'd1",
             "a\n!ls",
             "\\a;b ",

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::sources::without_comments;
-use crate::{Design, Shape, Sources, is_identifier};
+use crate::{Design, Sources, is_identifier};
 
 const DIRECTIONS: [&str; 3] = ["input", "output", "inout"];
 const NET_WORDS: [&str; 5] = ["wire", "reg", "logic", "var", "tri"];
@@ -35,6 +35,8 @@ pub struct TopPort {
     pub ty: String,
     pub name: String,
     pub dimensions: String,
+    /// `None` if no front end has worked it out.
+    pub bits: Option<u64>,
 }
 
 impl Header {
@@ -48,20 +50,16 @@ impl Header {
     /// `None` if a port is not made of wires, as an interface is not.
     pub fn of(design: &Design) -> Option<Self> {
         let ports = design.ports.iter().map(|port| {
-            let (mut shape, mut dimensions) = (&port.shape, String::new());
-            while let Shape::Array { left, right, packed: false, element } = shape {
-                dimensions += &format!("[{left}:{right}]");
-                shape = element;
-            }
-            let range = match shape {
-                Shape::Vector { left: 0, right: 0, .. } => String::new(),
-                Shape::Vector { left, right, .. } => format!("[{left}:{right}]"),
-                packed if packed.is_packed() => format!("[{}:0]", packed.bits() - 1),
-                _ => return None,
-            };
-            let ty = if shape.is_signed() { format!("signed {range}") } else { range };
+            let (ty, dimensions) = port.shape.flattened().declaration()?;
             let (attributes, direction) = (port.attributes.clone(), port.direction.clone());
-            Some(TopPort { attributes, direction, ty, name: port.name.clone(), dimensions })
+            Some(TopPort {
+                attributes,
+                direction,
+                ty,
+                name: port.name.clone(),
+                dimensions,
+                bits: Some(port.shape.bits()),
+            })
         });
         Some(Self { parameters: Vec::new(), ports: ports.collect::<Option<_>>()? })
     }

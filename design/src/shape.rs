@@ -64,6 +64,39 @@ impl Shape {
         }
     }
 
+    /// With each packed array as one vector, which plain Verilog can declare.
+    pub fn flattened(&self) -> Self {
+        match self {
+            Self::Array { packed: true, .. } => Self::unsigned(self.bits()),
+            Self::Array { left, right, element, .. } => {
+                Self::Array { left: *left, right: *right, packed: false, element: Box::new(element.flattened()) }
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// What stands before and after the name of a wire that can be indexed as this can. `None` if no wire can hold it.
+    pub fn declaration(&self) -> Option<(String, String)> {
+        match self {
+            Self::Array { left, right, packed, element } => {
+                let (ty, dimensions) = element.declaration()?;
+                Some(match packed {
+                    true => (format!("[{left}:{right}]{}", ty.trim_start_matches("signed ")), dimensions),
+                    false => (ty, format!("[{left}:{right}]{dimensions}")),
+                })
+            }
+            _ if self.is_packed() => {
+                let range = match self {
+                    Self::Vector { left: 0, right: 0, .. } => String::new(),
+                    Self::Vector { left, right, .. } => format!("[{left}:{right}]"),
+                    _ => format!("[{}:0]", self.bits() - 1),
+                };
+                Some((if self.is_signed() { format!("signed {range}") } else { range }, String::new()))
+            }
+            _ => None,
+        }
+    }
+
     /// Whether it is a signed number.
     pub fn is_signed(&self) -> bool {
         match self {

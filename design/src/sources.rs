@@ -1,5 +1,6 @@
 //! The files of a design, and the options that they are read with.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -17,15 +18,25 @@ pub struct Sources {
     pub files: Vec<PathBuf>,
     /// Whether VHDL was listed too. It is not read.
     pub has_vhdl: bool,
+    /// Verilator's `.vlt` files, which no other tool gets.
+    pub verilator_files: Vec<PathBuf>,
     /// The folders that `` `include`` searches.
     pub include: Vec<PathBuf>,
     /// `NAME` or `NAME=VALUE`.
     pub defines: Vec<String>,
     /// Values for the top module's parameters, in Verilog.
     pub parameters: Vec<(String, String)>,
+    /// The canonical paths of `files`.
+    #[serde(skip)]
+    listed: HashSet<PathBuf>,
 }
 
 impl Sources {
+    /// With no files yet.
+    pub fn of(top: &str) -> Self {
+        Self { top: top.to_owned(), ..Self::default() }
+    }
+
     /// Adds the files that `pattern` matches from `folder`. A `.f` file stands for what it lists.
     pub fn add_files(&mut self, folder: &Path, pattern: &str) -> Result<(), Problem> {
         self.add_matches(folder, pattern, 0)
@@ -43,11 +54,18 @@ impl Sources {
                 }
                 "f" | "flist" => self.add_list(&path, folder, depth)?,
                 "vhd" | "vhdl" => self.has_vhdl = true,
-                _ if self.files.contains(&path) => {}
-                _ => self.files.push(path),
+                "vlt" => self.verilator_files.push(path),
+                _ => self.add_file(path),
             }
         }
         Ok(())
+    }
+
+    /// Lists often reach one file by several paths.
+    fn add_file(&mut self, path: PathBuf) {
+        if self.listed.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+            self.files.push(path);
+        }
     }
 
     /// Adds the folders that `pattern` matches from `folder` to those that `` `include`` searches.
@@ -123,9 +141,7 @@ impl Sources {
                     "-y" => {
                         self.add_include(start(value), value).map_err(in_list)?;
                         let found = ["v", "sv"].map(|end| matches(start(value), &format!("{value}/*.{end}")));
-                        let new: Vec<_> =
-                            found.into_iter().flatten().flatten().filter(|file| !self.files.contains(file)).collect();
-                        self.files.extend(new);
+                        found.into_iter().flatten().flatten().for_each(|file| self.add_file(file));
                     }
                     _ => {}
                 }
@@ -212,7 +228,7 @@ mod tests {
     fn a_file_list_is_read_as_simulators_do() {
         let folder = tempfile::tempdir().unwrap();
         let list = "\u{feff}// Sources\r\n-Wall --top-module soc\r\n+define+A=(1)+B # two\r\n-I $(CARGO_MANIFEST_DIR)/src\r\n\
-                    -f ip/ip.f /* more */ *.v\r\n";
+                    -f ip/ip.f /* more */ *.v ip/../soc.v\r\n";
         fs::create_dir(folder.path().join("ip")).unwrap();
         for (name, text) in
             [("all.f", list), ("ip/ip.f", "fifo.sv old.vhd"), ("ip/fifo.sv", ""), ("ip/old.vhd", ""), ("soc.v", "")]

@@ -4,6 +4,7 @@ mod check;
 pub mod control;
 mod error;
 mod family;
+mod generated;
 pub mod instruments;
 pub mod keys;
 pub mod layout;
@@ -14,6 +15,7 @@ mod parse;
 mod reserved;
 
 pub use error::{Diagnostic, Error};
+pub use generated::is_generated;
 pub use layout::Layout;
 pub use model::Schema;
 pub use parse::design::survey::{Survey, survey};

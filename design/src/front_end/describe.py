@@ -43,10 +43,12 @@ BEYOND_READ_VERILOG = [
     "StreamingConcatenationExpression",
 ]
 # A buffered or gated clock is still the same clock. These tell such cells, their ports, and a clock from an enable.
-CLOCK_CELL = re.compile(r"(clk|clock).*gat|^(I?BUFG(CE)?|IBUF|SB_GB|DCCA?)$", re.IGNORECASE)
+CLOCK_BUFFER = re.compile(r"^(I?BUFG|IBUF|SB_GB|DCCA?)$", re.IGNORECASE)
+CLOCK_GATE = re.compile(r"(clk|clock).*gat|^BUFGCE$", re.IGNORECASE)
 CLOCK_CELL_INPUTS = {"clk_i", "clk", "I", "CLKI", "USER_SIGNAL_TO_GLOBAL_BUFFER"}
 CLOCK_CELL_OUTPUTS = {"clk_o", "O", "CLKO", "GLOBAL_BUFFER_OUTPUT"}
 CLOCK_NAME = re.compile(r"(?!.*(en|gate)).*(clk|clock)", re.IGNORECASE)
+RESET_NAME = re.compile(r"rst|reset", re.IGNORECASE)
 
 
 def visit(node: Any, handlers: dict[Any, Callable[[Any], Any]]) -> None:
@@ -71,6 +73,27 @@ def copied(expression: Any) -> Any:
         return named(expression)
     operands = [named(expression.left), named(expression.right)]
     return next((symbol for symbol in operands if symbol is not None and CLOCK_NAME.match(symbol.name)), None)
+
+
+def tested_level(condition: Any) -> tuple[Any, bool]:
+    """The symbol that a condition such as `r`, `!r` or `r == 0` tests, and its level when the condition holds."""
+    while condition.kind == ast.ExpressionKind.Conversion:
+        condition = condition.operand
+    if condition.kind == ast.ExpressionKind.UnaryOp:
+        is_negation = condition.op in (ast.UnaryOperator.LogicalNot, ast.UnaryOperator.BitwiseNot)
+        return named(condition.operand) if is_negation else None, False
+    if condition.kind == ast.ExpressionKind.BinaryOp:
+        value = condition.right.constant if condition.op == ast.BinaryOperator.Equality else None
+        return (None, False) if value is None else (named(condition.left), value.isTrue())
+    return named(condition), True
+
+
+def reads_a_signal(branch: Any) -> bool:
+    """Whether a statement assigns anything but constants, as a reset's branch does not."""
+    read: list[Any] = []
+    of_names = {ast.ExpressionKind.NamedValue: lambda name: read.append(name.symbol.kind)}
+    visit(branch, {ast.ExpressionKind.Assignment: lambda assignment: visit(assignment.right, of_names)})
+    return Kind.Net in read or Kind.Variable in read
 
 
 def behind_modport(symbol: Any) -> Any:
@@ -144,6 +167,10 @@ def black_box(instance: Any, driven: set[Any]) -> Json:
     }
 
 
+def has_inout(body: Any) -> bool:
+    return any(getattr(port, "direction", None) == ast.ArgumentDirection.InOut for port in body.portList)
+
+
 def driven_variables(top: Any) -> set[Any]:
     driven = set()
     handlers = {
@@ -164,6 +191,11 @@ class Walk:
         self.constants: dict[str, Json] = {}
         self.interface_ports: dict[str, Any] = {}
         self.black_boxes: dict[str, Any] = {}
+        self.modules: set[str] = set()
+        self.with_inout: list[str] = []
+        self.buffer_outputs: list[Any] = []
+        # A symbol for each `if` that resets registers, with the level at which it does.
+        self.resets: list[tuple[Any, bool]] = []
         # For a symbol: the one that it copies, the one that clocks it, and the constants that a `case` tests it for.
         self.copies: dict[Any, Any] = {}
         self.clocks: dict[Any, Any] = {}
@@ -196,7 +228,10 @@ class Walk:
     def block(self, block: Any, path: str) -> None:
         self.paths[block] = path
         if block.kind == Kind.Instance:
+            self.modules.add(block.body.name)
             self.connections(block)
+            if has_inout(block.body):
+                self.with_inout.append(f"{path}.")
             self.scope(block.body, f"{path}.")
         elif block.kind == Kind.InstanceArray:
             for index, element in enumerate(block.elements, block.range.lower):
@@ -224,12 +259,15 @@ class Walk:
                 self.copy(port.internalSymbol, named(outside))
 
     def clock_cell(self, instance: Any) -> None:
-        if CLOCK_CELL.search(instance.definitionName):
+        is_buffer = CLOCK_BUFFER.search(instance.definitionName)
+        if is_buffer or CLOCK_GATE.search(instance.definitionName):
             ports = {
                 name: named(getattr(port, "expr", None))
                 for name, port in zip(instance.portNames, instance.portConnections)
             }
             for output in CLOCK_CELL_OUTPUTS & ports.keys():
+                if is_buffer:
+                    self.buffer_outputs.append(ports[output])
                 for source in CLOCK_CELL_INPUTS & ports.keys():
                     self.copy(ports[output], ports[source])
 
@@ -254,8 +292,17 @@ class Walk:
             # An asynchronous reset is tested in the block, and the clock is not.
             visit(body.stmt, {ast.ExpressionKind.NamedValue: lambda name: tested.append(name.symbol)})
             edges = [edge for edge in edges if edge not in tested]
-        of_registers = {ast.ExpressionKind.Assignment: assigned} if edges else {}
+        of_registers = {ast.ExpressionKind.Assignment: assigned, ast.StatementKind.Conditional: self.reset} if edges else {}
         visit(body, {ast.StatementKind.Case: self.case, **of_registers})
+
+    def reset(self, statement: Any) -> None:
+        symbol, level = tested_level(statement.conditions[0].expr)
+        if symbol is None or not RESET_NAME.search(symbol.name):
+            return
+        if not reads_a_signal(statement.ifTrue):
+            self.resets.append((symbol, level))
+        elif statement.ifFalse is not None and not reads_a_signal(statement.ifFalse):
+            self.resets.append((symbol, not level))
 
     def case(self, statement: Any) -> None:
         subject = named(statement.expr)
@@ -264,13 +311,15 @@ class Walk:
             if label is not None and (value := value_of(label)) is not None:
                 self.states.setdefault(subject, {})[label.name] = decimal(value)
 
+    def drivers(self, symbol: Any) -> list[Any]:
+        """This symbol, then each that drives the one before through a port or a plain assignment."""
+        chain = [symbol]
+        while chain[-1] in self.copies and self.copies[chain[-1]] not in chain:
+            chain.append(self.copies[chain[-1]])
+        return chain
+
     def origin(self, symbol: Any) -> Any:
-        """The symbol that drives this one through ports and plain assignments."""
-        seen = set()
-        while symbol in self.copies and symbol not in seen:
-            seen.add(symbol)
-            symbol = self.copies[symbol]
-        return symbol
+        return self.drivers(symbol)[-1] if symbol in self.copies else symbol
 
     def described(self, top: Any) -> Json:
         numbers = {symbol: number for number, symbol in enumerate(self.signals)}
@@ -288,8 +337,13 @@ class Walk:
             )
         ports = self.interface_ports.items()
         driven = driven_variables(top) if self.black_boxes else set()
+        buffered = sorted((output for output in self.buffer_outputs if output in numbers), key=lambda it: len(self.drivers(it)))
+        resets = [(numbers.get(self.origin(symbol)), level) for symbol, level in self.resets]
         return {
             "signals": signals,
+            "buffered_clocks": {signals[numbers[output]]["origin"]: numbers[output] for output in buffered},
+            "resets": [reset for reset in resets if reset[0] is not None],
+            "with_inout": [""] * has_inout(top) + self.with_inout,
             "constants": self.constants,
             "interface_ports": {path: self.paths[target] for path, target in ports if target in self.paths},
             "black_boxes": {path: black_box(instance, driven) for path, instance in self.black_boxes.items()},
@@ -318,7 +372,32 @@ def parse(request: Json, version: Any) -> tuple[Any, list[Any]]:
 
 def first_error(tree: Any, errors: list[Any]) -> str | None:
     lines = pyslang.DiagnosticEngine.reportAll(tree.sourceManager, errors[:1]).splitlines()
-    return next((line.replace(" error:", "") for line in lines if "error:" in line), None)
+    return next((re.sub(" (error|warning):", "", line) for line in lines if re.search("(error|warning):", line)), None)
+
+
+def faults(compilation: Any, used: set[str]) -> list[Any]:
+    """The errors of elaboration, but for those in files that have none of the modules that are `used`."""
+    modules = [(module.name, module.location.buffer.id) for module in compilation.getDefinitions()]
+    idle_files = {file for _, file in modules} - {file for name, file in modules if name in used}
+    found = (it for it in compilation.getSemanticDiagnostics() if it.location.buffer.id not in idle_files)
+    return [it for it in found if it.isError() or it.code == pyslang.Diags.DuplicateDefinition]
+
+
+def packages_first(files: list[str]) -> list[str]:
+    """The files, with each package before its first use. slang takes any order, and other tools do not."""
+    texts = {file: Path(file).read_text(errors="replace") for file in files}
+    homes = {name: file for file in files for name in re.findall(r"^\s*package\s+(\w+)", texts[file], re.MULTILINE)}
+    ordered: list[str] = []
+
+    def place(file: str) -> None:
+        if (text := texts.pop(file, None)) is not None:
+            for name in dict.fromkeys(re.findall(r"\b(\w+)::", text)):
+                place(homes.get(name, file))
+            ordered.append(file)
+
+    for file in files:
+        place(file)
+    return ordered
 
 
 def describe(request: Json) -> Json:
@@ -356,9 +435,10 @@ def describe(request: Json) -> Json:
         **walk.described(top),
         "ports": [top_port(compilation, port) for port in top.portList],
         "parameters": [parameter.name for parameter in top.parameters if not parameter.isLocalParam],
-        "unused_files": [],
+        "files": packages_first(request["files"]) if beyond else request["files"],
+        "modules": [module.name for module in compilation.getDefinitions()],
         "dialect": "system_verilog" if beyond else "verilog2005" if is_verilog_2005 else "verilog",
-        "error": first_error(tree, [error for error in compilation.getSemanticDiagnostics() if error.isError()]),
+        "error": first_error(tree, faults(compilation, walk.modules | {top.name})),
     }
     return {"design": design}
 
@@ -372,11 +452,8 @@ def without_unused_file(request: Json, error: str) -> Json | None:
     if not modules or request["top"] in modules or re.search(r"`define|\b(endpackage|endinterface|bind)\b", text):
         return None
     answer = describe({**request, "files": [other for other in request["files"] if other != file]})
-    if "design" in answer:
-        if any(instance["module"] in modules for instance in answer["design"]["black_boxes"].values()):
-            return None
-        answer["design"]["unused_files"].append(file)
-    return answer
+    black_boxes = answer.get("design", {}).get("black_boxes", {})
+    return None if any(instance["module"] in modules for instance in black_boxes.values()) else answer
 
 
 if int(metadata.version("pyslang").split(".")[0]) < OLDEST_VERSION:

@@ -141,7 +141,9 @@ impl FieldReader {
             return Ok(Field { name, port, ty, show: Show::Value });
         }
 
-        let stated = table.read("type", types::read)?;
+        let stated = table.read("type", |item| {
+            types::read(item).map_err(|mistake| self.connector.signal_as_type(item).unwrap_or(mistake))
+        })?;
         let signal = table.get("signal");
         let source = signal
             .map(|item| self.connector.expression(item, stated.as_ref().map_or(1, Type::port_bits)))

@@ -42,6 +42,16 @@ pub enum DesignError {
         /// Those that exist.
         inputs: Vec<String>,
     },
+    /// A value does not fit the input that was to be held at it.
+    #[error("{value} does not fit the input `{name}`, which is {bits} wide")]
+    TooWide {
+        /// The input's.
+        name: String,
+        /// The input's.
+        bits: u64,
+        /// As it was given.
+        value: u64,
+    },
     /// Its program cannot be started.
     #[error("cannot run the design's model")]
     Start(#[source] io::Error),

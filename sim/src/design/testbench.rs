@@ -40,6 +40,12 @@ impl Inputs {
         if let Some((name, _)) = held.iter().find(|(name, _)| inputs().all(|input| input != name)) {
             return Err(DesignError::NoSuchInput { name: name.clone(), inputs: inputs().cloned().collect() });
         }
+        let bits = |name: &String| header.ports.iter().find(|port| port.name == *name).and_then(|port| port.bits);
+        for (name, value) in held {
+            if let Some(bits) = bits(name).filter(|bits| u64::from(u64::BITS - value.leading_zeros()) > *bits) {
+                return Err(DesignError::TooWide { name: name.clone(), bits, value: *value });
+            }
+        }
         let resets = domains.iter().filter_map(|domain| wiring.inputs.get(&domain.reset_port()));
         let resets: Vec<_> = resets.map(|reset| reset.verilog(|reference| reference.path.clone())).collect();
         let of_pin = |name: &String| {
@@ -48,9 +54,11 @@ impl Inputs {
                 .iter()
                 .find(|reset| reset.trim_start_matches(['!', '~', ' ']) == name)
                 .map(|reset| reset == name);
-            (clock.map(Drive::Clock).or(in_schema.or(reset_level(name)).map(Drive::Reset)))
-                .or(is_clock_name(name).then_some(Drive::Clock(domains[0].hz)))
-                .or(is_receive_pin(name).then_some(Drive::Held(1)))
+            (clock
+                .map(Drive::Clock)
+                .or(in_schema.or(wiring.reset_pins.get(name).copied()).or(reset_level(name)).map(Drive::Reset)))
+            .or(is_clock_name(name).then_some(Drive::Clock(domains[0].hz)))
+            .or(is_receive_pin(name).then_some(Drive::Held(1)))
         };
         let drive = |name: &String| {
             let held = held.iter().rfind(|(held, _)| held == name).map(|(_, value)| Drive::Held(*value));

@@ -25,14 +25,16 @@ pub fn program(sources: &Sources, options: &[&str], testbench: &str, top: &str, 
     let mut verilator = Command::new("verilator");
     verilator.current_dir(work).args(["--cc", "--timing", "--top-module", top, "--prefix", "Vtop", "--Mdir", "."]);
     verilator.args(["-O3", "--timescale", "1ns/1ps", "-Wno-fatal", "-Wno-lint", "-Wno-style", "--relative-includes"]);
+    // Verilator refuses a structure whose members are assigned in both ways, which many designs have.
+    verilator.arg("-Wno-BLKANDNBLK");
     verilator.args(options).args(sources.defines.iter().map(|define| format!("-D{define}")));
     for folder in sources.include.iter().map(PathBuf::as_path).chain([Path::new(".")]) {
         verilator.arg(OsString::from_iter(["-I".into(), whole(folder)?.into_os_string()]));
     }
-    for file in &sources.files {
+    for file in sources.verilator_files.iter().chain(&sources.files) {
         verilator.arg(whole(file)?);
     }
-    run(verilator.arg("testbench.sv"))?;
+    run(verilator.arg("testbench.sv")).map_err(without_warnings)?;
     write_unit(work, main)?;
 
     let files = [files_in(work, "h")?, files_in(work, "cpp")?].concat();
@@ -42,4 +44,11 @@ pub fn program(sources: &Sources, options: &[&str], testbench: &str, top: &str, 
         run(compiler.arg("-o").arg(folder.join(PROGRAM))).map(drop)
     })?;
     Ok(folder.join(PROGRAM))
+}
+
+/// A design has many warnings, which would bury the errors.
+fn without_warnings(error: Error) -> Error {
+    let Error::ToolFailed { program, output } = error else { return error };
+    let errors = output.split("\n%").filter(|message| !message.trim_start_matches('%').starts_with("Warning"));
+    Error::ToolFailed { program, output: Vec::from_iter(errors).join("\n%") }
 }

@@ -1,6 +1,6 @@
 //! `signals`, `init --top`, wildcards, and the many spellings of a bus.
 
-use tracefab::schema::model::Firing;
+use tracefab::schema::model::{Firing, Type};
 
 use super::{desk_with, with_events};
 use crate::{Desk, report, succeed};
@@ -78,6 +78,7 @@ fn a_tap_finds_its_signals_however_they_are_spelt() {
             "wb_adr_o, wb_dat_i, wb_dat_o",
             "dat_w = wb_dat_o",
         ),
+        ("wishbone", "mem", "mem_stb, mem_we, mem_ack", "mem_adr, mem_dat, mem_rdt", "dat_w = mem_dat"),
         ("axi4-stream", "source", "source_valid, source_ready", "source_payload_data", "tdata = source_payload_data"),
         ("axi4-stream", "", "TVALID", "TDATA, TID", "tid = TID"),
         (
@@ -125,6 +126,43 @@ fn a_gated_or_buffered_clock_is_the_same_clock() {
     let design = "module m(input pin, clk_en, output reg a, b); wire clk; BUFG buffer (.I(pin), .O(clk)); wire gated = clk_en & clk;
         always @(posedge clk) a <= !a; always @(posedge gated) b <= !b; endmodule";
     desk.write("m.v", design);
-    assert!(desk.run("tracefab init --top m m.v").contains("the clock `pin`"));
+    assert!(desk.run("tracefab init --top m m.v").contains("the clock `clk`"));
     assert_eq!(succeed(&mut desk.command("tracefab generate trace.toml -o out")).stderr, b"");
+}
+
+#[test]
+fn a_reset_is_known_by_its_use_before_its_name() {
+    for (process, reset) in [
+        ("if (!ck_rst) q <= 0; else q <= d;", "!ck_rst"),
+        ("if (ck_rst) q <= d; else q <= 0;", "!ck_rst"),
+        ("if (ck_rst == 1'b0) q <= 0; else q <= d;", "!ck_rst"),
+        ("begin q <= d; if (ck_rst) q <= 0; end", "ck_rst"),
+        ("begin rst_sync <= !ck_rst; if (rst_sync) q <= 0; else q <= d; end", "rst_sync"),
+    ] {
+        let desk = Desk::new();
+        let ports = "input clk, ck_rst, d, output reg q";
+        desk.write("m.v", format!("module m({ports}); reg rst_sync; always @(posedge clk) {process} endmodule"));
+        assert!(desk.run("tracefab init --top m m.v").contains(&format!("the reset `{reset}`")), "{process}");
+    }
+}
+
+#[test]
+fn a_design_that_does_not_compile_draws_a_warning() {
+    let desk = Desk::new();
+    desk.write("m.sv", "module m(input clk, d); states::state_e state; endmodule");
+    for command in ["tracefab init --top m m.sv", "tracefab generate trace.toml -o out"] {
+        let said = report(&succeed(&mut desk.command(command)));
+        assert!(said.contains("warning: the design has an error") && said.contains("'states'"), "{said}");
+    }
+    desk.write("other.sv", "module other(input clk, d); endmodule");
+    assert_eq!(succeed(&mut desk.command("tracefab init --top other m.sv other.sv -o other.toml")).stderr, b"");
+}
+
+#[test]
+fn a_concatenation_has_the_width_of_its_parts() {
+    let desk = desk_with("sv");
+    with_events(&desk, "[events.a]\nwhen = 'ready'\nfields.x.signal = \"$signed({slow.count, {3{ready, 2'b01}}})\"");
+    assert!(tracefab::schema::load(desk.path("trace.toml")).is_ok_and(|layout| {
+        matches!(layout.schema.events[0].fields[0].ty, Type::Integer { bits: 17, signed: true, .. })
+    }));
 }

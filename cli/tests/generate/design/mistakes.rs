@@ -23,7 +23,9 @@ fn a_wrong_signal_is_explained() {
         ("signal = 'slow.count', type = 'u9'", "is `u8` in the design, not `u9`"),
         ("signal = 'slow.count', type = 'i8'", "$signed(slow.count)"),
         ("signal = 'slow.count + 1'", "the type of an expression is not guessed"),
+        ("signal = '{slow.count, ready}', type = 'u8'", "is `u9` in the design, not `u8`"),
         ("signal = 'work.history + 1', type = 'u6'", "not a number"),
+        ("type = 'slow.count'", "write { signal = \"slow.count\" }"),
         ("type = 'u8'", "nothing drives the input `a_x`"),
     ];
     for (field, wanted) in cases {
@@ -56,6 +58,15 @@ fn a_wrong_event_or_design_is_explained() {
         let desk = desk_with("sv");
         desk.write("trace.toml", desk.read("trace.toml").replacen(right, wrong, 1));
         assert_refused(&desk, wanted);
+    }
+}
+
+#[test]
+fn a_module_of_the_design_keeps_its_name() {
+    for module in ["core_top", "core_queue"] {
+        let desk = desk_with("plain");
+        desk.write(&format!("{module}.v"), format!("module {module}; endmodule"));
+        assert_refused(&desk, &format!("the design has a module `{module}`"));
     }
 }
 

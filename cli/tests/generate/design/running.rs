@@ -93,9 +93,31 @@ fn what_cannot_run_says_why() {
         (&no_design, "--design", "names no design"),
         (&no_design, "--trigger boat", "did you mean `beat`"),
         (&no_reset, "--design --input enabel=1", "its inputs are: enable"),
+        (&no_reset, "--design --input enable=2", "2 does not fit the input `enable`"),
         (&no_reset, "--design", "`reset` is never true"),
     ] {
         let said = desk.fail(&format!("tracefab sim trace.toml {options} -o trace"), 1);
         assert!(said.contains(cause) && !fs::exists(desk.path("trace")).unwrap(), "{said}");
     }
+}
+
+#[test]
+fn system_verilog_runs_whatever_the_order_of_its_packages() {
+    let desk = Desk::new();
+    desk.write(
+        "a.sv",
+        "module m(input clk); outer::pair_t r; assign r.a = 1; always_ff @(posedge clk) r.b <= r.b + r.a; endmodule",
+    );
+    desk.write("b.sv", "package outer; typedef struct packed { inner::nibble_t a, b; } pair_t; endpackage");
+    desk.write("c.sv", "package inner; typedef logic [3:0] nibble_t; endpackage");
+    desk.write("waivers.vlt", "`verilator_config\nlint_off -rule WIDTH");
+    let design = "design = { top = 'm', files = ['*.sv', 'waivers.vlt'], clock = 'clk' }";
+    desk.write(
+        "trace.toml",
+        format!("name = 'core'\nclock = 1e8\nlink.width = 64\n{design}\nevents.b.signals = 'r.b'"),
+    );
+    desk.run("tracefab sim trace.toml --design --cycles 3 -o trace");
+    assert_eq!(traced(&desk.path("")), ["0 b 0", "1 b 1", "2 b 2"]);
+    let said = report(&succeed(&mut desk.command("tracefab sim trace.toml -o random")));
+    assert!(said.contains("The events are random; add --design"), "{said}");
 }

@@ -41,10 +41,10 @@ impl DesignFiles {
     pub fn new(schema: &Schema, wiring: &Wiring, ports: &[Port], folder: &Path) -> Self {
         let attachment = Attachment { schema, wiring, ports };
         let top = wiring.header.as_ref().map(|header| {
-            let nets = yosys::nets(wiring);
+            let reader = yosys::reader(&schema.name, wiring);
             let added_ports = top::added_ports(&attachment, header);
-            let verilog = top::module(&attachment, header, &added_ports, nets.as_deref());
-            let yosys_script = yosys::script(schema, wiring, nets.as_deref(), folder);
+            let verilog = top::module(&attachment, header, &added_ports, &*reader);
+            let yosys_script = yosys::script(&attachment, &*reader, folder);
             DesignTop { verilog, yosys_script, cocotb: cocotb::module(&attachment, header), added_ports }
         });
         Self { instantiation: attachment.include_file(), top }

@@ -1,11 +1,11 @@
 //! `<name>_top.v`: the design and the core side by side, behind the design's own ports.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use tracefab_schema::design::{BlackBox, Header, Net, Parameter, Reference, TopPort};
+use tracefab_schema::design::{Header, Parameter, Reference, TopPort};
 
 use super::attachment::{Attachment, connections, direction, range, with_waivers, yosys_guard};
-use super::yosys::{DESIGN_INSTANCE, SCRIPT_MACRO, memory_readers, net_wire};
+use super::yosys::{DESIGN_INSTANCE, Reader, SCRIPT_MACRO};
 use crate::integration::naming::{heading, remark};
 use crate::rtl::Port;
 
@@ -56,20 +56,14 @@ pub fn assignments_by_path(attachment: &Attachment, header: &Header) -> String {
     })
 }
 
-/// `nets` are those that the Yosys script connects; `None` if it uses `read_slang`, which follows paths itself.
-pub fn module(attachment: &Attachment, header: &Header, added: &[Port], nets: Option<&[Net]>) -> String {
+pub fn module(attachment: &Attachment, header: &Header, added: &[Port], yosys: &dyn Reader) -> String {
     let Attachment { schema, wiring, .. } = attachment;
     let (name, top) = (&schema.name, &wiring.sources.top);
-    let mut assignments = assignments_by_path(attachment, header);
-    if let Some(nets) = nets {
-        let declare = |(index, net): (usize, &Net)| {
-            format!("  wire [{}:0] {};  // {}\n", net.bits - 1, net_wire(name, index), net.path)
-        };
+    let (mut assignments, wires) = (assignments_by_path(attachment, header), yosys.wires());
+    if !wires.is_empty() {
         assignments = format!(
-            "`ifndef {SCRIPT_MACRO}\n{assignments}`else\n  // {name}_top.ys connects these once the design is flat.\n{}{}{}`endif\n",
-            nets.iter().enumerate().map(declare).collect::<String>(),
-            memory_readers(name, nets),
-            attachment.assignments(|reference| by_net(name, reference, nets)),
+            "`ifndef {SCRIPT_MACRO}\n{assignments}`else\n  // {name}_top.ys connects these once the design is flat.\n{wires}{}`endif\n",
+            attachment.assignments(|reference| yosys.spell(reference)),
         );
     }
     let added_pins = unjoined_ports(attachment).zip(added).map(|(port, added)| (&*port.name, &*added.name));
@@ -81,8 +75,9 @@ pub fn module(attachment: &Attachment, header: &Header, added: &[Port], nets: Op
         assignments,
         attachment.instance(|port| pins.get(&*port.name).map_or_else(|| attachment.wire(port), |&pin| pin.to_owned())),
     ];
-    let stand_ins = if nets.is_none() { stand_ins(&wiring.black_boxes) } else { String::new() };
-    let module = format!("module {name}_top {};\n{}endmodule\n{stand_ins}", port_list(header, added), body.join("\n"));
+    let helpers = yosys.helpers();
+    let helpers = if helpers.is_empty() { helpers } else { format!("\n`ifdef {SCRIPT_MACRO}\n{helpers}`endif\n") };
+    let module = format!("module {name}_top {};\n{}endmodule\n{helpers}", port_list(header, added), body.join("\n"));
     format!(
         "// {}\n//\n// Build {name}_top in place of {top}, with {name}.v and the design's own files. In Yosys, run {name}_top.ys.\n\n{}",
         heading("A top module", schema),
@@ -92,7 +87,7 @@ pub fn module(attachment: &Attachment, header: &Header, added: &[Port], nets: Op
 
 pub fn port_list(header: &Header, added: &[Port]) -> String {
     let words = |words: &[&str]| words.iter().filter(|word| !word.is_empty()).copied().collect::<Vec<_>>().join(" ");
-    let own = header.ports.iter().map(|TopPort { attributes, direction, ty, name, dimensions }| {
+    let own = header.ports.iter().map(|TopPort { attributes, direction, ty, name, dimensions, .. }| {
         let attributes: Vec<_> = attributes.iter().map(|attribute| format!("(* {attribute} *)")).collect();
         (words(&[&attributes.join(" "), direction, "wire", ty.trim(), name, dimensions]), String::new())
     });
@@ -122,38 +117,4 @@ pub fn design_instance(attachment: &Attachment, header: &Header) -> String {
         |name: &String| console_pins(attachment).find(|pin| pin.name == name).map_or(name.clone(), |pin| pin.wire);
     let ports = connections(header.ports.iter().map(|port| (port.name.clone(), wire(&port.name))));
     format!("  {} {parameters}{DESIGN_INSTANCE} (\n{ports}\n  );\n", sources.top)
-}
-
-/// `reference` as bits of the wire that stands for its net.
-fn by_net(core: &str, reference: &Reference, nets: &[Net]) -> String {
-    let net = reference.net.as_ref().expect("nets are used only if every reference has one");
-    let wire = net_wire(core, nets.iter().position(|known| known.path == net.path).expect("all nets are listed"));
-    let bits = reference.shape.bits();
-    let part = if bits == net.bits { wire } else { format!("{wire}[{}:{}]", net.low + bits - 1, net.low) };
-    if reference.shape.is_signed() { format!("$signed({part})") } else { part }
-}
-
-/// An empty module for each that has no source, which `read_slang` insists on. The script deletes them again.
-fn stand_ins(instances: &[BlackBox]) -> String {
-    let modules: BTreeSet<_> = instances.iter().map(|instance| &instance.module).collect();
-    let stand_in = |module: &&String| {
-        let instances = || instances.iter().filter(|instance| instance.module == **module);
-        let parameters: BTreeSet<_> = instances().flat_map(|instance| &instance.parameters).collect();
-        let mut ports = BTreeMap::new();
-        for port in instances().flat_map(|instance| &instance.ports) {
-            let (bits, is_output) = ports.entry(&port.name).or_insert((1, None));
-            *bits = port.bits.max(*bits);
-            *is_output = [*is_output, port.is_output].into_iter().flatten().min();
-        }
-        let port = |(name, (bits, is_output)): (_, (_, Option<bool>))| {
-            format!("{} wire {}{name}", if is_output == Some(true) { "output" } else { "input" }, range(bits))
-        };
-        let parameters: String = parameters.iter().map(|name| format!("  parameter {name} = 0;\n")).collect();
-        let ports: Vec<_> = ports.into_iter().map(port).collect();
-        format!("(* blackbox *) module {module} ({});\n{parameters}endmodule\n", ports.join(", "))
-    };
-    if modules.is_empty() {
-        return String::new();
-    }
-    format!("\n`ifdef {SCRIPT_MACRO}\n{}`endif\n", modules.iter().map(stand_in).collect::<String>())
 }

@@ -95,6 +95,13 @@ impl Connector {
         }
     }
 
+    /// The mistake of writing a signal where its type belongs, if `item` has one.
+    pub fn signal_as_type(&self, item: &Item) -> Option<Mistake> {
+        let path = item.as_text()?;
+        self.expression(item, 1).ok()?.shape()?;
+        Some(item.mistake(format!("`{path}` is a signal, and not a type"), format!("write {{ signal = \"{path}\" }}")))
+    }
+
     /// Drives `port`, which `domain` samples, with whether the expression in `item` is not zero.
     pub fn condition(&mut self, port: &str, item: &Item, domain: usize) -> Result<()> {
         let expression = self.expression(item, 1)?;

@@ -1,10 +1,12 @@
 //! The keys of `[design]` that say how to read it.
 
+use std::fs;
 use std::path::Path;
 
 use tracefab_design::{Design, Sources, is_identifier};
 
 use crate::error::{quoted, suggest};
+use crate::is_generated;
 use crate::parse::Result;
 use crate::parse::item::{Item, Table};
 
@@ -14,7 +16,7 @@ const GENERATED: [&str; 4] = ["", "_top", "_sink", "_cocotb"];
 /// The sources that `table` lists from `folder`, without those generated for the core `core`.
 pub fn read(table: &Table, folder: Option<&Path>, core: &str) -> Result<Sources> {
     let top = table.require("top", "\"soc\"")?;
-    let mut sources = Sources { top: text(top, "\"soc\"")?.trim().to_owned(), ..Sources::default() };
+    let mut sources = Sources::of(text(top, "\"soc\"")?.trim());
     if !is_identifier(&sources.top) {
         return Err(top.not_a("a module's name", "\"soc\""));
     }
@@ -31,7 +33,8 @@ pub fn read(table: &Table, folder: Option<&Path>, core: &str) -> Result<Sources>
             sources.add_include(folder, text(&item, "[\"rtl\"]")?).map_err(|problem| item.has(problem))?;
         }
     }
-    sources.files.retain(|file| !GENERATED.iter().any(|end| file.ends_with(format!("{core}{end}.v"))));
+    let has_its_name = |file: &Path| GENERATED.iter().any(|end| file.ends_with(format!("{core}{end}.v")));
+    sources.files.retain(|file| !(has_its_name(file) && fs::read(file).is_ok_and(|text| is_generated(&text))));
 
     for item in table.list_of("defines") {
         let entries = if item.is_table() { item.entries()? } else { vec![item.clone()] };

@@ -1,10 +1,11 @@
 //! Writes a first schema for a design: its clocks, its reset, and the state machines and buses in it.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::rc::Rc;
 
-use tracefab_design::{BusSignals, Design, Shape, Signal, Sources, is_clock_name, reset_level};
+use tracefab_design::{BusSignals, Design, Shape, Signal, Sources, is_clock_name};
 
 use super::Connector;
 use super::analyser::field_name;
@@ -15,7 +16,7 @@ const BUSES: [(&str, &str, &str); 7] = [
     ("axi4-lite", "awvalid", "awvalid"),
     ("axi4-stream", "tvalid", "tvalid"),
     ("wishbone-pipelined", "stall", "stb"),
-    ("wishbone", "cyc", "stb"),
+    ("wishbone", "stb", "stb"),
     ("apb", "penable", "psel"),
     ("ahb-lite", "htrans", "htrans"),
 ];
@@ -49,7 +50,7 @@ struct Finding {
 pub fn survey(design: Design, sources: &Sources, listed: &[(&str, Vec<String>)]) -> Survey {
     let design = Rc::new(design);
     let main = main_clock(&design);
-    let (clock, reset) = (main.map(|clock| design.signals[clock].path.clone()), reset(&design));
+    let (clock, reset) = (main.map(|clock| design.distributed(clock).path.clone()), reset(&design));
     let mut text = format!(
         "# `tracefab signals` lists what else can be traced, and `tracefab generate` makes the core.\n\n\
          name = \"{}_trace\"\nclock = \"100 MHz\"    # Set this to the clock's real frequency\n\
@@ -85,7 +86,7 @@ pub fn survey(design: Design, sources: &Sources, listed: &[(&str, Vec<String>)])
     for (index, Finding { table, clock }) in machines.iter().enumerate().chain(buses.iter().enumerate()) {
         let mut table = table.clone();
         if let Some(clock) = clock.filter(|clock| Some(*clock) != main && index < MOST_TRACED) {
-            let path = &design.signals[clock].path;
+            let path = &design.distributed(clock).path;
             let domain = domains.entry(clock).or_insert_with(|| {
                 let domain = names.unused(&field_name(path));
                 _ = write!(
@@ -122,14 +123,13 @@ fn main_clock(design: &Design) -> Option<usize> {
     busiest.map(|(clock, _)| clock).or_else(|| design.ports().find(is_clock).map(|port| port.origin))
 }
 
-/// The top module's first signal that is named like a reset, ports first, as an expression that is true in reset.
+/// The top module's signal that resets the most, as an expression that is true in reset. Of equals, ports come first.
 fn reset(design: &Design) -> Option<String> {
     let of_top = design.signals.iter().filter(|signal| !signal.path.contains('.'));
-    design
-        .ports()
-        .chain(of_top)
-        .filter(|signal| signal.shape.bits() == 1)
-        .find_map(|signal| Some(format!("{}{}", if reset_level(&signal.path)? { "" } else { "!" }, signal.path)))
+    let pins = design.ports().chain(of_top).filter(|signal| signal.shape.bits() == 1);
+    let resets = pins.filter_map(|signal| Some((signal, design.as_reset(signal)?)));
+    let (signal, (_, level)) = resets.min_by_key(|(_, (uses, _))| Reverse(*uses))?;
+    Some(format!("{}{}", if level { "" } else { "!" }, signal.path))
 }
 
 /// Registers that a `case` tests for named constants, and those with labels that are named as states.

@@ -10,8 +10,8 @@ use crate::parse::item::{Item, Table};
 use crate::parse::ports::{Claim, Ports};
 
 /// The ends of the names of signals that a bus may leave out, and the level that it then assumes.
-const ASSUMED: [(&str, bool); 5] =
-    [("tready", true), ("pready", true), ("err", false), ("rty", false), ("stall", false)];
+const ASSUMED: [(&str, bool); 6] =
+    [("cyc", true), ("tready", true), ("pready", true), ("err", false), ("rty", false), ("stall", false)];
 
 /// The design's signals for one tap.
 pub struct TapSignals<'a> {
@@ -107,8 +107,9 @@ impl<'a> TapSignals<'a> {
         let prefix = self.prefix.trim_end_matches('_');
         let nearest = connector.design(&self.tap, "").map(|design| design.no_such_signal(&format!("{prefix}_{wire}")));
         let nearest = nearest.map(|problem| problem.suggestion).unwrap_or_default();
-        let suggestion =
-            format!("set `prefix`, name it in `signals = {{ {wire} = \"...\" }}`, or `omit` it; {nearest}");
+        let suggestion = format!(
+            "set `prefix`, name it in `signals = {{ {wire} = \"...\" }}`, or `omit` the field or channel that has it; {nearest}"
+        );
         self.tap
             .mistake(format!("the design has no `{wire}` whose path starts with {}", quoted(&self.prefix)), suggestion)
     }

@@ -42,6 +42,10 @@ pub fn checked(mut stated: Type, source: &Expression, item: &Item) -> Result<Typ
     let Some(shape) = source.shape() else { return Ok(stated) };
     let path = source.verilog(|reference| reference.path.clone());
     let cause = format!("`{path}` is `{shape}` in the design, not `{}`", item.as_text().unwrap_or_default());
+    // A concatenation has no type of its own, so one that holds it will do.
+    if path.starts_with('{') && shape.bits() <= u64::from(stated.port_bits()) {
+        return Ok(stated);
+    }
     if shape.bits() != u64::from(stated.port_bits()) {
         return Err(item.mistake(cause, "leave `type` out, or select bits in `signal`"));
     }

@@ -17,7 +17,7 @@ lite = axi.AXILiteInterface(data_width=64, address_width=12)
 soc.bridge = axi.AXI2AXILite(full, lite)
 soc.memory = axi.AXILiteSRAM(0x1000, bus=lite, init=[0] * 512)
 
-count, beat = Signal(8), Signal()
+count, beat = Signal(8, name="count"), Signal(name="beat")
 for request in [full.aw, full.ar]:
     soc.comb += [request.id.eq(count), request.addr.eq(16 * count), request.len.eq(1)]
     soc.comb += [request.size.eq(3), request.burst.eq(axi.BURST_INCR)]
