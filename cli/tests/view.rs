@@ -84,6 +84,16 @@ fn a_long_trace_opens_at_its_end_or_around_a_condition() {
 }
 
 #[test]
+fn the_cursor_is_on_its_cycle_when_that_is_no_whole_nanosecond() {
+    let (streamed, trace) = (project_path("cli/tests/released/0.1.0/streamed"), tempfile::tempdir().unwrap());
+    let metadata = fs::read_to_string(streamed.join("metadata")).unwrap();
+    fs::write(trace.path().join("metadata"), metadata.replace("freq = 50000000", "freq = 27000000")).unwrap();
+    fs::copy(streamed.join("stream_0"), trace.path().join("stream_0")).unwrap();
+    let shown = view_with("gtkwave", "", trace.path(), &["--around", "write"]);
+    assert_eq!((shown.gtkwave_cursor(), shown.firings("write")[0]), (74_074, 74_074));
+}
+
+#[test]
 fn a_growing_trace_is_followed() {
     let (windows, trace) = (project_path("cli/tests/released/0.1.0/windows"), tempfile::tempdir().unwrap());
     let copy = |segment| format!("cp -R '{}/{segment}' '{}'", windows.display(), trace.path().display());

@@ -13,6 +13,7 @@ const TERA: i128 = 1_000_000_000_000;
 
 /// Counts time in ticks from cycle 0 of the earliest clock. A tick is a cycle if all clocks have one frequency, so
 /// that durations are exact, and otherwise a nanosecond.
+#[derive(Clone, Debug)]
 pub struct Timebase {
     /// Ticks per second.
     pub hz: u64,

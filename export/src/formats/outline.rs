@@ -2,15 +2,19 @@
 
 use std::ops::Range;
 
+use crate::catalog::Timebase;
+
 /// The signals and times of a VCD file. Names have only letters, digits and `_`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Outline {
     /// One for each event, and one for the losses.
     pub scopes: Vec<Scope>,
     /// The file's first and last time, in its own unit.
     pub times: Range<u64>,
-    pub(super) zero_nanoseconds: i64,
-    pub(super) units_per_nanosecond: u64,
+    pub(super) timebase: Timebase,
+    /// The tick of the file's time 0.
+    pub(super) zero: u64,
+    pub(super) units_per_second: u64,
 }
 
 /// A scope of a VCD file.
@@ -49,9 +53,8 @@ pub enum Notation {
 }
 
 impl Outline {
-    /// The file's time for `nanoseconds` from the clocks' origin.
+    /// The file's time for the first cycle from `nanoseconds` after the clocks' origin.
     pub fn time_of(&self, nanoseconds: i64) -> u64 {
-        let since_zero = u64::try_from(nanoseconds.saturating_sub(self.zero_nanoseconds)).unwrap_or(0);
-        since_zero.saturating_mul(self.units_per_nanosecond)
+        self.timebase.scale(self.timebase.first_tick_from(nanoseconds).saturating_sub(self.zero), self.units_per_second)
     }
 }

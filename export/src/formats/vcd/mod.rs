@@ -68,8 +68,9 @@ pub fn write(selection: &Selection, out: &mut (dyn Write + Send), watcher: &mut 
     Ok(Outline {
         scopes: plan.header.scopes.clone(),
         times: axis.time_of(plan.begin)..axis.time_of(vcd.pen.now),
-        zero_nanoseconds: selection.catalog.time.nanoseconds(axis.zero),
-        units_per_nanosecond: axis.unit.1 / 1_000_000_000,
+        timebase: selection.catalog.time.clone(),
+        zero: axis.zero,
+        units_per_second: axis.unit.1,
     })
 }
 
