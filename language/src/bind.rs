@@ -205,15 +205,28 @@ impl<V: Vocabulary> Binder<'_, V> {
             }
             Expression::All(terms) => {
                 let nodes = terms.iter().map(|term| self.node(term)).collect::<Result<Vec<_>>>()?;
-                let needy = || nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.subjects.as_ref()?)));
-                let leaders = match needy().find(|(_, events)| !events.iter().any(|event| self.is_state(*event))) {
-                    Some((at, _)) => vec![at],
-                    None => needy().map(|(at, _)| at).collect(),
-                };
-                let subjects = subjects_of(leaders.iter().map(|at| &nodes[*at])).filter(|_| !leaders.is_empty());
+                let leaders = self.leaders(&nodes);
+                let subjects =
+                    (!leaders.is_empty()).then(|| leaders.iter().flat_map(|at| nodes[*at].led()).copied().collect());
                 Node { named: named_by(&nodes), subjects, term: Term::All(nodes, leaders) }
             }
         })
+    }
+
+    /// The terms of an `and` that name its subjects: the first that needs an event, or else all that read states.
+    fn leaders(&self, terms: &[Node]) -> Vec<usize> {
+        let needs_event =
+            |term: &Node| term.subjects.as_ref().is_some_and(|it| !it.iter().any(|it| self.is_state(*it)));
+        if let Some(first) = terms.iter().position(needs_event) {
+            return vec![first];
+        }
+        // Negations alone only leave events out.
+        let asks_for_one = terms.iter().any(|it| it.subjects.is_some() || self.by_hang(it) != Formula::Constant(false));
+        let reads_states =
+            |it: &Node| !it.named.is_empty() && it.named.iter().all(|it| self.is_state(*it)) && !it.has_edge();
+        (0..terms.len())
+            .filter(|&at| terms[at].subjects.is_some() || asks_for_one && reads_states(&terms[at]))
+            .collect()
     }
 
     fn is_state(&self, event: usize) -> bool {
@@ -291,8 +304,10 @@ impl<V: Vocabulary> Binder<'_, V> {
             }
             Term::All(terms, leaders) => {
                 let led_by = |leader: &usize| {
-                    let rivals = terms[*leader].subjects.as_ref().filter(|events| events.contains(&subject))?;
-                    let term = |(at, term)| self.of_subject(term, subject, (at != *leader).then_some(rivals));
+                    let rivals = Some(terms[*leader].led()).filter(|events| events.contains(&subject))?;
+                    let term = |(at, term): (_, &Node)| {
+                        self.of_subject(term, subject, (at != *leader || term.subjects.is_none()).then_some(rivals))
+                    };
                     Some(Formula::all(terms.iter().enumerate().map(term)))
                 };
                 Formula::any(leaders.iter().filter_map(led_by))
@@ -331,6 +346,11 @@ impl<V: Vocabulary> Binder<'_, V> {
 }
 
 impl Node {
+    /// The subjects that it names as a leader.
+    fn led(&self) -> &Events {
+        self.subjects.as_ref().unwrap_or(&self.named)
+    }
+
     fn has_edge(&self) -> bool {
         match &self.term {
             Term::Rose(_) => true,

@@ -103,7 +103,9 @@ impl IntegerType {
             }
             vec![range]
         } else if self.labels.is_empty() {
-            return refuse(&format!("is a number, and `{text}` is not one, such as 12, 0x4xxx or 0x10..0x1f"));
+            return refuse(&format!(
+                "is a number, and `{text}` is not one, such as 12, 0x4xxx or 0x10..0x1f; a function needs --elf"
+            ));
         } else {
             let known = self.labels.iter().map(|(label, _)| &**label);
             return Err(QueryError::unknown(&format!("label of `{field}`"), text, known));

@@ -153,6 +153,15 @@ impl Condition {
         matches!(&self.steps[..], [Step { form: Form::ONCE, .. }])
     }
 
+    /// The name that it is, if it is no more than one.
+    pub fn as_name(&self) -> Option<&str> {
+        if let [Step { expression: Expression::Name(name), form: Form::ONCE }] = &self.steps[..] {
+            Some(name)
+        } else {
+            None
+        }
+    }
+
     /// Lets a name stand for a range of values, as a function does for its addresses: `pc in main`.
     pub fn with_ranges(mut self, range_of: &dyn Fn(&str) -> Option<RangeInclusive<u64>>) -> Self {
         let mut open: Vec<_> = self.steps.iter_mut().map(|step| &mut step.expression).collect();

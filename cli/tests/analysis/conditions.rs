@@ -1,6 +1,9 @@
 //! Conditions that relate events to each other.
 
+use std::process::Command;
+
 use serde_json::json;
+use tracefab_tests::project_path;
 
 use crate::fixture::{Fixture, line};
 
@@ -78,6 +81,7 @@ fn each_form_selects_its_events() {
         ("job stuck for 19 cycles or put_late", "put@10 put@40 put_late@40 put@61"),
         ("gate.level == 2 and job stuck for 6 cycles", "put@40 put@61 gate@70"),
         ("not gate.open and job stuck for 19 cycles", "put@10 put@61"),
+        ("not gate.open and job stuck for 6 cycles", "put@10 gate@70"),
     ] {
         assert_eq!(selected(&trace, &["--where", condition]), expected, "{condition}");
     }
@@ -90,4 +94,44 @@ fn nothing_is_judged_across_a_loss() {
     assert_eq!(selected(&trace, &["--where", "put then not done within 1us"]), "");
     assert_eq!(selected(&trace, &["--where", "put.addr == 2 then done"]), "");
     assert_eq!(selected(&trace, &["--where", "put and not gate.open"]), "put@10");
+}
+
+#[test]
+fn a_negated_state_is_watched_like_any_other() {
+    let schema = "name = 'two'\nclock = 1e8
+        events = { a = { on = 'change', fields.x = 'bool' }, b = { on = 'change', fields.y = 'bool' } }";
+    let changes = [(0, "a", 0), (0, "b", 1), (10, "a", 1), (20, "b", 0), (30, "b", 1), (40, "a", 0), (50, "b", 0)];
+    let change = |(cycle, event, level)| line(cycle, event, json!({if event == "a" { "x" } else { "y" }: level}));
+    let trace = Fixture::new(schema, changes.map(change).into());
+    for condition in ["a.x and b.y == false", "a.x and not b.y", "not b.y and a.x", "a.x and not (b.y or not a.x)"] {
+        assert_eq!(selected(&trace, &["--where", condition]), "b@20", "{condition}");
+    }
+}
+
+#[test]
+fn a_hang_that_began_before_the_time_that_is_checked_is_found() {
+    let trace = queue(None);
+    let check =
+        |option, expected, begin| trace.attempt("check", &[option, expected, "--begin", begin, "--end", "2.5us"]);
+    let (status, said, _) = check("--forbid", "job stuck for 1us", "1.8us");
+    assert!(status == 3 && said.contains("FAIL") && said.contains("addr = 2"), "{said}");
+    assert_eq!(check("--forbid", "job stuck for 1us", "2.1us").0, 0);
+    assert!(check("--count", "(job stuck for 1us) >= 1", "1.8us").1.contains("found 0"));
+    let (_, said, _) = check("--forbid", "put then not done within 1us", "0");
+    assert!(said.contains("and met 1 us (100 cycles) later"), "{said}");
+}
+
+#[test]
+fn a_window_answers_only_for_the_time_in_which_a_wait_could_be_seen_to_end() {
+    let check = |condition| {
+        let mut check = Command::new(env!("CARGO_BIN_EXE_tracefab"));
+        check.arg("check").arg(project_path("cli/tests/released/0.1.0/windows/segment-000002"));
+        let output = check.args(["--clock-cycles", "--forbid", condition]).output().unwrap();
+        (output.status.code(), String::from_utf8(output.stdout).unwrap())
+    };
+    let (status, said) = check("beat then not beat within 1s");
+    assert!(status == Some(3) && said.contains("takes longer than the time that is covered"), "{said}");
+    let (status, said) = check("beat.n == 1 then not beat within 10 cycles");
+    let firsts = said.lines().filter_map(|line| line.split_once("from [")?.1[..20].parse::<u64>().ok());
+    assert!(matches!((status, &Vec::from_iter(firsts)[..]), (Some(0), [whole, wait]) if *wait == whole + 10), "{said}");
 }

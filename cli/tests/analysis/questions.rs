@@ -52,6 +52,7 @@ fn a_mistaken_question_is_an_error_and_not_an_empty_answer() {
     let cases = [
         ("--forbid", "requst", 1, "no event named `requst`; did you mean `request`?"),
         ("--forbid", "fsm.stat == trap", 1, "did you mean `fsm.state`?"),
+        ("--count", "request.id >= 4", 1, "write, say, `(request.id >= 4) >= 1`"),
         ("--forbid", "state == halted", 1, "there are: busy, idle, trap"),
         ("--forbid", "state > busy", 1, "by == or !="),
         ("--forbid", "addr == low", 1, "`addr` is a number"),

@@ -20,6 +20,8 @@ pub struct CountRule<'c> {
     pub states: Vec<(usize, usize)>,
     /// The roles' spans of which it asks how many are open.
     spans: Vec<usize>,
+    /// The ticks that it takes at least, from its first step to its last.
+    least_ticks: u64,
     /// The events that it names and the selection leaves out, if those are all.
     left_out: Option<String>,
 }
@@ -51,6 +53,7 @@ impl<'c> CountRule<'c> {
     pub fn new(expected: &Count, selection: &Selection<'c>, roles: &mut Roles) -> Result<Self, QueryError> {
         let catalog = selection.catalog;
         let matcher = Matcher::<()>::new(catalog, &expected.condition)?;
+        expected.check_subject(catalog)?;
         let plain = (!matcher.is_timed()).then(|| Selection::new(catalog, std::slice::from_ref(&expected.condition)));
         let condition = plain.transpose()?;
         let mut kinds = match &condition {
@@ -67,7 +70,16 @@ impl<'c> CountRule<'c> {
         };
         let states = kinds.iter().filter(is_by_value).map(|&kind| (kind, roles.watch(kind))).collect();
         let spans = matcher.spans().map(|span| roles.add_span(catalog.spans[span].clone(), selection)).collect();
-        Ok(Self { expected: expected.clone(), condition, kinds, forbids, states, spans, left_out })
+        Ok(Self {
+            expected: expected.clone(),
+            condition,
+            kinds,
+            forbids,
+            states,
+            spans,
+            least_ticks: matcher.least_ticks(),
+            left_out,
+        })
     }
 
     pub fn counts(&self, kind: usize) -> bool {
@@ -117,7 +129,13 @@ impl<'c> CountRule<'c> {
         }
         let states = self.states.iter().map(|&(_, state)| &seen.states[state]);
         let known: Vec<_> = states.chain(self.spans.iter().map(|&span| &seen.spans[span])).collect();
-        let covered = seen.coverage.of(&self.kinds, &known);
+        let covered = seen.coverage.of_lasting(&self.kinds, &known, self.least_ticks);
+        if covered.ticks == 0 && seen.coverage.of(&self.kinds, &known).ticks > 0 {
+            return cannot_tell(
+                text,
+                &format!("{found}, but the condition takes longer than the time that is covered"),
+            );
+        }
         if tally.found > 0 && self.expected.is_settled_by(tally.found) {
             return tally.offences.into_finding(Judgement::Holds, format!("{text}: {found}{}", bench.time(&covered)));
         }

@@ -2,10 +2,12 @@
 
 use std::str::FromStr;
 
-use tracefab_language::Time;
+use tracefab_language::{Time, matching};
 
 use crate::select::Operator;
-use crate::{Condition, QueryError};
+use crate::{Catalog, Condition, QueryError};
+
+const COUNT_OF: &str = "count of ";
 
 /// A bound on how many events meet a condition, such as `irq >= 1`.
 #[derive(Clone, Debug)]
@@ -29,6 +31,17 @@ impl Count {
     pub fn forbidding(condition: &str) -> Result<Self, QueryError> {
         let text = format!("no {}", condition.trim());
         Ok(Self { text, condition: condition.parse()?, operator: Operator::Equal, bound: 0 })
+    }
+
+    /// Refuses `put.id == 3`, which reads as a condition and would count the `put`s whose `id` is not zero.
+    pub(super) fn check_subject(&self, catalog: &Catalog) -> Result<(), QueryError> {
+        let events = catalog.kinds.iter().map(|kind| &*kind.name);
+        match self.text.strip_prefix(COUNT_OF).filter(|text| !text.starts_with('(')).zip(self.condition.as_name()) {
+            Some((text, name)) if matching("event", name, events).is_err() => Err(QueryError::Mismatch(format!(
+                "`{name}` is a field, so `{text}` has no count; write, say, `({text}) >= 1`"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Whether it holds of `count` events, and would of any more.
@@ -55,7 +68,7 @@ impl FromStr for Count {
 
     fn from_str(text: &str) -> Result<Self, QueryError> {
         let (condition, operator, bound) = Condition::with_count(text)?;
-        Ok(Self { text: format!("count of {}", text.trim()), condition, operator, bound })
+        Ok(Self { text: format!("{COUNT_OF}{}", text.trim()), condition, operator, bound })
     }
 }
 

@@ -92,6 +92,11 @@ impl Coverage<'_> {
     /// The time in which every event of `kinds` would have been shown, and all of `known` were known. In each run it
     /// begins when the last of them does, so that a recording which joined late is a whole record of its own time.
     pub fn of(&self, kinds: &[usize], known: &[&Known]) -> Covered {
+        self.of_lasting(kinds, known, 0)
+    }
+
+    /// The part of that in which something that takes `ticks` would have been seen to end, since all of it was shown.
+    pub fn of_lasting(&self, kinds: &[usize], known: &[&Known], ticks: u64) -> Covered {
         self.sum(self.runs.iter().enumerate().filter_map(|(index, run)| {
             let tracks: Vec<_> = self.tracks_of(run).filter(|track| track.carries_any(kinds)).collect();
             let gaps = tracks.iter().flat_map(|track| &track.gaps).filter(|gaps| gaps.hide_any(kinds));
@@ -106,6 +111,11 @@ impl Coverage<'_> {
             }
             let is_carried = |known: &&&Known| tracks.iter().any(|track| track.carries_any(&known.kinds));
             known.iter().filter(is_carried).for_each(|known| share.require(known, index));
+            if ticks > 0 {
+                let joined = tracks.iter().map(|track| track.whole_from).filter(|from| *from > 0).max();
+                share.inner.0 = share.inner.0.max(joined.map_or(0, |from| from.saturating_add(ticks)));
+                share.gaps.iter_mut().for_each(|gaps| gaps.intervals.prolong(ticks));
+            }
             Some((run, share))
         }))
     }

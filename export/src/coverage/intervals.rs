@@ -62,6 +62,10 @@ impl Intervals {
         });
     }
 
+    pub fn prolong(&mut self, ticks: u64) {
+        self.list.iter_mut().for_each(|it| *it = Interval::new(it.begin, it.end.saturating_add(ticks)));
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Interval> + Clone {
         self.list.iter().copied()
     }

@@ -43,6 +43,8 @@ pub struct Matcher<'c, T> {
     witness: Option<T>,
     /// One of its events has come since the last hit, so that the next is no mere repeat.
     is_news: bool,
+    /// The tick at which a hang that began before it is reported.
+    reports_at: Option<u64>,
 }
 
 /// What a condition does with the events of one kind.
@@ -123,6 +125,7 @@ impl<'c, T: Clone> Matcher<'c, T> {
             progress: Progress::default(),
             witness: None,
             is_news: true,
+            reports_at: None,
         })
     }
 
@@ -149,6 +152,17 @@ impl<'c, T: Clone> Matcher<'c, T> {
     /// Whether it combines events or has steps. Otherwise each hit is one event, and is given at once.
     pub fn is_timed(&self) -> bool {
         self.is_timed
+    }
+
+    /// The ticks that must pass from its first step to its last.
+    pub(crate) fn least_ticks(&self) -> u64 {
+        let waits = self.stages.iter().filter(|stage| matches!(stage.wait, Wait::Without(_)));
+        waits.filter_map(|stage| stage.wait.limit()).fold(0, u64::saturating_add)
+    }
+
+    /// Has a hang that is still there at `tick` meet it again, as a state's report would.
+    pub(crate) fn report_hangs_at(&mut self, tick: u64) {
+        self.reports_at = Some(tick).filter(|_| self.stages.len() == 1 && !self.cycle.hangs.is_empty());
     }
 
     /// Its events are known from `tick` on.
@@ -217,6 +231,8 @@ impl<'c, T: Clone> Matcher<'c, T> {
     fn judge_until(&mut self, last: u64, hit: &mut impl FnMut(Hit<T>)) {
         let mut next = self.now.replace(last.saturating_add(1));
         while let Some(now) = next {
+            let is_reported = |hang: &mut Hang<T>| self.reports_at == Some(now) && std::mem::take(&mut hang.is_stuck);
+            let is_report = self.cycle.hangs.iter_mut().map(is_reported).fold(false, |any, one| any | one);
             // The first of the spans that become stuck stands for them as an event would.
             if let Some(witness) = self.cycle.hangs.iter_mut().map(|hang| hang.judge(now)).fold(None, Option::or) {
                 let by_hang = |when: &When| match when {
@@ -224,9 +240,10 @@ impl<'c, T: Clone> Matcher<'c, T> {
                     When::Level(_) => Formula::Constant(false),
                 };
                 let steps = self.bound.steps.iter().map(by_hang).collect();
-                self.candidates.push(Candidate { steps, witness, is_report: false });
+                self.candidates.push(Candidate { steps, witness, is_report });
             }
-            next = self.cycle.hangs.iter().filter_map(Hang::due).filter(|due| *due > now && *due <= last).min();
+            let dues = self.cycle.hangs.iter().filter_map(Hang::due).chain(self.reports_at);
+            next = dues.filter(|due| *due > now && *due <= last).min();
             self.judge(now, next.map_or(last, |next| next - 1), hit);
         }
     }

@@ -43,8 +43,11 @@ impl<'c, T: Clone> Pursuit<'c, T> {
         let (catalog, coverage) = (self.catalog, &self.breaks.coverage);
         for run in &coverage.runs[self.runs.len()..] {
             let begin = run.tracks.iter().filter_map(|&track| Some(coverage.tracks[track].time?.0)).min();
-            self.runs
-                .push(InRun { matcher: Matcher::new(catalog, &self.condition)?, covered_from: begin.unwrap_or(0) });
+            let mut matcher = Matcher::new(catalog, &self.condition)?;
+            if self.is_strict {
+                matcher.report_hangs_at(coverage.window.0);
+            }
+            self.runs.push(InRun { matcher, covered_from: begin.unwrap_or(0) });
         }
         Ok(())
     }

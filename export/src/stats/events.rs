@@ -110,5 +110,5 @@ pub(super) fn draw(f: &mut Formatter, events: &[EventStats], whole: Option<Durat
         }
     }
     table(f, ["<Event", "Count", "?Covered", "Rate", "<Field", "Min", "Max"], rows)?;
-    if lists_unseen { Ok(()) } else { writeln!(f, "{unseen} types of event never occur.") }
+    if lists_unseen { Ok(()) } else { writeln!(f, "{unseen} types of event are not in the trace.") }
 }
