@@ -100,3 +100,20 @@ fn latencies_become_exact_after_a_loss_though_no_key_ever_drains() {
         tracefab(folder, "check run --allow-gaps --end 3000cycles --span trek=as?,an*,tag --max-span tr*=370cycles");
     assert!(said.contains("trip within") && said.contains("trek within"), "{said}");
 }
+
+#[test]
+fn the_last_totals_follow_a_loss_that_outlasts_the_stimulus() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let schema = "name = 'slow'\nclock = 1e8\nflush = '50 us'\nlink = { kind = 'uart', baud = 10_000_000 }
+        events.start.fields = { size = 'u8' }\ncounters.count = 'start'";
+    fs::write(folder.join("trace.toml"), schema).unwrap();
+    let starts = (0..JOBS).map(|cycle| format!("{{cycle: {cycle}, event: 'start'}}\n"));
+    fs::write(folder.join("starts.jsonl"), starts.collect::<String>()).unwrap();
+    tracefab(folder, "sim trace.toml --stimulus starts.jsonl -o run");
+    let stats: Value = serde_json::from_str(&tracefab(folder, "stats run --json")).unwrap();
+    assert_eq!(stats["totals"][0]["value"], JOBS, "{stats}");
+
+    let refusal = tracefab::schema::parse(&format!("{schema}\ncounters.period = '10 us'"), "trace.toml").unwrap_err();
+    assert!(refusal.to_string().contains("would leave the link no room for events"), "{refusal}");
+}

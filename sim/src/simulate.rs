@@ -12,10 +12,12 @@ use crate::host::{BackPressure, Host, LinkHost};
 use crate::reference::PacketInfo;
 use crate::setup::Setup;
 use crate::stimulus::is_probed;
-use crate::{Error, Options, longest_silence};
+use crate::{Error, Options, Traffic, longest_silence};
 
 /// Cycles between looks at the link's bytes.
 const STEP: u64 = 4096;
+/// Main cycles by which the timestamp of a further domain's event may be late.
+const LATEST_STAMP: u64 = 3;
 
 /// How far a simulation has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,6 +51,8 @@ pub fn simulate(
 ) -> Result<Summary, Error> {
     tracefab_capture::ensure_vacant(folder)?;
     let needs_trigger = options.needs_trigger;
+    // A stimulus file does not say when it is over, so its trace keeps the idle time until the last packet.
+    let has_an_end = options.cycles.is_some() || !matches!(options.traffic, Traffic::Scripts(_));
     let mut setup = Setup::new(layout, options)?;
     setup.play();
     let Setup { layout, mut bench, mut host, mut cycles, .. } = setup;
@@ -72,11 +76,12 @@ pub fn simulate(
         if let Some((ending, length)) = bench.design_ending() {
             (summary.design_ending, summary.stimulus_cycles, cycles) = (Some(ending), length, length);
         }
+        let discarded = summary.discarded;
         let whole = counter.count(host.received(), &mut summary).map_err(|cause| fault(bench.time(), cause))?;
         recording.push(host.received().drain(..whole).as_slice())?;
         (summary.cycles, summary.fired) = (bench.time(), bench.fired_count());
         summary.has_triggered |=
-            recorder.is_some() && summary.bytes > 0 || triggered.is_some_and(|pin| bench.core().is_high(pin));
+            recorder.is_some() && summary.recorded > 0 || triggered.is_some_and(|pin| bench.core().is_high(pin));
         progress(&summary);
         if whole > 0 || !summary.has_triggered {
             last_of_window = bench.time();
@@ -89,7 +94,8 @@ pub fn simulate(
         }
 
         let is_playing = bench.is_playing() || bench.time() < cycles;
-        if is_playing || horizon == 0 {
+        // Totals wait for a loss to end.
+        if is_playing || horizon == 0 || summary.discarded > discarded {
             horizon = bench.time() + tail.unwrap_or(0);
         }
         // Events that no stimulus fired cannot be counted ahead, so then the packets' times say what is still to come.
@@ -123,8 +129,13 @@ pub fn simulate(
         return Err(fault(summary.cycles, format!("of {fired} events it sent {recorded} and discarded {discarded}")));
     }
     if !is_armed {
-        let end = if tail.is_some() { horizon } else { summary.cycles };
-        recording.complete_until(if summary.design_ending.is_some() { cycles.saturating_sub(1) } else { end })?;
+        let stamping = if layout.streams.len() > 1 { LATEST_STAMP } else { 0 };
+        recording.complete_until(match tail {
+            _ if summary.design_ending.is_some() => cycles.saturating_sub(1),
+            Some(_) => horizon,
+            None if has_an_end => (cycles + stamping).saturating_sub(1),
+            None => summary.cycles,
+        })?;
     }
     recording.finish()?;
     Ok(summary)

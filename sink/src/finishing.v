@@ -20,6 +20,7 @@
   // For each stream: the cycles left until its next packet is due, and then the packets that others may send first.
   reg [63:0] cycles_left[0:STREAMS-1];
   integer turns_left[0:STREAMS-1];
+  reg [63:0] totals_until[0:STREAMS-1];
   reg [STREAMS-1:0] has_passed_the_end = 0;
 
   `@CORE@_COUNT_INSTANCE(`@CORE@_SINKS)
@@ -55,7 +56,10 @@
         if (waited == 0) find_core;
         if (!is_draining && (waited == TOTALS_CYCLES || !is_heard)) begin
           is_draining = 1'b1;
-          for (stream = 0; stream < STREAMS; stream = stream + 1) expect_packet(stream);
+          for (stream = 0; stream < STREAMS; stream = stream + 1) begin
+            totals_until[stream] = 64'd0;
+            expect_packet(stream);
+          end
         end
         if (is_draining) drain(link_is_busy, link_is_stalled);
         waited = waited + 64'd1;
@@ -102,7 +106,10 @@
     if (is_draining) begin
       for (index = 0; index < STREAMS; index = index + 1)
         if (cycles_left[index] == 0 && turns_left[index] != 0) turns_left[index] = turns_left[index] - 1;
-      if (field(END) >= cycles) has_passed_the_end[stream] = 1'b1;
+      // Totals wait for a loss to end, so the trace goes on past the first loss that reaches its end.
+      if (field(END) >= cycles && field(DISCARDED) != discarded[stream] && totals_until[stream] == 0)
+        totals_until[stream] = TOTALS_CYCLES == 0 ? 64'd0 : field(END) + TOTALS_CYCLES;
+      if (field(END) >= cycles && field(END) >= totals_until[stream]) has_passed_the_end[stream] = 1'b1;
       expect_packet(stream);
     end
   endtask

@@ -70,7 +70,7 @@ module @CORE@_sink #(
   reg [63:0] first_cycle[0:STREAMS-1];
   reg [63:0] last_cycle[0:STREAMS-1];
 
-  reg has_files = 1'b0, was_reset = 1'b0;
+  reg has_files = 1'b0, was_reset = 1'b0, has_met_x = 1'b0;
   reg [63:0] cycles = 64'd0;  // since the core's reset, until the trace's end
 
 @FINISHING@
@@ -130,6 +130,10 @@ module @CORE@_sink #(
 
   task take_byte(input [7:0] value);
     begin
+      if (^value === 1'bx && !has_met_x) begin
+        $display("%m: error: an event has an X or Z in a field, and its packet is lost; give that signal a first value");
+        has_met_x = 1'b1;
+      end
       packet[length] = value;
       length = length + 1;
       if (length <= 4 && value != MAGIC[8*(length-1)+:8]) begin

@@ -212,6 +212,30 @@ fn the_last_totals_are_saved() {
 }
 
 #[test]
+fn the_last_totals_are_saved_after_a_loss() {
+    let keys = "burst = 16\nbuffer = 256\nlink = 'uart'\nevents.count.fields.value = 'u16'\ncounters.count = 'count'";
+    let layout = tracefab_tests::layout(&format!("name = 'burst'\nclock = '100 MHz'\n{keys}"));
+    let inputs = [("count_valid", "cycle < 1000"), ("count_value", "cycle[15:0]")];
+    let folder =
+        prepare(&layout, &inputs.map(|(port, value)| (port.into(), value.into())), (999, "sink.finish"), NEVER);
+    run_icarus(folder.path());
+    let Reading { events, discarded, .. } = read(&layout, folder.path());
+    let is_all = |event: &FlatEvent| matches!(event.values[..], [_, (_, Leaf::Integer(1000, _))]);
+    assert!(discarded > 0 && events.iter().any(is_all), "{events:?}");
+}
+
+#[test]
+fn an_unknown_value_is_named_as_the_cause_of_a_lost_packet() {
+    let layout = tracefab_tests::layout(COUNTER);
+    let mut inputs = COUNTER_INPUTS.map(|(port, value)| (port.to_owned(), value.to_owned()));
+    inputs[1].1 = "16'bx".into();
+    let folder = prepare(&layout, &inputs, (1432, "sink.finish"), NEVER);
+    let testbench = folder.path().join("testbench.v");
+    fs::write(&testbench, fs::read_to_string(&testbench).unwrap().replace("=== 1'bx", "=== 1'bz")).unwrap();
+    assert!(String::from_utf8_lossy(&run_icarus(folder.path())).contains("an event has an X or Z in a field"));
+}
+
+#[test]
 fn a_design_that_never_rests_is_saved_up_to_the_finish() {
     let layout = tracefab_tests::layout(&COUNTER.replace("[link]", "").replace("clock = \"other\", ", ""));
     let mut inputs = COUNTER_INPUTS.map(|(port, value)| (port.to_owned(), value.to_owned()));

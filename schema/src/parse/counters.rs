@@ -9,8 +9,14 @@ use super::taps::Tap;
 use super::{Result, events, types, units};
 use crate::instruments::{Cause, Counter, Input, Measure, TOTAL_COUNTER_PORT, TOTAL_EVENT, TOTAL_VALUE_PORT};
 use crate::layout::{bits_for, counter_bits};
-use crate::model::{Domain, Enumeration, Event, Field, Firing, Label, Show, Span, Type};
+use crate::model::{Domain, Enumeration, Event, Field, Firing, Label, Link, Show, Span, Type};
 use crate::{keys, limits};
+
+/// About what a total takes of the link besides its fields: its header, and its share of the packet's.
+const TOTAL_OVERHEAD_BITS: u32 = 24;
+/// The most of the link that totals take by default, and that they may take.
+const USUAL_SHARE: f64 = 0.1;
+const MOST_SHARE: f64 = 0.5;
 
 /// Gives each domain the instruments of its taps and the schema's counters, and returns the events for the totals.
 pub fn read(
@@ -19,6 +25,7 @@ pub fn read(
     spans: &[Span],
     taps: Vec<Tap>,
     flush: Duration,
+    link: Link,
     domains: &mut [Domain],
 ) -> Result<Vec<Event>> {
     let table = top.read("counters", |item| item.table(keys::COUNTERS))?;
@@ -41,8 +48,6 @@ pub fn read(
 
     let place = top.get("counters").or(top.get("taps")).unwrap_or(&top.item);
     let main_hz = domains[0].hz;
-    let period = table.as_ref().and_then(|table| table.get("period")).map(|item| cycles(item, main_hz)).transpose()?;
-    let seconds = period.map_or(flush.as_secs_f64(), |cycles| f64::from(cycles) / main_hz as f64);
     for (domain, counter) in counters {
         let all = &mut domains[domain].instruments.counters;
         if !all.contains(&counter) {
@@ -56,14 +61,37 @@ pub fn read(
     let counting = domains.iter_mut().enumerate().filter(|(_, domain)| !domain.instruments.counters.is_empty());
     let totals = counting.map(|(index, domain)| {
         let instruments = &mut domain.instruments;
-        instruments.period = ((seconds * domain.hz as f64).round() as u64).max(1);
         if instruments.counters.iter().any(|counter| matches!(counter.measure, Measure::Stalled(_))) {
             let subject = domain.name.as_ref().map_or_else(|| "clk".to_owned(), |name| format!("{name}_clk"));
             instruments.counters.push(Counter { subject, measure: Measure::Cycles });
         }
         total_event(index, domain)
     });
-    Ok(totals.collect())
+    let totals: Vec<_> = totals.collect();
+    let round_bits = |total: &Event| {
+        let bits = TOTAL_OVERHEAD_BITS + total.fields.iter().map(|field| field.ty.port_bits()).sum::<u32>();
+        f64::from(bits) * domains[total.domain].instruments.counters.len() as f64
+    };
+    let sending = totals.iter().map(round_bits).sum::<f64>() / link.needs(main_hz).bits_per_cycle;
+    let period = match table.as_ref().and_then(|table| table.get("period")) {
+        Some(item) => stated_period(item, main_hz, sending)?,
+        None => (flush.as_secs_f64() * main_hz as f64).max(sending / USUAL_SHARE),
+    };
+    for domain in domains.iter_mut().filter(|domain| !domain.instruments.counters.is_empty()) {
+        domain.instruments.period = ((period * domain.hz as f64 / main_hz as f64).round() as u64).max(1);
+    }
+    Ok(totals)
+}
+
+/// In main cycles, of which the link takes `sending` for all totals.
+fn stated_period(item: &Item, main_hz: u64, sending: f64) -> Result<f64> {
+    let period = f64::from(cycles(item, main_hz)?);
+    if period < sending / MOST_SHARE {
+        let cause = "totals that are sent so often would leave the link no room for events";
+        return Err(item
+            .mistake(cause, format!("write at least \"{} cycles\", or leave it out", (sending / MOST_SHARE).ceil())));
+    }
+    Ok(period)
 }
 
 /// A number of cycles above zero, or a time.

@@ -201,7 +201,8 @@ fn schema(top: &Table, connector: Connector) -> Result<Schema> {
         conditions::read_triggers(entry, &mut schema)?;
     }
     conditions::check_addresses(top, &schema)?;
-    let totals = counters::read(top, &schema.events, &schema.spans, taps, schema.flush, &mut schema.domains)?;
+    let totals =
+        counters::read(top, &schema.events, &schema.spans, taps, schema.flush, schema.link, &mut schema.domains)?;
     reports::append(&mut schema.events, &schema.spans, totals);
     Ok(schema)
 }
