@@ -7,7 +7,8 @@ use std::path::Path;
 
 use tracefab_schema::design::{BlackBox, Reference, Wiring};
 
-use super::{DESIGN_INSTANCE, Reader, SCRIPT_MACRO, connect, flatten, relative, spelt, wire};
+use super::paths::{relative, spelt};
+use super::reader::{DESIGN_INSTANCE, Reader, SCRIPT_MACRO, connect, flatten, wire};
 use crate::integration::design::attachment::range;
 
 pub struct ReadSlang<'a> {

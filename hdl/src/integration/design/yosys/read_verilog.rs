@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use tracefab_schema::design::{Dialect, Net, Reference, Wiring};
 
-use super::{Reader, SCRIPT_MACRO, connect, flat, flatten, wire, word};
+use super::paths::word;
+use super::reader::{Reader, SCRIPT_MACRO, connect, flat, flatten, wire};
 
 pub struct ReadVerilog<'a> {
     core: &'a str,
