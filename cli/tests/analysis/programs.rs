@@ -116,6 +116,15 @@ fn samples_stand_for_their_period_and_other_events_for_no_time() {
 }
 
 #[test]
+fn another_program_than_the_one_that_ran_is_suspected() {
+    let is_suspected = |addresses: &[_]| {
+        let report = fixture(addresses, stalling, None).attempt("stats", &["--elf", "program.elf"]).1;
+        report.contains("Is --elf the program that ran?")
+    };
+    assert!(is_suspected(&RUN.map(|address| address + 0x8000)) && !is_suspected(&RUN));
+}
+
+#[test]
 fn a_program_that_cannot_be_used_is_explained() {
     let trace = fixture(&RUN, stalling, None);
     run(Command::new("riscv64-unknown-elf-strip").args(["-o", "stripped", "program.elf"]).current_dir(trace.path("")));

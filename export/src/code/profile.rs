@@ -246,5 +246,9 @@ pub fn draw(f: &mut Formatter, profile: &Profile) -> fmt::Result {
         f,
         [&first, "?Cycles", "Share", &counted, "?With callees", "?Calls"],
         profile.functions.iter().map(row).collect(),
-    )
+    )?;
+    if profile.functions.first().is_some_and(|busiest| busiest.function == UNKNOWN && 2.0 * weight(busiest) > total) {
+        writeln!(f, "Most addresses are in no function. Is --elf the program that ran?")?;
+    }
+    Ok(())
 }
