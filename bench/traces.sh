@@ -55,6 +55,6 @@ record_lttng() (
 # on_one_and_two COMMAND…: its CPU time on two cores, and how many times faster it is on two than on one.
 on_one_and_two() {
   local one two
-  one=$(best taskset -c 0 "$@") && two=$(best taskset -c 0,1 "$@")
+  one=$(best taskset -c 0 "$@") && two=$(best taskset -c 0,1 "$@") || return
   awk '{ print $3, $2 / $4 }' <<<"$one $two"
 }
