@@ -64,6 +64,17 @@ impl Remote {
         }
     }
 
+    /// Waits until a stopped core with `settings` has sent its window. No events come, so that ends within two flush
+    /// periods.
+    pub fn await_window(&mut self, pump: &mut Pump, settings: &Settings) -> Flow {
+        // The trigger pin could start one window after another.
+        self.write(pump, &with(settings, &Setting::Rearm, false), false)?;
+        while self.status.triggered && !self.status.done {
+            self.let_packets_pass(pump)?;
+        }
+        self.let_packets_pass(pump)
+    }
+
     /// Learns a cycle at which a core that has just been started ran: that of an event, or else the end of a packet.
     pub fn mark_start(&mut self, pump: &mut Pump) -> Flow {
         self.pulse(pump, Pulse::Flush)?;
@@ -110,8 +121,12 @@ impl Remote {
 }
 
 fn with_running(settings: &Settings, running: bool) -> Vec<Command> {
+    with(settings, &Setting::Running, running).commands()
+}
+
+fn with(settings: &Settings, flag: &Setting, is_set: bool) -> Settings {
     let mut settings = settings.clone();
-    // Metadata without this setting describes a core that cannot be stopped.
-    let _ = settings.set(&Setting::Running, &[running.into()]);
-    settings.commands()
+    // A core need not have every setting.
+    let _ = settings.set(flag, &[is_set.into()]);
+    settings
 }

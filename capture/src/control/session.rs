@@ -189,10 +189,7 @@ impl Core {
                 }
                 pump.runs().core_stops();
                 remote.run(pump, &self.wanted, false)?;
-                if phase(remote.status) != Phase::Streaming {
-                    remote.pulse(pump, Pulse::Disarm)?;
-                }
-                remote.drain(pump)?;
+                empty(remote, pump, &self.wanted)?;
                 remote.write(pump, &self.wanted, false)?;
                 self.packets = pump.runs().tally().packets;
                 pump.runs().settings_become(in_force(&self.wanted, request), windows)?;
@@ -261,17 +258,11 @@ impl Core {
         }
         pump.runs().core_stops();
         remote.run(pump, &self.wanted, false)?;
-        match phase(remote.status) {
-            // History that no trigger asked for is not part of the trace.
-            Phase::Armed => pump.runs().gate = Gate::Closed,
+        if phase(remote.status) == Phase::Triggered {
             // However slow the link, since the trigger comes at the window's far end.
-            Phase::Triggered => pump.deadline = None,
-            Phase::Streaming | Phase::Done => {}
+            pump.deadline = None;
         }
-        if phase(remote.status) != Phase::Streaming {
-            remote.pulse(pump, Pulse::Disarm)?;
-        }
-        remote.drain(pump)?;
+        empty(remote, pump, &self.wanted)?;
         if streams {
             pump.runs().core_is_drained(0);
         }
@@ -279,6 +270,19 @@ impl Core {
         remote.write(pump, &remote.defaults.clone(), true)?;
         remote.make_count(pump, true)
     }
+}
+
+/// Collects what a stopped core with `settings` still holds, and leaves its recorder disarmed.
+fn empty(remote: &mut Remote, pump: &mut Pump, settings: &Settings) -> Flow {
+    if phase(remote.status) != Phase::Streaming {
+        if phase(remote.status) != Phase::Armed && pump.runs().gate != Gate::Closed {
+            remote.await_window(pump, settings)?;
+        }
+        // Disarming lets out history that no trigger asked for, and reports from a time when nothing was recorded.
+        pump.runs().gate = Gate::Closed;
+        remote.pulse(pump, Pulse::Disarm)?;
+    }
+    remote.drain(pump)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -94,6 +94,24 @@ impl Served {
         self.desk.tracefab(&format!("capture --serial {} -o run {options}", self.address))
     }
 
+    /// Through a TCP server that hands each piece of the commands to `meddle` first.
+    fn over_a_bridge(&self, options: &str, mut meddle: impl FnMut(&mut [u8]) + Send + 'static) -> Running {
+        let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), self.address.clone());
+        let line = format!("capture --tcp {} -o run {options}", listener.local_addr().unwrap());
+        thread::spawn(move || {
+            let (mut host, mut core) = (listener.accept()?.0, File::options().read(true).write(true).open(port)?);
+            let (mut from_core, mut to_host) = (core.try_clone()?, host.try_clone()?);
+            thread::spawn(move || io::copy(&mut from_core, &mut to_host));
+            let mut buffer = [0; 4096];
+            while let count @ 1.. = host.read(&mut buffer)? {
+                meddle(&mut buffer[..count]);
+                core.write_all(&buffer[..count])?;
+            }
+            io::Result::Ok(())
+        });
+        self.desk.tracefab(&line)
+    }
+
     /// Plays the stimulus once `capture` has said `ready`, and from then on counts its cycles as the core does.
     pub fn play(&mut self, capture: &mut Running, ready: &str) {
         capture.wait_for(ready);
@@ -200,22 +218,15 @@ fn a_core_that_has_recorded_nothing_yet_takes_settings() {
 #[test]
 fn a_tcp_bridge_that_damages_commands_only_slows_the_settings_down() {
     let mut served = Served::uart();
-    let (listener, port) = (TcpListener::bind("127.0.0.1:0").unwrap(), served.address.clone());
-    let options = format!("--tcp {} -o run --filter write.addr=0x4xxx", listener.local_addr().unwrap());
-    thread::spawn(move || {
-        let (mut host, mut core) = (listener.accept()?.0, File::options().read(true).write(true).open(port)?);
-        let (mut from_core, mut to_host) = (core.try_clone()?, host.try_clone()?);
-        thread::spawn(move || io::copy(&mut from_core, &mut to_host));
-        let (mut buffer, mut batches) = ([0; 4096], 0);
-        while let count @ 1.. = host.read(&mut buffer)? {
-            // Only a batch of settings is this long. Every other one is hit.
-            batches += usize::from(count > 100);
-            buffer[50] ^= u8::from(count > 100 && batches % 2 == 1);
-            core.write_all(&buffer[..count])?;
+    let mut batches = 0;
+    let capture = served.over_a_bridge("--filter write.addr=0x4xxx", move |commands| {
+        // Only a batch of settings is this long. Every other one is hit.
+        if commands.len() > 100 {
+            batches += 1;
+            commands[50] ^= batches % 2;
         }
-        io::Result::Ok(())
     });
-    let (captured, said) = served.play_through(served.desk.tracefab(&format!("capture {options}")));
+    let (captured, said) = served.play_through(capture);
     served.stimulus.retain(|(_, name, values)| name != "write" || values[0] >> 12 == 4);
     assert!(rows(&captured).ends_with(&served.stimulus) && !said.contains("warning"), "{said}");
 }
@@ -290,6 +301,24 @@ fn a_recorder_that_rearms_gives_a_segment_for_each_window() {
     let triggers = served.triggers(&captured);
     assert!(triggers.len() == 2 && triggers[0] == 50 * 7 - 1, "{triggers:?}");
     assert_eq!(captured.causes(), ["start", "window"]);
+}
+
+#[test]
+fn nothing_follows_a_window_however_slow_the_host() {
+    // At this clock a heartbeat comes sooner than a command. With the longer flush, the window is open at Ctrl-C.
+    let schema = format!("{UART}{SCHEMA}").replace("12 MHz", "1 MHz").replace("3_000_000", "250_000");
+    for (flush, options) in [("200 us", "--after 10%"), ("4 s", "--after 90%"), ("4 s", "--after 90% --rearm")] {
+        let mut served = Served::new(&schema.replace("200 us", flush).replace("1 KiB", "4 KiB"), 400);
+        let options = format!("--trigger fsm.state=trap {options}");
+        let mut capture = served.over_a_bridge(&options, |_| thread::sleep(Duration::from_millis(100)));
+        served.play(&mut capture, "Armed");
+        capture.wait_for("Triggered");
+        capture.interrupt().ends_with(0);
+        let captured = served.desk.read();
+        assert_eq!(served.triggers(&captured), [TRAP as usize - 1], "{options}");
+        assert_eq!(captured.causes(), ["start"]);
+        assert_eq!(rows_with_reports(&captured).last(), rows(&captured).last(), "{options}");
+    }
 }
 
 #[test]
