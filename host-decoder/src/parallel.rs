@@ -11,6 +11,8 @@ use crate::{Batch, Error, Metadata, Notice, Trace};
 
 /// The weight of a batch of an ordered read: enough that taking turns costs little, small enough to stay in cache.
 const ORDERED_BATCH: usize = 1 << 15;
+/// Keeps a batch's positions far within their 32 bits.
+const LARGEST_BATCH: usize = 1 << 24;
 /// The weight of a batch of a fold, which has no turns to take between batches.
 const FOLD_BATCH: usize = 1 << 14;
 /// Bytes of packets that a thread of a fold takes at a time.
@@ -31,6 +33,17 @@ impl Trace {
         map: impl Fn(&mut S, &Batch) + Sync,
         sink: impl FnMut(&mut S, &Batch) -> Result<(), E> + Send,
     ) -> Result<(), E> {
+        self.map_ordered_by(ORDERED_BATCH, init, map, sink)
+    }
+
+    /// As [`map_ordered`](Self::map_ordered), with batches that take about `words` 64-bit words of memory.
+    pub fn map_ordered_by<S, E: From<Error> + Send>(
+        &self,
+        words: usize,
+        init: impl Fn() -> S + Sync,
+        map: impl Fn(&mut S, &Batch) + Sync,
+        sink: impl FnMut(&mut S, &Batch) -> Result<(), E> + Send,
+    ) -> Result<(), E> {
         let input = Mutex::new((Merge::new(self, self.window), 0));
         let turns = Turns::new(sink);
         self.on_all_cores(|| {
@@ -40,7 +53,7 @@ impl Trace {
                 let (filled, turn) = {
                     let (merge, next_turn) = &mut *lock(&input);
                     *next_turn += 1;
-                    (merge.fill(&mut batch, ORDERED_BATCH), *next_turn - 1)
+                    (merge.fill(&mut batch, words.clamp(1, LARGEST_BATCH)), *next_turn - 1)
                 };
                 match filled {
                     Ok(true) => {

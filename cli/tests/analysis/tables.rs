@@ -117,7 +117,52 @@ fn tables_of_many_columns_and_row_groups_keep_every_value() {
     let csv = query("out.csv");
     write(events);
     let parquet = query("out.parquet");
-    let groups = format!("select num_row_groups from parquet_file_metadata('{}')", trace.path("out.parquet").display());
+    let groups =
+        format!("select num_row_groups > 1 from parquet_file_metadata('{}')", trace.path("out.parquet").display());
     let expected = |events| json!([[events, 0, (599..u64::from(events)).step_by(600).sum::<u64>()]]);
-    assert_eq!(ask(&["duckdb"], [&csv, &parquet, &groups]), [expected(6000), expected(events), json!([[4]])]);
+    assert_eq!(ask(&["duckdb"], [&csv, &parquet, &groups]), [expected(6000), expected(events), json!([[true]])]);
+}
+
+#[test]
+fn parquet_joins_its_pages_and_knows_each_row_groups_times() {
+    let trace = Fixture::new(BUS, Vec::new());
+    let metadata = "typealias integer { size = 8; } := u8; typealias integer { size = 32; } := u32;
+        trace { major = 1; minor = 8; byte_order = le; }; clock { name = c; freq = 1000000000; };
+        stream { event.header := struct { u8 id; integer { size = 32; map = clock.c.value; } timestamp; }; };
+        event { name = often; id = 0; fields := struct { u32 index; enum : u8 { even, odd } parity; }; };
+        event { name = listed; id = 1; fields := struct { u32 index; u8 length; u32 list[length]; }; };
+        event { name = rare; id = 2; fields := struct { u32 index; string text; }; };";
+    let events = 800_000u32;
+    let encode = |index: u32| {
+        let (word, length) = (index.to_le_bytes(), index as usize % 3);
+        let (id, rest) = match (index % 1000, index % 5) {
+            (0, _) => (2, format!("{index}\0").into_bytes()),
+            (_, 0) => (1, [vec![length as u8], word.repeat(length)].concat()),
+            _ => (0, vec![index as u8 % 2]),
+        };
+        [&[id][..], &word, &word, &rest].concat()
+    };
+    fs::write(trace.path("trace/metadata"), metadata).unwrap();
+    fs::write(trace.path("trace/stream_0"), Vec::from_iter((0..events).flat_map(encode))).unwrap();
+    let file = trace.export("out.parquet", &[]).display().to_string();
+    let right = format!(
+        "select count(*) from read_parquet('{file}', file_row_number = true) where file_row_number = index
+        and time_ns = index and case
+            when index % 1000 = 0 then event = 'rare' and text = index::text and list is null and parity is null
+            when index % 5 = 0 then event = 'listed' and list = repeat([index], index % 3) and text is null
+            else event = 'often' and parity_label = ['even', 'odd'][index % 2 + 1] and list is null end"
+    );
+    let ranges = format!(
+        "select stats_min_value::int, stats_max_value::int, row_group_num_rows, stats_null_count
+        from parquet_metadata('{file}') where path_in_schema = 'time_ns' order by row_group_id"
+    );
+    let [right, ranges] = ask(&["duckdb"], [&right, &ranges]);
+    assert_eq!(right, json!([[events]]));
+    let ranges: Vec<[u32; 4]> = serde_json::from_value(ranges).unwrap();
+    assert!(ranges.len() > 1);
+    let end = ranges.iter().fold(0, |first, &[least, greatest, rows, nulls]| {
+        assert_eq!([least, greatest, nulls], [first, first + rows - 1, 0]);
+        first + rows
+    });
+    assert_eq!(end, events);
 }

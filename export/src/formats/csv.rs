@@ -2,7 +2,7 @@
 
 use tracefab_decoder::{Event, Notice, Timestamp};
 
-use super::rows::Rows;
+use super::rows::{Lines, Rows};
 use super::table::{Entry, LEADING, Table};
 use crate::catalog::{Cell, Shape};
 use crate::coverage::{Coverage, Gap};
@@ -94,7 +94,7 @@ fn put_entry(entry: &Entry, cell: Cell, out: &mut Vec<u8>) {
     }
 }
 
-impl Rows for Csv<'_> {
+impl Lines for Csv<'_> {
     fn header(&self) -> Vec<u8> {
         let names = self.table.columns.iter().flat_map(|column| name_cell(&column.name));
         LEADING.join(",").bytes().chain(names).chain(*b"\n").collect()
@@ -103,7 +103,9 @@ impl Rows for Csv<'_> {
     fn is_wide(&self) -> bool {
         self.table.columns.len() > 512
     }
+}
 
+impl Rows<Vec<u8>> for Csv<'_> {
     fn event(&self, event: Event, out: &mut Vec<u8>) {
         let kind = self.catalog.kind_of(event);
         put_time(event.timestamp(), out);

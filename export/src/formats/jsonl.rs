@@ -2,7 +2,7 @@
 
 use tracefab_decoder::{Event, Notice, Timestamp};
 
-use super::rows::Rows;
+use super::rows::{Lines, Rows};
 use super::table::{REASON, UNTIL};
 use crate::Catalog;
 use crate::catalog::value::{close, put_members, put_object};
@@ -66,7 +66,9 @@ fn open(time: Option<Timestamp>, out: &mut Vec<u8>) {
     out.push(b',');
 }
 
-impl Rows for JsonLines<'_> {
+impl Lines for JsonLines<'_> {}
+
+impl Rows<Vec<u8>> for JsonLines<'_> {
     fn event(&self, event: Event, out: &mut Vec<u8>) {
         let Line { kind, name, packet, enumerations } = &self.kinds[self.catalog.kind_of(event)];
         open(event.timestamp(), out);

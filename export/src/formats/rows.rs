@@ -1,4 +1,4 @@
-//! Drives the formats in which each event is a line that depends on no other.
+//! Drives the formats in which each event is a row that depends on no other.
 
 use std::io::Write;
 
@@ -10,7 +10,17 @@ use crate::loss::{Loss, Upset};
 use crate::read::{Gaps, Odometer, Reading};
 use crate::{Error, Selection, Watcher};
 
-pub trait Rows: Sync {
+/// Puts rows into an `O`.
+pub trait Rows<O>: Sync {
+    fn event(&self, event: Event, out: &mut O);
+
+    fn loss(&self, loss: Loss, notice: &Notice, out: &mut O);
+
+    fn gap(&self, gap: &Gap, coverage: &Coverage, out: &mut O);
+}
+
+/// A format whose rows are lines of text.
+pub trait Lines: Rows<Vec<u8>> {
     fn header(&self) -> Vec<u8> {
         Vec::new()
     }
@@ -19,56 +29,84 @@ pub trait Rows: Sync {
     fn is_wide(&self) -> bool {
         false
     }
+}
 
-    fn event(&self, event: Event, out: &mut Vec<u8>);
+/// Decides which rows there are.
+pub struct Lister<'a, R> {
+    pub rows: &'a R,
+    pub selection: &'a Selection<'a>,
+    pub reading: &'a Reading<'a>,
+}
 
-    fn loss(&self, loss: Loss, notice: &Notice, out: &mut Vec<u8>);
+impl<R> Lister<'_, R> {
+    #[inline]
+    pub fn put<O>(&self, item: Item, out: &mut O)
+    where
+        R: Rows<O>,
+    {
+        match item {
+            Item::Event(event) if self.selection.contains(event) => self.rows.event(event, out),
+            Item::Event(_) => {}
+            Item::Notice(notice) => {
+                if let Some(Upset::Loss(loss) | Upset::EarlyLoss(loss)) = self.reading.upset(notice) {
+                    self.rows.loss(loss, notice, out);
+                }
+            }
+        }
+    }
 
-    fn gap(&self, gap: &Gap, coverage: &Coverage, out: &mut Vec<u8>);
+    /// Whether a gap lies among the batch's events. The few such batches are done again, in their turn.
+    pub fn meets_gap(&self, batch: &Batch, gaps: &Gaps) -> bool {
+        batch.events().next_back().is_some_and(|last| self.reading.catalog.time.tick_of(last) >= gaps.next)
+    }
+
+    pub fn put_after_gaps<O>(&self, item: Item, gaps: &mut Gaps, out: &mut O)
+    where
+        R: Rows<O>,
+    {
+        if let Item::Event(event) = item {
+            let tick = self.reading.catalog.time.tick_of(event);
+            std::iter::from_fn(|| gaps.due(tick)).for_each(|gap| self.rows.gap(&gap, &self.reading.coverage, out));
+        }
+        self.put(item, out);
+    }
+
+    pub fn put_rest<O>(&self, gaps: Gaps, out: &mut O)
+    where
+        R: Rows<O>,
+    {
+        gaps.rest().for_each(|gap| self.rows.gap(&gap, &self.reading.coverage, out));
+    }
 }
 
 pub fn write(
-    rows: &impl Rows,
+    rows: &impl Lines,
     selection: &Selection,
     reading: &Reading,
     out: &mut (dyn Write + Send),
     watcher: &mut dyn Watcher,
 ) -> Result<(), Error> {
-    let put = |item: Item, lines: &mut Vec<u8>| match item {
-        Item::Event(event) if selection.contains(event) => rows.event(event, lines),
-        Item::Event(_) => {}
-        Item::Notice(notice) => {
-            if let Some(Upset::Loss(loss) | Upset::EarlyLoss(loss)) = reading.upset(notice) {
-                rows.loss(loss, notice, lines);
-            }
-        }
-    };
+    let lister = Lister { rows, selection, reading };
     let map = |lines: &mut Vec<u8>, batch: &Batch| {
         lines.clear();
         if !rows.is_wide() {
-            batch.items().for_each(|item| put(item, lines));
+            batch.items().for_each(|item| lister.put(item, lines));
         }
     };
     out.write_all(&rows.header())?;
-    let (coverage, time) = (&reading.coverage, &selection.catalog.time);
-    let (mut gaps, mut odometer) = (Gaps::new(coverage), Odometer::new(&reading.trace));
+    let (mut gaps, mut odometer) = (Gaps::new(&reading.coverage), Odometer::new(&reading.trace));
     reading.trace.map_ordered(Vec::new, map, |lines, batch| {
         odometer.report(batch, watcher);
-        // The few batches with a gap among their events are done again.
-        if rows.is_wide() || batch.events().next_back().is_some_and(|last| time.tick_of(last) >= gaps.next) {
+        if rows.is_wide() || lister.meets_gap(batch, &gaps) {
             lines.clear();
             for item in batch.items() {
-                if let Item::Event(event) = item {
-                    std::iter::from_fn(|| gaps.due(time.tick_of(event)))
-                        .for_each(|gap| rows.gap(&gap, coverage, lines));
-                }
-                put(item, lines);
+                lister.put_after_gaps(item, &mut gaps, lines);
                 spill(lines, out)?;
             }
         }
         Ok::<_, Error>(out.write_all(lines)?)
     })?;
     let mut lines = Vec::new();
-    gaps.rest().for_each(|gap| rows.gap(&gap, coverage, &mut lines));
+    lister.put_rest(gaps, &mut lines);
     Ok(out.write_all(&lines)?)
 }
